@@ -1,0 +1,99 @@
+"""The hashes that manifests store. Frozen: docs/formats.md has the test vectors."""
+
+import json.encoder
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from blake3 import blake3
+
+BLAKE3 = "blake3"
+SHA256 = "sha256"
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def _refuse(value: object) -> None:
+    raise TypeError(f"a {type(value).__name__} is not a JSON value")
+
+
+_quote = json.encoder.encode_basestring_ascii
+# What json.dumps(sort_keys=True, separators=(",", ":")) builds anew on every call.
+_encode: Callable[[Any, int], Iterable[str]] = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, _refuse, _quote, None, ":", ",", True, False, True
+)
+
+
+def canon(value: Any) -> bytes:
+    return "".join(_encode(value, 0)).encode()
+
+
+def pin(canonical: bytes) -> str:
+    return blake3(canonical).hexdigest()
+
+
+def hashed_id(text: str) -> str:
+    return blake3(text.encode(errors="surrogatepass")).hexdigest(8)
+
+
+def sha256(chunks: Iterable[bytes]) -> str:
+    import hashlib
+
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def file_pin(committed: bytes) -> str:
+    """The SHA-256 of a file's content, which an LFS pointer states."""
+    if committed.startswith(LFS_POINTER):
+        for line in committed.splitlines():
+            if line.startswith(b"oid sha256:"):
+                return line.removeprefix(b"oid sha256:").decode(errors="replace")
+    return sha256([committed])
+
+
+def blake3_corpus_hash(pins: Mapping[str, str], files: Mapping[str, str]) -> str:
+    return f"{BLAKE3}:{pin(canon({'scenarios': pins, 'files': files}))}"
+
+
+def sha256_corpus_hash(canonical: Mapping[str, bytes]) -> str:
+    """Equal to hashing canon({id: scenario}), from scenarios that are canonical already."""
+
+    def chunks() -> Iterable[bytes]:
+        yield b"{"
+        for position, scenario_id in enumerate(sorted(canonical)):
+            yield f"{',' if position else ''}{_quote(scenario_id)}:".encode()
+            yield canonical[scenario_id]
+        yield b"}"
+
+    return f"{SHA256}:{sha256(chunks())}"
+
+
+def oracle_hash(algorithm: str, manifest: Mapping[str, Any], files: Mapping[str, str]) -> str:
+    if algorithm == SHA256:
+        return f"{SHA256}:{sha256([canon(manifest['expectations'])])}"
+    return f"{BLAKE3}:{pin(canon({'manifest': manifest, 'files': files}))}"
+
+
+def results_hash(data: bytes) -> str:
+    """Blind to white space, so that a formatter cannot void a paid run."""
+    digest, step = blake3(), 1 << 22
+    for start in range(0, len(data), step):
+        digest.update(data[start : start + step].translate(None, b" \t\r\n"))
+    return f"{BLAKE3}:{digest.hexdigest()}"
+
+
+def normalised(declared: str) -> str:
+    """A hash in the form that compares: lower case, and bare hex as SHA-256."""
+    text = declared.strip().lower()
+    return text if ":" in text else f"{SHA256}:{text}"
+
+
+def algorithm_of(declared: str | None) -> str:
+    """The algorithm that a declared hash picks; ValueError if it is unknown."""
+    if not declared:
+        return BLAKE3
+    algorithm = normalised(declared).partition(":")[0]
+    if algorithm not in (BLAKE3, SHA256):
+        raise ValueError(f"unknown hash algorithm {algorithm!r}; use blake3 or sha256")
+    return algorithm
