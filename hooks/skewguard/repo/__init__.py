@@ -1,0 +1,1 @@
+"""Git: snapshots, the cache and history."""

@@ -1,0 +1,38 @@
+"""Files on disk."""
+
+import os
+import stat
+from contextlib import suppress
+
+from skewguard.errors import CannotCheck, check_size
+
+
+def read_file(on_disk: str, shown: str) -> bytes:
+    try:
+        with open(on_disk, "rb", buffering=0) as file:
+            check_size(os.fstat(file.fileno()).st_size, shown)
+            return file.readall()
+    except OSError as error:
+        raise CannotCheck(f"cannot be read: {error.strerror}", shown) from None
+
+
+def write_file(on_disk: str, shown: str, data: bytes, *, durable: bool = True) -> None:
+    """Leaves the old content or the new, whatever stops it."""
+    target = os.path.realpath(on_disk)
+    folder, name = os.path.split(target)
+    partial = os.path.join(folder, f".{name}.{os.getpid()}.partial")
+    try:
+        os.makedirs(folder, exist_ok=True)
+        with open(partial, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            os.chmod(partial, stat.S_IMODE(os.stat(target).st_mode))
+        os.replace(partial, target)
+    except OSError as error:
+        raise CannotCheck(f"cannot be written: {error.strerror}", shown) from None
+    finally:
+        with suppress(OSError):
+            os.unlink(partial)

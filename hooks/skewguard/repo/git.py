@@ -1,0 +1,158 @@
+"""A repository, reached through git's plumbing."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import IO
+
+from skewguard.errors import CannotCheck, check_size
+
+SYMLINK, SUBMODULE = "120000", "160000"
+
+_LOCATION = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+)
+
+
+class Git:
+    def __init__(self, folder: str, env: Mapping[str, str] | None = None) -> None:
+        self.folder = folder
+        self.env = env
+
+    def start(self, *args: str) -> subprocess.Popen[bytes]:
+        pipe = subprocess.PIPE
+        command = ("git", "--no-replace-objects", "--literal-pathspecs", "-C", self.folder, *args)
+        try:
+            return subprocess.Popen(command, env=self.env, stdin=pipe, stdout=pipe, stderr=pipe)
+        except FileNotFoundError:
+            raise CannotCheck("git is not installed, or not on PATH") from None
+
+    def run(self, *args: str, stdin: str = "") -> str:
+        process = self.start(*args)
+        output, errors = process.communicate(os.fsencode(stdin) or None)
+        if process.returncode:
+            reason = errors.decode(errors="replace").strip().partition("\n")[0]
+            raise CannotCheck(f"git {args[0]} failed: {reason.removeprefix('fatal: ')}")
+        return os.fsdecode(output)
+
+    def attempt(self, *args: str) -> str | None:
+        try:
+            return self.run(*args).removesuffix("\n")
+        except CannotCheck:
+            return None
+
+    def fields(self, *args: str, stdin: str = "") -> list[str]:
+        """The output of a command that was given -z."""
+        return self.run(*args, stdin=stdin).split("\0")[:-1]
+
+    def blobs(self, ids: Sequence[str], paths: Sequence[str]) -> Iterator[bytes]:
+        """The content of each blob. `paths` name them in errors."""
+        if not ids:
+            return
+        with self.start("cat-file", "--batch", "--buffer") as process:
+            assert process.stdin and process.stdout
+            request = "".join(f"{blob}\n" for blob in ids).encode()
+            threading.Thread(target=_feed, args=(process.stdin, request), daemon=True).start()
+            try:
+                for path in paths:
+                    header = process.stdout.readline().split()
+                    size = int(header[2]) if len(header) == 3 else None
+                    check_size(size or 0, path)
+                    data = process.stdout.read(size or 0)
+                    if len(data) != size or not process.stdout.read(1):
+                        raise CannotCheck(
+                            "this clone lacks its content; "
+                            "fetch it with: git fetch --refetch --no-filter",
+                            path,
+                        )
+                    yield data
+            finally:
+                process.kill()
+
+
+def _feed(pipe: IO[bytes], request: bytes) -> None:
+    with suppress(OSError, ValueError), pipe:
+        pipe.write(request)
+
+
+class Repo(Git):
+    """Commands run from the git root. `prefix` is the way from there to where the user stands."""
+
+    def __init__(self, start: str, env: Mapping[str, str] | None = None) -> None:
+        questions = ("--absolute-git-dir", "--git-common-dir", "--show-object-format")
+        try:
+            answers = Git(start, env).run(
+                "rev-parse", *questions, "--is-inside-work-tree", "--show-prefix"
+            )
+        except CannotCheck as error:
+            reason = error.message.removeprefix("git rev-parse failed: ")
+            raise CannotCheck(f"skewguard needs a git repository: {reason}") from None
+        self.git_dir, common, self.object_format, inside, prefix = answers.split("\n")[:5]
+        start = os.path.realpath(start)
+        self.common_dir = os.path.normpath(os.path.join(start, common))
+        self.has_work_tree = inside == "true"
+        self.prefix = prefix.removesuffix("/")
+        super().__init__(os.path.normpath(os.path.join(start, "../" * prefix.count("/"))), env)
+
+    @classmethod
+    def containing(cls, start: str) -> "Repo":
+        if not os.path.isdir(start):
+            raise CannotCheck("no such folder", start)
+        if "GIT_DIR" not in os.environ:
+            return cls(start)
+        git_dir = os.path.realpath(os.environ["GIT_DIR"])
+        if "GIT_WORK_TREE" not in os.environ:
+            # Hooks in a linked worktree get GIT_DIR alone, and git then takes any folder for root.
+            with suppress(CannotCheck):
+                repo = cls(start, {k: v for k, v in os.environ.items() if k != "GIT_DIR"})
+                if repo.git_dir == git_dir:
+                    return repo
+        return cls(start, {**os.environ, "GIT_DIR": git_dir})
+
+    @classmethod
+    def apart(cls, start: str) -> "Repo":
+        """Another repository, free of the variables that point a hook at its own."""
+        return cls(start, {k: v for k, v in os.environ.items() if k not in _LOCATION})
+
+    def on_disk(self, path: str) -> str:
+        return os.path.join(self.folder, path)
+
+    def from_root(self, typed: str) -> str:
+        """A path as the user typed it, as a path from the git root."""
+        absolute = os.path.join(self.folder, self.prefix, typed)
+        if os.path.isabs(typed):
+            parent, name = os.path.split(os.path.normpath(typed))
+            absolute = os.path.join(os.path.realpath(parent), name)
+        path = os.path.relpath(absolute, self.folder).replace(os.sep, "/")
+        return "" if path == "." else path
+
+    def commit(self, revision: str) -> str | None:
+        return self.attempt(
+            "rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}"
+        )
+
+    def require_commit(self, revision: str) -> str:
+        if commit := self.commit(revision):
+            return commit
+        raise CannotCheck(
+            f"no commit {revision!r} here (a shallow clone needs: git fetch --unshallow)"
+        )
+
+    def blob_id(self, data: bytes) -> str:
+        import hashlib
+
+        digest = hashlib.new(self.object_format, b"blob %d\0" % len(data), usedforsecurity=False)
+        digest.update(data)
+        return digest.hexdigest()
+
+    def attribute(self, name: str, paths: Sequence[str]) -> dict[str, str]:
+        fields = self.fields("check-attr", "-z", "--stdin", name, stdin="\0".join(paths))
+        return dict(zip(fields[::3], fields[2::3], strict=True))

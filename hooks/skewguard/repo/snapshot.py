@@ -1,0 +1,145 @@
+"""The interface to a set of files, with symlinks and submodules followed as it records them."""
+
+import os
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+from skewguard.errors import CannotCheck
+from skewguard.patterns import Pattern, any_match, exactly, is_outside, join
+from skewguard.repo.git import SYMLINK, Repo
+from skewguard.wording import shell_word
+
+Value = TypeVar("Value")
+
+
+class Listing(NamedTuple):
+    files: dict[str, str]  # path to blob id, where git knows one
+    links: dict[str, tuple[str, str]]  # path to mode and object id
+
+
+class Snapshot(ABC):
+    name: str  # as output calls it
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self._followed: set[str] = set()
+        self._aliases: dict[str, tuple[Snapshot, str]] = {}
+
+    @abstractmethod
+    def _list(self) -> Listing: ...
+
+    @abstractmethod
+    def _read(self, paths: Sequence[str]) -> Iterable[bytes]: ...
+
+    @abstractmethod
+    def _content_ids(self, paths: Sequence[str]) -> Iterable[str]: ...
+
+    @abstractmethod
+    def _pins(self, paths: Sequence[str]) -> Iterable[str]: ...
+
+    @abstractmethod
+    def _link_text(self, link: str) -> str: ...
+
+    @abstractmethod
+    def _submodule(self, repo: Repo, commit: str) -> "Snapshot | None": ...
+
+    @cached_property
+    def listing(self) -> Listing:
+        return self._list()
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Every file, sorted, with those behind the links that were followed so far."""
+        return sorted([*self.listing.files, *self._aliases])
+
+    def select(self, pattern: Pattern, exclude: Sequence[Pattern] = ()) -> list[str]:
+        for link in self.listing.links:
+            if pattern.may_reach(link) and not any_match(exclude, link):
+                self._follow(link)
+        return pattern.among(self.paths, exclude)
+
+    def has(self, path: str) -> bool:
+        return path in self.listing.files or path in self.select(exactly(path))
+
+    def read(self, path: str) -> bytes:
+        (data,) = self.read_all([path])
+        return data
+
+    def read_all(self, paths: Sequence[str]) -> Iterator[bytes]:
+        return self._at_source(paths, lambda source, real: source._read(real))
+
+    def content_ids(self, paths: Sequence[str]) -> list[str]:
+        """Equal ids mean equal bytes."""
+        return list(self._at_source(paths, lambda source, real: source._content_ids(real)))
+
+    def pins(self, paths: Sequence[str]) -> list[str]:
+        """The SHA-256 of each file as it is, or would be, committed."""
+        return list(self._at_source(paths, lambda source, real: source._pins(real)))
+
+    def may_be_script(self, path: str) -> bool:
+        """False only where it is cheap to see that the file has no shebang."""
+        return True
+
+    def link_targets(self, patterns: Iterable[Pattern]) -> list[Pattern]:
+        """All that the patterns reach through symlinks."""
+        symlinks = {path for path, (mode, _) in self.listing.links.items() if mode == SYMLINK}
+        pending, targets = list(patterns), []
+        while pending and symlinks:
+            reached = set(filter(pending.pop().may_reach, symlinks))
+            symlinks -= reached
+            found = [exactly(self._target(link)) for link in reached]
+            targets += found
+            pending += found
+        return targets
+
+    def _at_source(
+        self, paths: Sequence[str], ask: Callable[["Snapshot", Sequence[str]], Iterable[Value]]
+    ) -> Iterator[Value]:
+        if not self._aliases:
+            yield from ask(self, paths)
+            return
+        for source, group in groupby(map(self._source, paths), key=lambda pair: pair[0]):
+            yield from ask(source, [real for _, real in group])
+
+    def _source(self, path: str) -> tuple["Snapshot", str]:
+        return self._aliases.get(path) or (self, path)
+
+    def _target(self, symlink: str) -> str:
+        return join(posixpath.dirname(symlink), self._link_text(symlink))
+
+    def _follow(self, link: str) -> None:
+        if link in self._followed:
+            return
+        self._followed.add(link)  # first, so that a cycle ends
+        is_symlink = self.listing.links[link][0] == SYMLINK
+        source, target = (self, self._target(link)) if is_symlink else (self._open(link), "")
+        found = [] if is_outside(target) else source.select(exactly(target))
+        if not found:
+            self._followed.remove(link)
+            raise CannotCheck(
+                f"links to {target or 'nothing'}, which is not in {self.name}; "
+                "commit what it links to, or exclude it",
+                link,
+            )
+        for path in found:
+            alias = f"{link}{path[len(target) :]}" if target else f"{link}/{path}"
+            self._aliases[alias] = source._source(path)
+        vars(self).pop("paths", None)
+
+    def _open(self, link: str) -> "Snapshot":
+        checkout, stored = self.repo.on_disk(link), f"{self.repo.git_dir}/modules/{link}"
+        for folder, marker in ((checkout, ".git"), (stored, "HEAD")):
+            if os.path.exists(os.path.join(folder, marker)):
+                snapshot = self._submodule(Repo.apart(folder), self.listing.links[link][1])
+                if snapshot:
+                    return snapshot
+        self._followed.remove(link)
+        raise CannotCheck(
+            "this submodule's content is absent; "
+            f"fetch it with: git submodule update --init -- {shell_word(link)}",
+            link,
+        )

@@ -1,0 +1,117 @@
+"""The working tree: tracked files as they are on disk, and untracked ones that are not ignored."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from skewguard import hashing
+from skewguard.errors import CannotCheck
+from skewguard.repo.files import read_file
+from skewguard.repo.git import SUBMODULE, SYMLINK, Git, Repo
+from skewguard.repo.snapshot import Listing, Snapshot
+from skewguard.repo.stored import Commit
+
+
+class Worktree(Snapshot):
+    name = "the working tree"
+
+    def __init__(self, repo: Repo) -> None:
+        if not repo.has_work_tree:
+            raise CannotCheck("this needs a working tree; to check a commit, pass --rev")
+        super().__init__(repo)
+        self._root = os.path.join(repo.folder, "")
+        self._sparse: set[str] = set()  # tracked, and left off the disk on purpose
+
+    def _list(self) -> Listing:
+        files: dict[str, str] = {}
+        modes: dict[str, tuple[str, str]] = {}
+        options = ("-z", "-t", "--stage", "--deleted", "--others", "--exclude-standard")
+        for entry in self.repo.fields("ls-files", *options):
+            tag = entry[0]
+            if tag == "?":
+                path = entry[2:]
+                if path.endswith("/"):
+                    modes[path[:-1]] = (SUBMODULE, "")
+                elif os.path.islink(self._root + path):
+                    modes[path] = (SYMLINK, "")
+                else:
+                    files[path] = ""
+                continue
+            fields, _, path = entry.partition("\t")
+            if tag == "R":
+                files.pop(path, None)
+                modes.pop(path, None)
+            elif fields.startswith((SYMLINK, SUBMODULE), 2):
+                modes[path] = (fields[2:8], fields[9:-2])
+            else:
+                files[path] = fields[9:-2]
+            if tag == "S" and not os.path.lexists(self._root + path):
+                self._sparse.add(path)
+        return Listing(files, modes)
+
+    def _read(self, paths: Sequence[str]) -> Iterator[bytes]:
+        sparse = [path for path in paths if path in self._sparse]
+        blobs = self.repo.blobs([self.listing.files[path] for path in sparse], sparse)
+        for path in paths:
+            yield next(blobs) if path in self._sparse else read_file(self._root + path, path)
+
+    def _content_ids(self, paths: Sequence[str]) -> Iterable[str]:
+        return map(self.repo.blob_id, self._read(paths))
+
+    def _pins(self, paths: Sequence[str]) -> Iterable[str]:
+        filters = self.repo.attribute("filter", paths)
+        in_lfs = {path for path in paths if filters[path] == "lfs"} - self._sparse
+        pins = {path: self._lfs_pin(path) for path in in_lfs}
+        others = [path for path in paths if path not in in_lfs]
+        for path, data in zip(others, self._read(others), strict=True):
+            if self.repo.blob_id(data) == self.listing.files[path]:
+                pins[path] = hashing.file_pin(data)
+        if differing := [path for path in others if path not in pins]:
+            pins.update(zip(differing, self._pins_once_staged(differing), strict=True))
+        return [pins[path] for path in paths]
+
+    def _lfs_pin(self, path: str) -> str:
+        with open(self._root + path, "rb") as file:
+            if os.fstat(file.fileno()).st_size < 1024:  # may be the pointer
+                return hashing.file_pin(file.read())
+            return hashing.sha256(iter(lambda: file.read(1 << 20), b""))
+
+    def _pins_once_staged(self, paths: Sequence[str]) -> list[str]:
+        """Let git convert line ends and apply filters, in an index and a store that we discard."""
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as scratch:
+            env = {
+                **(self.repo.env or os.environ),
+                "GIT_INDEX_FILE": os.path.join(scratch, "index"),
+                "GIT_OBJECT_DIRECTORY": scratch,
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.path.join(self.repo.common_dir, "objects"),
+            }
+            git, known = Git(self.repo.folder, env), self.listing.files
+            update = ("update-index", "--no-split-index", "-z")
+            # Git leaves CRLF alone in a file that was committed with it, so it must see that blob.
+            tracked = "".join(f"100644 {known[path]}\t{path}\0" for path in paths if known[path])
+            git.run(*update, "--index-info", stdin=tracked)
+            git.run(*update, "--add", "--stdin", stdin="\0".join(paths))
+            entries = (entry.partition("\t") for entry in git.fields("ls-files", "-s", "-z"))
+            staged = {path: fields.split()[1] for fields, _, path in entries}
+            return list(map(hashing.file_pin, git.blobs([staged[path] for path in paths], paths)))
+
+    def may_be_script(self, path: str) -> bool:
+        try:
+            with open(self._root + path, "rb") as file:
+                return b"#!" in file.read(5)
+        except OSError:
+            return True
+
+    def _link_text(self, link: str) -> str:
+        if os.path.islink(self._root + link):
+            return os.readlink(self._root + link)
+        if link in self._sparse:
+            (text,) = self.repo.blobs([self.listing.links[link][1]], [link])
+            return os.fsdecode(text)
+        return os.fsdecode(read_file(self._root + link, link))  # core.symlinks is off
+
+    def _submodule(self, repo: Repo, commit: str) -> Snapshot | None:
+        if repo.has_work_tree:
+            return Worktree(repo)
+        return Commit(repo, commit) if repo.commit(commit) else None
