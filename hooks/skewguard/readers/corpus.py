@@ -1,0 +1,144 @@
+"""Which files make up a suite's corpus, and the corpus that they make."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from skewguard import hashing, parallel, progress
+from skewguard.config import RUN_MANIFEST_SUFFIX, Config, Suite
+from skewguard.errors import CannotCheck, place
+from skewguard.model import Corpus
+from skewguard.patterns import Pattern, relative
+from skewguard.readers import scenarios
+from skewguard.readers.formats import format_of
+from skewguard.readers.scenarios import Parsed
+from skewguard.repo.cache import Cache
+from skewguard.repo.snapshot import Snapshot
+from skewguard.wording import count
+
+
+def scenarios_among(
+    matched: list[str], pattern: Pattern, suite: Suite, config: Config
+) -> list[str]:
+    """Of the files that one of `corpus.paths` matches, those that hold scenarios."""
+    if matched == [pattern.root]:
+        # Named outright, so it counts even if the harness writes its results back into it.
+        return [] if pattern.root == suite.manifest else matched
+    manifests = {other.manifest for other in config.suites}
+    paths = [
+        path
+        for path in matched
+        if (format_of(path) or pattern.names(path))
+        and path not in manifests
+        and ".skewguard/" not in path
+        and not path.endswith(RUN_MANIFEST_SUFFIX)
+    ]
+    results = (pattern for other in config.suites for pattern in other.results)
+    for other in (*suite.files, *suite.oracle_files, *results):
+        if other.may_reach(pattern.root):
+            paths = [path for path in paths if not other.matches(path)]
+    return paths
+
+
+def scenario_paths(snapshot: Snapshot, suite: Suite, config: Config) -> list[str]:
+    found = []
+    for pattern in suite.paths:
+        paths = scenarios_among(snapshot.select(pattern, suite.exclude), pattern, suite, config)
+        if not paths:
+            raise _matches_nothing("corpus.paths", pattern, snapshot, config)
+        found.append(paths)
+    return found[0] if len(found) == 1 else sorted(set(chain(*found)))
+
+
+def pinned_paths(
+    snapshot: Snapshot, patterns: Sequence[Pattern], suite: Suite, config: Config
+) -> list[str]:
+    """The files of `corpus.files` or `oracle.files`."""
+    found: set[str] = set()
+    for pattern in patterns:
+        paths = snapshot.select(pattern)
+        if not paths:
+            key = "corpus.files" if pattern in suite.files else "oracle.files"
+            raise _matches_nothing(key, pattern, snapshot, config)
+        found.update(paths)
+    # A hash cannot cover the file that stores it.
+    return sorted(
+        path for path in found if path != suite.manifest and not suite.holds_results(path)
+    )
+
+
+def file_pins(
+    snapshot: Snapshot, patterns: Sequence[Pattern], suite: Suite, config: Config
+) -> dict[str, str]:
+    paths = pinned_paths(snapshot, patterns, suite, config)
+    pins = snapshot.pins(paths) if paths else []
+    return {relative(path, config.folder): pin for path, pin in zip(paths, pins, strict=True)}
+
+
+def _matches_nothing(key: str, pattern: Pattern, snapshot: Snapshot, config: Config) -> CannotCheck:
+    what = "no scenario file" if key == "corpus.paths" else "no file"
+    return CannotCheck(f"{key}: {pattern.text!r} matches {what} in {snapshot.name}", config.path)
+
+
+def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorithm: str) -> Corpus:
+    shape, keep_canonical = suite.shape, algorithm == hashing.SHA256
+    paths = scenario_paths(snapshot, suite, config)
+
+    def parse(share: Sequence[str]) -> list[Parsed]:
+        contents = zip(share, snapshot.read_all(share), strict=True)
+        return [scenarios.parse(data, path, shape, keep_canonical) for path, data in contents]
+
+    progress.doing(f"reading {count(len(paths), 'corpus file')}")
+    recipe = ("corpus", config.folder, suite.name, shape, keep_canonical)
+    parsed = cache.map(recipe, snapshot, paths, lambda new: parallel.map_shares(parse, new, 4))
+    rows = [row for file_rows, _ in parsed for row in file_rows]
+    if not rows:
+        raise CannotCheck(f"the corpus of {suite.name!r} holds no scenario", paths[0])
+    ids, pins, severities, lines, expected, canonical = zip(*rows, strict=True)
+    row_paths = [
+        path for path, (file_rows, _) in zip(paths, parsed, strict=True) for _ in file_rows
+    ]
+    pins_by_id = dict(zip(ids, pins, strict=True))
+    if len(pins_by_id) < len(ids):
+        raise _duplicate_id(snapshot, suite, ids, row_paths)
+    if shape.severity and not any(severities):
+        problem = f"no scenario has the field {shape.severity!r}"
+        raise CannotCheck(f"{problem}; set corpus.severity to their field, or to null", config.path)
+
+    files = file_pins(snapshot, suite.files, suite, config)
+    if shape.records:
+        rests = zip(paths, parsed, strict=True)
+        files |= {relative(path, config.folder): rest for path, (_, rest) in rests if rest}
+    if keep_canonical:
+        corpus_hash = hashing.sha256_corpus_hash(dict(zip(ids, canonical, strict=True)))
+    else:
+        corpus_hash = hashing.blake3_corpus_hash(pins_by_id, files)
+    return Corpus(
+        pins=pins_by_id,
+        severities=dict(zip(ids, severities, strict=True)),
+        paths=dict(zip(ids, row_paths, strict=True)),
+        lines=dict(zip(ids, lines, strict=True)),
+        expected=dict(zip(ids, expected, strict=True)) if shape.expected else None,
+        files=files,
+        hash=corpus_hash,
+    )
+
+
+def located(
+    snapshot: Snapshot, suite: Suite, paths: Sequence[str]
+) -> Iterable[tuple[str, str, int]]:
+    """The id, path and line of each scenario in these files."""
+    for path, data in zip(paths, snapshot.read_all(paths), strict=True):
+        file = scenarios.ScenarioFile(data, path, suite.shape, locate=True)
+        yield from ((scenario_id, path, line) for scenario_id, _, line in file.records())
+
+
+def _duplicate_id(
+    snapshot: Snapshot, suite: Suite, ids: Sequence[str], paths: Sequence[str]
+) -> CannotCheck:
+    repeated = next(id_ for id_, times in Counter(ids).items() if times > 1)
+    homes = sorted({path for id_, path in zip(ids, paths, strict=True) if id_ == repeated})
+    first, second, *_ = (
+        (path, line) for id_, path, line in located(snapshot, suite, homes) if id_ == repeated
+    )
+    return CannotCheck(f"duplicate id {repeated!r}; the first is at {place(*first)}", *second)

@@ -1,0 +1,91 @@
+"""CSV and TSV as spreadsheets save them."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from skewguard.errors import CannotCheck
+from skewguard.readers import formats
+
+_SEPARATORS = ",;\t|"
+_TITLE_ROWS = 20  # the most rows that may stand above the header
+
+Row = tuple[int, list[str]]
+
+
+def read(
+    data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line and cells of each row. The header, which holds `wanted`, settles the separator."""
+    formats.check_content(data, path)
+    formats.check_no_conflict(data, path)
+    formats.decode(data, path)
+    separator, header_line, header = _find_header(data, path, is_header, wanted)
+    named = [name for name in header if name]
+    if repeated := next((name for name in named if named.count(name) > 1), None):
+        raise formats.duplicate_key(repeated, path, header_line, header_line)
+    for line, cells in _rows(data, separator, path):
+        if line < header_line and sum(map(bool, cells)) >= max(len(named), 2):
+            raise CannotCheck(f"this row stands above the header on line {header_line}", path, line)
+        if line <= header_line:
+            continue
+        if cells == header:
+            raise CannotCheck(f"this row repeats the header of line {header_line}", path, line)
+        if len(cells) == len(header) == len(named):
+            yield line, dict(zip(header, cells, strict=True))
+        else:
+            yield line, _uneven_row(header, cells, path, line)
+
+
+def headers(data: bytes, path: str) -> Iterator[tuple[str, int, list[str]]]:
+    """Each separator, line and row that might be the header."""
+    for separator in _SEPARATORS:
+        try:
+            for line, cells in islice(_rows(data, separator, path), _TITLE_ROWS + 1):
+                yield separator, line, [cell.strip() for cell in cells]
+        except CannotCheck:
+            continue
+
+
+def _find_header(
+    data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
+) -> tuple[str, int, list[str]]:
+    candidates = list(headers(data, path))
+
+    def width(candidate: tuple[str, int, list[str]]) -> int:
+        return sum(map(bool, candidate[2]))
+
+    if found := [candidate for candidate in candidates if is_header(candidate[2])]:
+        return max(found, key=width)
+    line, names = max(candidates, key=width)[1:] if candidates else (1, [])
+    columns = ", ".join(name for name in names if 0 < len(name) <= 32 and name.count(" ") < 3)
+    raise CannotCheck(f"no header row has {wanted}; its columns are: {columns[:300]}", path, line)
+
+
+def _rows(data: bytes, separator: str, path: str) -> Iterator[Row]:
+    csv.field_size_limit(2**31 - 1)
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace")  # reads any line end as LF
+    reader = csv.reader(text, delimiter=separator, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = "a quote is never closed" if "end of data" in str(error) else str(error)
+        raise CannotCheck(f"is not a valid table: {cause}", path, line) from None
+
+
+def _uneven_row(header: list[str], cells: list[str], path: str, line: int) -> dict[str, str]:
+    """Empty cells under no name are a spreadsheet's padding. One unnamed column is an index."""
+    unnamed = [cell for name, cell in zip(header, cells, strict=False) if cell and not name]
+    if any(header[len(cells) :]) or any(cells[len(header) :]) or len(unnamed) > 1:
+        raise CannotCheck(
+            f"this row has {len(cells)} cells and the header names {sum(map(bool, header))}; "
+            "it is cut off, or a cell needs quotes",
+            path,
+            line,
+        )
+    return {name: cell for name, cell in zip(header, cells, strict=False) if name or cell}
