@@ -1,0 +1,117 @@
+"""Finds the commands in a repo's pipelines that score, check or opt out.
+
+Each reader in READERS has `read(text, path) -> Iterable[Call]`. Only files that mention something
+of interest are parsed, so the readers are imported on demand.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from itertools import chain
+from typing import Any
+
+from skewguard import parallel, progress
+from skewguard.config import Config
+from skewguard.errors import too_deep
+from skewguard.model import Command
+from skewguard.patterns import any_match
+from skewguard.readers import corpus
+from skewguard.readers.pipelines.prefilter import Prefilter
+from skewguard.repo.cache import Cache
+from skewguard.repo.snapshot import Snapshot
+from skewguard.wording import count
+
+READERS = {  # by lower-case file name; the first match wins
+    "yaml_pipeline": r".*\.ya?ml(\.(j2|jinja2?|tpl|tmpl))?|package\.json",
+    "shell_script": r".*\.(sh|bash|zsh|ksh)",
+    "plain": r".*\.(ps1|psm1|bat|cmd)",
+    "prose": r".*\.(md|rst|txt)",
+    "jenkins": r"jenkinsfile([._-].*)?|.*\.jenkinsfile",
+    "make": r"(gnu)?makefile(\..*)?|.*\.(mk|make)",
+    "just": r"\.?justfile|.*\.just",
+    "docker": r"(docker|container)file([._-].*)?|.*\.dockerfile",
+    "tox": r"tox\.ini",
+    "nox": r"noxfile\.py",
+    "toml_pipeline": r"pyproject\.toml|tox\.toml",
+}
+
+
+@cache
+def _names() -> re.Pattern[str]:
+    return re.compile("|".join(f"(?P<{name}>{regex})" for name, regex in READERS.items()), re.S)
+
+
+def reader_for(path: str) -> str | None:
+    match = _names().fullmatch(path[path.rfind("/") + 1 :].lower())
+    return match.lastgroup if match and match.lastgroup != "prose" else None
+
+
+def is_named_pipeline(path: str, config: Config) -> bool:
+    wanted = reader_for(path) or any_match(config.pipelines.include, path)
+    return bool(wanted) and not any_match(config.pipelines.exclude, path)
+
+
+def outside_suites(paths: Sequence[str], config: Config) -> list[str]:
+    """Drops the corpus, the oracle, the results and `.skewguard/`. `paths` are sorted."""
+    taken = {suite.manifest for suite in config.suites}
+    for suite in config.suites:
+        for pattern in (*suite.files, *suite.oracle_files, *suite.results):
+            taken.update(pattern.among(paths))
+        for pattern in suite.paths:
+            matched = pattern.among(paths, suite.exclude)
+            taken.update(corpus.scenarios_among(matched, pattern, suite, config))
+    return [path for path in paths if path not in taken and ".skewguard/" not in path]
+
+
+def load(snapshot: Snapshot, config: Config, remembered: Cache) -> list[Command]:
+    settings = config.pipelines
+
+    def may_be_script(path: str) -> bool:
+        return (
+            "." not in path[path.rfind("/") + 1 :]
+            and not any_match(settings.exclude, path)
+            and snapshot.may_be_script(path)
+        )
+
+    candidates = outside_suites(sorted(snapshot.listing.files), config)
+    paths = [path for path in candidates if is_named_pipeline(path, config) or may_be_script(path)]
+    prefilter = Prefilter(settings)
+
+    def scan(share: Sequence[str]) -> list[list[tuple[Any, ...]]]:
+        return [
+            list(map(tuple, _commands(data, path, config))) if prefilter.passes(data) else []
+            for path, data in zip(share, snapshot.read_all(share), strict=True)
+        ]
+
+    progress.doing(f"reading {count(len(paths), 'pipeline file')}")
+    included = [pattern.path for pattern in settings.include]
+    recipe = ("pipelines", config.folder, settings.flags, settings.scoring_commands, included)
+    scanned = remembered.map(
+        recipe, snapshot, paths, lambda new: parallel.map_shares(scan, new, 100)
+    )
+    commands = list(map(Command._make, chain(*scanned)))
+    if any(command.argument_files for command in commands):
+        from skewguard.readers.pipelines import argument_files
+
+        return argument_files.applied(commands, snapshot, config)
+    return commands
+
+
+def _commands(data: bytes, path: str, config: Config) -> list[Command]:
+    from skewguard.readers.pipelines.source import text_of
+    from skewguard.readers.pipelines.vocabulary import Vocabulary
+
+    text = text_of(data)
+    reader = reader_for(path)
+    if reader is None and re.match(r"#!.*\b(ba|da|k|z)?sh\b", text):
+        reader = "shell_script"
+    elif reader is None and any_match(config.pipelines.include, path):
+        reader = "plain"
+    if reader is None:
+        return []
+    try:
+        calls = list(import_module(f"{__name__}.{reader}").read(text, path))
+    except RecursionError:
+        raise too_deep(path) from None
+    return Vocabulary(config.pipelines).commands(calls, path)
