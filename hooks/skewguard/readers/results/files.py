@@ -1,0 +1,85 @@
+"""Where results lie, and one results file."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Protocol
+
+from skewguard.config import RUN_MANIFEST_SUFFIX
+from skewguard.patterns import Pattern, join
+from skewguard.readers import formats
+from skewguard.readers.formats import Document, json_file
+from skewguard.repo.files import read_file
+from skewguard.repo.git import Repo
+
+
+class Store(Protocol):
+    """A snapshot, or the disk."""
+
+    name: str
+
+    def select(self, pattern: Pattern) -> list[str]: ...
+    def has(self, path: str) -> bool: ...
+    def read(self, path: str) -> bytes: ...
+
+
+class Disk:
+    """Unlike the working tree, it holds ignored files too."""
+
+    name = "the working folder"
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+
+    def select(self, pattern: Pattern) -> list[str]:
+        if not pattern.glob and self.has(pattern.root):
+            return [pattern.root]
+        found: list[str] = []
+        seen = set()
+        for folder, subfolders, names in os.walk(
+            self._repo.on_disk(pattern.root), followlinks=True
+        ):
+            here = join(os.path.relpath(folder, self._repo.folder).replace(os.sep, "/"), "")
+            is_new = os.path.realpath(folder) not in seen
+            seen.add(os.path.realpath(folder))
+            subfolders[:] = [
+                n for n in subfolders if is_new and n != ".git" and pattern.may_reach(join(here, n))
+            ]
+            found += filter(pattern.matches, (join(here, name) for name in names if is_new))
+        return sorted(found)
+
+    def has(self, path: str) -> bool:
+        return os.path.isfile(self._repo.on_disk(path))
+
+    def read(self, path: str) -> bytes:
+        return read_file(self._repo.on_disk(path), path)
+
+
+def matching(store: Store, pattern: Pattern) -> list[str]:
+    """A folder stands for the files in it whose extension a reader knows."""
+    return [
+        path
+        for path in store.select(pattern)
+        if not path.endswith(RUN_MANIFEST_SUFFIX)
+        and (
+            formats.format_of(path)
+            or path.lower().endswith((".eval", ".xml"))
+            or (pattern.names(path) and not os.path.basename(path).startswith("."))
+        )
+    ]
+
+
+class ResultsFile:
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+        self.extension = os.path.splitext(path)[1].lower()
+        self.format = formats.format_of(path)
+        formats.check_content(data, path)
+
+    @cached_property
+    def document(self) -> Document:
+        return formats.read_document(self.data, self.path)
+
+    def lines(self) -> Iterator[tuple[int, Any]]:
+        return json_file.read_lines(self.data, self.path)

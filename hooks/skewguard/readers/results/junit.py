@@ -1,0 +1,93 @@
+"""JUnit XML, as pytest and promptfoo write it."""
+
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from skewguard.errors import MAX_DEPTH, too_deep
+from skewguard.model import Outcome, Result, Run
+from skewguard.readers import formats
+from skewguard.readers.results.files import ResultsFile
+from skewguard.readers.results.rules import Rules
+
+_FAILURES = {"failure", "flakyFailure", "rerunFailure"}
+_ERRORS = {"error", "skipped", "flakyError", "rerunError"}
+
+
+def read(file: ResultsFile, rules: Rules) -> Run:
+    try:
+        root = ElementTree.fromstring(file.data)
+    except DefusedXmlException:
+        raise rules.error("declares XML entities, which are refused") from None
+    except (ParseError, LookupError, ValueError) as error:
+        formats.check_no_conflict(file.data, file.path)
+        line = error.position[0] if isinstance(error, ParseError) else 1
+        raise rules.error(f"is not valid XML: {str(error).partition(': line')[0]}", line) from None
+    if _tag(root) not in ("testsuites", "testsuite"):
+        raise rules.error("is not JUnit XML: it has no <testsuite>", 1)
+
+    results: list[Result] = []
+    aborted = None
+    for case, fields in _cases(root, {}, rules, 1):
+        # promptfoo names each suite for its provider and prompt.
+        column = re.fullmatch(r"\[(.*)\] (prompt \d+)", fields.get("classname", ""))
+        fields |= {"provider": column[1], "prompt": column[2]} if column else {}
+        named_systems = ("provider", "prompt") if column else ("model", "provider")
+        systems: dict[str, list[str]] = {
+            key: [fields[key]] for key in named_systems if key in fields
+        }
+        if not rules.keeps(fields, systems):
+            continue
+        rules.record(fields)
+        if (fields.get("classname"), fields.get("name")) == ("pytest", "internal"):
+            aborted = "pytest had an internal error"
+            continue
+        name, outcome = fields.get("name", ""), _outcome(case)
+        named = (
+            re.search(r"(?s)\[(.*)\]$", name)
+            if not column
+            else re.match(r"(?s)test \d+: (.*)", name)
+        )
+        scenario = rules.find_id(_properties(case), rules.id_fields) or rules.find_id(
+            fields, [rules.gate.id] if rules.gate.id else []
+        )
+        scenario = scenario or rules.scenario(named[1] if named else name)
+        # Several tests may judge one scenario, and it must pass them all.
+        attempt = f"{fields.get('classname')} {name} {fields.get('attempt')}"
+        if outcome == "error" and results and results[-1][:3] == (scenario, attempt, "fail"):
+            results.pop()  # pytest lists a test twice when its teardown fails as well
+        results.append((scenario, attempt, outcome, None))
+    return Run(file.path, results, aborted=aborted)
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _properties(element: Element) -> dict[str, str]:
+    listed = element.iterfind("{*}properties/{*}property")
+    return {item.get("name", ""): item.get("value", item.text or "") for item in listed}
+
+
+def _cases(
+    element: Element, inherited: dict[str, str], rules: Rules, depth: int
+) -> Iterator[tuple[Element, dict[str, str]]]:
+    """Each test case, with its attributes and the properties on it and above it."""
+    if depth > MAX_DEPTH:
+        raise too_deep(rules.path)
+    if _tag(element) == "testcase":
+        yield element, {**inherited, **_properties(element), **element.attrib}
+        return
+    own = _properties(element)
+    rules.record({key: value for key, value in own.items() if key != "subject"})
+    for child in element:
+        yield from _cases(child, {**inherited, **own}, rules, depth + 1)
+
+
+def _outcome(case: Element) -> Outcome:
+    tags = set(map(_tag, case))
+    if tags & _ERRORS or case.get("status") in ("notrun", "skipped", "disabled"):
+        return "error"
+    return "fail" if tags & _FAILURES or case.get("status") == "failed" else "pass"
