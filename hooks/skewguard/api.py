@@ -1,0 +1,183 @@
+"""For a harness that scores in-process, on the same checks as the commands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, is_dataclass
+from typing import Any
+
+from skewguard import hashing
+from skewguard.checks import lockstep
+from skewguard.checks import results as integrity
+from skewguard.config import Shape, Suite
+from skewguard.model import Corpus, Finding, Manifest, Result, Run
+from skewguard.wording import Fixes, count, printable, some
+
+_ORACLE = "the oracle"
+_SUITE = Suite("", (), (), (), Shape(), _ORACLE)
+
+
+@dataclass(frozen=True)
+class SkewReport:
+    """How a corpus and an oracle disagree. Ids are sorted."""
+
+    missing_expectations: list[str] = field(default_factory=list)
+    missing_scenarios: list[str] = field(default_factory=list)
+    severity_mismatches: list[tuple[str, Any, Any]] = field(default_factory=list)
+    """The id, the corpus's severity and the oracle's."""
+    corpus_hash_mismatch: bool = False
+    changed_scenarios: list[str] = field(default_factory=list)
+    """Those that differ from the `scenario_hash` of their entry."""
+
+    @property
+    def is_clean(self) -> bool:
+        return not any(vars(self).values())
+
+
+class CorpusOracleSkewError(RuntimeError):
+    """Corpus, oracle and results do not belong together, so no score exists."""
+
+    def __init__(self, message: str, report: SkewReport | None = None) -> None:
+        super().__init__(message)
+        self.report = report or SkewReport()
+
+
+def corpus_hash(corpus: Mapping[Any, Any], algorithm: str = "blake3") -> str:
+    """The hash that a manifest declares for this corpus, a mapping from id to scenario."""
+    return _corpus(corpus, hashing.algorithm_of(f"{algorithm}:")).hash
+
+
+def verify_lockstep(
+    corpus: Mapping[Any, Any],
+    oracle: Mapping[Any, Any],
+    *,
+    oracle_declared_corpus_hash: str | None,
+    fail_closed: bool = True,
+) -> SkewReport:
+    """Compares scenarios with a manifest's `expectations`, both by id.
+
+    Raises CorpusOracleSkewError under skew, unless `fail_closed` is false.
+    """
+    return _verified(corpus, oracle, oracle_declared_corpus_hash, fail_closed)[1]
+
+
+def score_run(
+    corpus: Mapping[Any, Any],
+    oracle: Mapping[Any, Any],
+    results: Mapping[Any, bool],
+    *,
+    oracle_declared_corpus_hash: str | None,
+) -> float:
+    """The share of the corpus that passed. Each scenario needs one result, True or False."""
+    scenarios, _ = _verified(corpus, oracle, oracle_declared_corpus_hash, fail_closed=True)
+    rows: list[Result] = [
+        (
+            str(id_),
+            "1",
+            "pass" if passed is True else "fail" if passed is False else "unscored",
+            None,
+        )
+        for id_, passed in results.items()
+    ]
+    findings = list(integrity.coverage([Run("the results", rows)], scenarios))
+    if findings:
+        lines = [
+            _line(_ids(findings, "missing-result"), "scenario", "in the corpus with no result"),
+            _line(_ids(findings, "unknown-result"), "result", "for no scenario of the corpus"),
+            _line(_ids(findings, "duplicate-result"), "scenario", "with two results"),
+            _line(_ids(findings, "unscored-result"), "result", "neither True nor False"),
+        ]
+        fix = "Run the whole corpus again, and give one boolean for each scenario."
+        raise CorpusOracleSkewError(_message("The results do not fit the corpus:", lines, fix))
+    return sum(outcome == "pass" for _, _, outcome, _ in rows) / len(scenarios.pins)
+
+
+def _verified(
+    corpus: Mapping[Any, Any], oracle: Mapping[Any, Any], declared: str | None, fail_closed: bool
+) -> tuple[Corpus, SkewReport]:
+    manifest = Manifest(_ORACLE, {"corpus_hash": declared, "expectations": _by_id(oracle)})
+    scenarios = _corpus(corpus, manifest.algorithm)
+    if not scenarios.pins:
+        raise CorpusOracleSkewError("The corpus is empty, so nothing can be verified or scored.")
+    suite = (
+        _SUITE
+        if any(scenarios.severities.values())
+        else _SUITE._replace(shape=Shape(severity=None))
+    )
+    findings = lockstep.check(scenarios, manifest, suite, "", Fixes())
+    report = SkewReport(
+        missing_expectations=_ids(findings, "missing-expectation"),
+        missing_scenarios=_ids(findings, "missing-scenario"),
+        severity_mismatches=[
+            (id_, scenarios.severities[id_], manifest.entries[id_].get("severity"))
+            for id_ in _ids(findings, "severity-mismatch")
+        ],
+        corpus_hash_mismatch=not manifest.declares(scenarios.hash),
+        changed_scenarios=_ids(findings, "scenario-changed"),
+    )
+    if findings and fail_closed:
+        raise CorpusOracleSkewError(_skew_message(report, findings), report)
+    return scenarios, report
+
+
+def _by_id(records: Mapping[Any, Any]) -> dict[str, dict[str, Any]]:
+    by_id = {
+        str(id_): record if type(record) is dict else _fields(id_, record)
+        for id_, record in records.items()
+    }
+    if len(by_id) < len(records):
+        raise ValueError("two ids are the same as text, such as 7 and '7'")
+    return by_id
+
+
+def _fields(id_: Any, record: Any) -> dict[str, Any]:
+    if is_dataclass(record) and not isinstance(record, type):
+        return asdict(record)
+    if not isinstance(record, Mapping):
+        raise TypeError(f"{id_!r} must be a mapping or a dataclass, not a {type(record).__name__}")
+    return dict(record)
+
+
+def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
+    scenarios = _by_id(corpus)
+    canonical = {id_: hashing.canon(scenario) for id_, scenario in scenarios.items()}
+    pins = {id_: hashing.pin(data) for id_, data in canonical.items()}
+    is_sha256 = algorithm == hashing.SHA256
+    return Corpus(
+        pins=pins,
+        severities={id_: scenario.get("severity") for id_, scenario in scenarios.items()},
+        paths=dict.fromkeys(pins, "the corpus"),
+        lines=dict.fromkeys(pins, 0),
+        expected=None,
+        files={},
+        hash=hashing.sha256_corpus_hash(canonical)
+        if is_sha256
+        else hashing.blake3_corpus_hash(pins, {}),
+    )
+
+
+def _ids(findings: Sequence[Finding], rule: str) -> list[str]:
+    return sorted(f.scenario for f in findings if f.rule == rule and f.scenario is not None)
+
+
+def _skew_message(report: SkewReport, findings: Sequence[Finding]) -> str:
+    relabelled = [f"{f.scenario} ({f.detail})" for f in findings if f.rule == "severity-mismatch"]
+    lines = [
+        _line(
+            report.missing_expectations,
+            "scenario",
+            "in the corpus with no expectation in the oracle",
+        ),
+        _line(report.missing_scenarios, "scenario", "required by the oracle and not in the corpus"),
+        _line(relabelled, "scenario", "with another severity in the oracle"),
+        _line(report.changed_scenarios, "scenario", "changed since the oracle pinned them"),
+        *(f.message for f in findings if f.rule == "corpus-hash-mismatch"),
+    ]
+    fix = "Check the expectations, then rebuild the oracle or run `skewguard sync ID...`."
+    return _message("The corpus and its oracle are out of lockstep:", lines, fix)
+
+
+def _line(ids: Sequence[str], noun: str, problem: str) -> str:
+    return f"{count(len(ids), noun)} {problem}: {some(ids)}" if ids else ""
+
+
+def _message(heading: str, lines: Sequence[str], fix: str) -> str:
+    return "\n".join([heading, *(f"  {printable(line)}" for line in lines if line), fix])

@@ -1,0 +1,1 @@
+"""Pure functions from the model to findings and verdicts."""
