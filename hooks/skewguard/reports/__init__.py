@@ -1,0 +1,19 @@
+"""A report in each format. Every module here has `render(report) -> str`."""
+
+from importlib import import_module
+
+from skewguard.model import Report
+from skewguard.reports.text import coloured
+
+FORMATS = {
+    "text": "text",
+    "json": "json_report",
+    "github": "github",
+    "markdown": "markdown",
+    "sarif": "sarif",
+}
+
+
+def render(report: Report, format: str, is_terminal: bool = False) -> str:
+    output: str = import_module(f"{__name__}.{FORMATS[format]}").render(report)
+    return coloured(output) if format == "text" and is_terminal else output

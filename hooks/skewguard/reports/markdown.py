@@ -1,0 +1,87 @@
+"""For a step summary or a pull request comment. Text from the repo stands in code spans."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from skewguard.errors import place
+from skewguard.model import Report, Section, Verdict
+from skewguard.reports import rules, verdicts
+from skewguard.wording import printable
+
+_LISTED = 20
+_CELL = 300
+_MAX_BYTES = 60_000  # a comment holds 65,536 characters, and a step summary 1 MiB
+
+
+def render(report: Report) -> str:
+    blocks, room = [], _MAX_BYTES
+    for block in filter(None, _blocks(report)):
+        room -= len(block.encode(errors="replace")) + 2
+        if room < 0:
+            blocks.append("The rest is cut; `--format json` has it all.")
+            break
+        blocks.append(block)
+    return "\n\n".join(blocks)
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield "## skewguard"
+    yield _prose(report.summary)
+    if report.error:
+        yield f"**Could not check:** {_code(str(report.error))}"
+    for verdict in report.verdicts or ():
+        yield from _verdict(verdict)
+    for rule, headline, findings in rules.grouped(rules.first_of_each(report.findings)):
+        rows = [
+            (place(f.path, f.line), f.scenario or "", f.message if f.detail is None else f.detail)
+            for f in findings
+        ]
+        yield _section(Section(f"{rule}: {headline}", rows))
+    yield from map(_section, report.sections)
+    for text, paste in report.advice:
+        yield _prose(text)
+        if paste:
+            lines = "\n".join(map(printable, paste))
+            fence = _fence(lines, 3)
+            yield f"{fence}\n{lines}\n{fence}"
+
+
+def _verdict(verdict: Verdict) -> Iterator[str]:
+    yield f"### {_prose(verdicts.heading(verdict))}"
+    yield " · ".join(f"{name}: **{value}**" for name, value in verdicts.halves(verdict))
+    if scores := verdict.scores or verdict.degraded:
+        header, *rows = verdicts.table(scores)
+        rule = ["---", *["--:"] * 5, "---", "---"]
+        body = ([_prose(name), *cells] for name, *cells in rows)
+        yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+        yield _section(verdicts.not_passed(scores))
+
+
+def _section(section: Section) -> str:
+    if not section.rows:
+        return ""
+    lines = [f"- {_row(row)}" for row in section.rows[:_LISTED]]
+    if len(section.rows) > _LISTED:
+        lines.append(f"- … and {len(section.rows) - _LISTED:,} more")
+    return f"### {_prose(section.title)}\n\n" + "\n".join(lines)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " ".join(_code(cell) for cell in cells if cell)
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max(least, *(len(run) + 1 for run in re.findall("`*", text)))
+
+
+def _code(text: str) -> str:
+    text = printable(text if len(text) <= _CELL else text[:_CELL] + "…")
+    fence = _fence(text, 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+
+
+def _prose(text: str) -> str:
+    """Any word that Markdown or GitHub could act on goes into a code span."""
+    words = printable(text).split(" ")
+    plain = r"\(?(?!www\.)[^\W_]+(?:[-_.,/'][^\W_]+)*%?\)?[.,:;]?|"
+    return " ".join(w if re.fullmatch(plain, w) else _code(w).replace("|", "\\|") for w in words)

@@ -1,0 +1,90 @@
+"""For people at a terminal."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from skewguard.errors import place
+from skewguard.model import Report, Section, Verdict
+from skewguard.wording import LISTED, printable
+
+_LISTED_IN_SECTION = 20
+_RED, _GREEN, _YELLOW = 31, 32, 33
+_COLOURS = {
+    r"^error(\[[a-z-]+\])?(?=:)|\b(SKEW_DETECTED|FAIL|MISSED)$|^SKEW_DETECTED": _RED,
+    r"^warning\[[a-z-]+\]|\bWITHHELD$": _YELLOW,
+    r"\b(VALID|PASS)$|(?<=  )ok$": _GREEN,
+}
+
+
+def render(report: Report) -> str:
+    blocks = ("\n".join(map(printable, lines)) for lines in _blocks(report))
+    return "\n\n".join(filter(None, blocks))
+
+
+def coloured(text: str) -> str:
+    if not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        for words, colour in _COLOURS.items():
+            text = re.sub(words, f"\x1b[1;{colour}m\\g<0>\x1b[0m", text, flags=re.M)
+    return text
+
+
+def _blocks(report: Report) -> Iterator[Sequence[str]]:
+    if report.findings:
+        yield from _findings(report)
+    for verdict in report.verdicts or ():
+        yield from _verdict(verdict)
+    yield from map(_section, report.sections)
+    yield [report.summary] if report.summary else []
+    for text, paste in report.advice:
+        yield [text, *(f"  {line}" for line in paste)]
+    if report.error:
+        yield [f"error: {report.error}"]
+
+
+def _findings(report: Report) -> Iterator[list[str]]:
+    from skewguard.reports import rules
+
+    for rule, headline, findings in rules.grouped(rules.first_of_each(report.findings)):
+        limit = LISTED if findings[0].scenario else _LISTED_IN_SECTION
+        rows = [
+            (place(f.path, f.line), f.scenario or "", f.message if f.detail is None else f.detail)
+            for f in findings[:limit]
+        ]
+        level = "warning" if report.informs else "error"
+        yield [f"{level}[{rule}]: {headline}", *_columns(rows), *_more(len(findings) - limit)]
+
+
+def _verdict(verdict: Verdict) -> Iterator[Sequence[str]]:
+    from skewguard.reports import verdicts
+
+    yield [verdicts.heading(verdict), *_columns(verdicts.halves(verdict))]
+    if scores := verdict.scores or verdict.degraded:
+        yield _columns(verdicts.table(scores), numbers=range(1, 6))
+        yield _section(verdicts.not_passed(scores))
+
+
+def _section(section: Section) -> list[str]:
+    if not section.rows:
+        return []
+    rows = section.rows if section.complete else section.rows[:_LISTED_IN_SECTION]
+    return [f"{section.title}:", *_columns(rows), *_more(len(section.rows) - len(rows))]
+
+
+def _more(hidden: int) -> list[str]:
+    return [f"  … and {hidden:,} more (--format json lists all)"] if hidden > 0 else []
+
+
+def _columns(rows: Sequence[Sequence[str]], numbers: Sequence[int] = ()) -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), 60) for column in zip(*cells, strict=True)]
+
+    def line(row: list[str]) -> str:
+        padded = (
+            cell.rjust(width) if column in numbers else cell.ljust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+            if width
+        )
+        return ("  " + "  ".join(padded)).rstrip()
+
+    return list(map(line, cells))
