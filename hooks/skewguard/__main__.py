@@ -1,0 +1,3 @@
+from skewguard.cli import run
+
+run()

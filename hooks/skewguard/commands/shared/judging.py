@@ -1,0 +1,127 @@
+"""Runs the checks on one snapshot, for `check` and for the commands that need its answer."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from skewguard.checks import lockstep
+from skewguard.commands.shared.context import Context
+from skewguard.commands.shared.opt_outs import OptOuts
+from skewguard.config import Config
+from skewguard.errors import CannotCheck
+from skewguard.model import FINDINGS, FINE, Advice, Finding, Report, is_blank, worst_status
+from skewguard.readers import config as config_file
+from skewguard.readers.suites import SuiteState
+from skewguard.repo import changes
+from skewguard.repo.changes import Change
+from skewguard.repo.snapshot import Snapshot
+from skewguard.repo.stored import Commit, Index
+from skewguard.wording import count
+
+LOCKSTEP, FLAGS = "lockstep", "flags"
+
+
+def skew(context: Context, state: SuiteState) -> list[Finding]:
+    fixes = context.fixes(state.config, state.suite)
+    found = lockstep.check(state.corpus, state.manifest, state.suite, state.config.folder, fixes)
+    return state.with_lines(found) if found else []
+
+
+def skew_advice(context: Context, state: SuiteState, findings: Sequence[Finding]) -> list[Advice]:
+    if not findings:
+        return []
+    suite, corpus, manifest = state.suite, state.corpus, state.manifest
+    fixes = context.fixes(state.config, suite)
+    sync = lockstep.sync_command(corpus, manifest, suite, state.config.folder, fixes, findings)
+    stage = context.git_add(suite.manifest)
+    if suite.rebuild:
+        return [Advice("Rebuild the oracle, and stage it:", [sync, stage])]
+    advice = [Advice("Check that the expectations still hold, then:", [sync, stage])]
+    lacking = [f.scenario for f in findings if f.rule == "missing-expectation"]
+    if lacking:
+        what = count(len(lacking), "new expectation")
+        if not manifest.states_expectations:
+            advice.append(Advice(f"First add the {what} to {suite.manifest}; sync adds none."))
+        elif corpus.expected is None:
+            advice.append(
+                Advice(f"Fill in the {what} in {suite.manifest}, or pass --expect to sync.")
+            )
+        elif any(is_blank(corpus.expected[id_ or ""]) for id_ in lacking):
+            advice.append(Advice(f"Each of them needs its {suite.shape.expected!r} in the corpus."))
+    return advice
+
+
+def judge(
+    context: Context,
+    snapshot: Snapshot,
+    config: Config,
+    only: str | None,
+    change: Change | None = None,
+    date: str | None = None,
+) -> Report:
+    """With a `change`, which only a hook gives, one that touches none of the inputs goes through."""
+    states = context.states(snapshot, config) if only != FLAGS else []
+    opt_outs = OptOuts(context, snapshot, config, date) if only != LOCKSTEP else None
+    if change and not (
+        any(state.is_touched_by(change) for state in states)
+        or (opt_outs and opt_outs.are_touched_by(change))
+    ):
+        return Report(f"Nothing that skewguard guards has changed in {snapshot.name}.")
+
+    findings: list[Finding] = []
+    advice: list[Advice] = []
+    for state in states:
+        found = skew(context, state)
+        findings += found
+        advice += skew_advice(context, state, found)
+    scenarios = count(sum(len(state.corpus.pins) for state in states), "scenario")
+    states_of = [
+        "the corpus and its oracle are out of lockstep" if findings else f"{scenarios} in lockstep"
+    ] * bool(states)
+    if opt_outs:
+        found = opt_outs.findings()
+        findings += found
+        advice += opt_outs.advice(found)
+        waived = count(len(opt_outs.review.waived), "waived opt-out")
+        states_of.append("opt-outs need review" if found else f"{waived}, none unreviewed")
+    summary = f"Checked {snapshot.name}: {'; '.join(states_of)}."
+    return Report(
+        summary,
+        FINDINGS if findings else FINE,
+        findings,
+        advice=advice,
+        data={"snapshot": snapshot.name},
+    )
+
+
+def with_hints(context: Context, snapshot: Snapshot, config: Config, report: Report) -> Report:
+    """Says where skew in the index or on disk really lies: unstaged, or in HEAD already."""
+    skewed = {(f.rule, f.suite, f.scenario) for f in report.findings if f.suite}
+    hints = []
+    if isinstance(snapshot, Index) and report.findings:
+        fixed = {config.waivers_path, *(suite.manifest for suite in config.suites)}
+        if unstaged := sorted(fixed.intersection(changes.unstaged(context.repo))):
+            hints.append(Advice("What is on disk is not staged:", [context.git_add(*unstaged)]))
+    if skewed and (head := context.repo.commit("HEAD")):
+        with suppress(CannotCheck):
+            before = Commit(context.repo, head)
+            states = (
+                context.states(before, config_file.load(before, config.folder, context.cache))
+                if before.has(config.path)
+                else []
+            )
+            if any(
+                lockstep.is_skewed(state.corpus, state.manifest, state.suite) for state in states
+            ):
+                hints.append(Advice(f"Skew was already in HEAD ({head[:10]}), before this change."))
+    return report._replace(advice=[*hints, *report.advice])
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    verdicts = [verdict for report in reports for verdict in report.verdicts or ()]
+    return Report(
+        summary=" ".join(dict.fromkeys(report.summary for report in reports if report.summary)),
+        status=worst_status([report.status for report in reports]),
+        findings=[finding for report in reports for finding in report.findings],
+        verdicts=verdicts or None,
+        advice=[advice for report in reports for advice in report.advice],
+    )

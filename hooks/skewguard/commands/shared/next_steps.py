@@ -1,0 +1,90 @@
+"""The lines that a team pastes to go from a config to a guarded repo."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from importlib import metadata
+from urllib.parse import unquote, urlparse
+
+from skewguard import __version__
+from skewguard.checks import flags
+from skewguard.commands.shared.context import Context
+from skewguard.commands.shared.opt_outs import BINDING
+from skewguard.config import PRE_COMMIT_CONFIG
+from skewguard.errors import CannotCheck
+from skewguard.model import Advice
+from skewguard.patterns import join
+from skewguard.readers import pre_commit_config
+from skewguard.readers.codeowners import CodeOwners
+from skewguard.readers.formats import yaml_text
+from skewguard.readers.suites import SuiteState
+from skewguard.repo.git import Repo
+
+
+def after_init(context: Context, state: SuiteState) -> list[Advice]:
+    config, suite = state.config, state.suite
+    owners = CodeOwners(state.snapshot)
+    owned = [
+        join(config.folder, ".skewguard") + "/",
+        suite.manifest,
+        PRE_COMMIT_CONFIG,
+        owners.path,
+    ]
+    guarded = [
+        *dict.fromkeys(pattern.root for pattern in suite.paths if pattern.root),
+        suite.manifest,
+    ]
+    regex = "|".join(map(re.escape, guarded))
+    return [
+        Advice(
+            f"Run `skewguard install`, or add to {PRE_COMMIT_CONFIG} and run `pre-commit install`:",
+            _pre_commit_lines(config.folder),
+        ),
+        Advice(
+            f"Add to {owners.path}. {BINDING}",
+            [f"{flags.codeowners_pattern(path)} {flags.OWNER_PLACEHOLDER}" for path in owned],
+        ),
+        Advice(
+            "Keep formatters off the corpus and the manifest. Give each formatter's hook:",
+            [f"exclude: {yaml_text.scalar(f'^({regex})(/|$)')}"],
+        ),
+        Advice("Then stage and commit:", [context.git_add(config.path, *guarded)]),
+    ]
+
+
+def _pre_commit_lines(folder: str) -> list[str]:
+    url, revision = _origin()
+    arguments = [f"args: {yaml_text.flow(['-C', folder])}"] if folder else []
+    lines = [
+        "default_install_hook_types: [pre-commit, pre-merge-commit, pre-push]",
+        "repos:",
+        f"  - repo: {yaml_text.scalar(url)}",
+        f"    rev: {yaml_text.scalar(revision)}",
+        "    hooks:",
+    ]
+    for hook in pre_commit_config.DECLARED:
+        start = "      # " if hook == pre_commit_config.GATE else "      "
+        note = "  # once the config has a gate, if you commit results" * (
+            hook == pre_commit_config.GATE
+        )
+        lines += [f"{start}- id: {hook}{note}", *(f"{start}  {line}" for line in arguments)]
+    return lines
+
+
+def _origin() -> tuple[str, str]:
+    """The repository and revision that this copy was installed from."""
+    with suppress(metadata.PackageNotFoundError, KeyError, CannotCheck):
+        source = json.loads(metadata.distribution("skewguard").read_text("direct_url.json") or "{}")
+        if "vcs_info" in source:
+            return source["url"], source["vcs_info"]["commit_id"]
+        clone = unquote(urlparse(source["url"]).path)
+        if os.path.exists(os.path.join(clone, ".git")):
+            repo = Repo.apart(clone)
+            remote = re.sub(
+                r"(?<=://)[^/]*:[^/]*@|(?<=https://)[^/]*@",
+                "",
+                repo.attempt("remote", "get-url", "origin") or clone,
+            )
+            return remote, repo.require_commit("HEAD")
+    return "URL_OF_SKEWGUARD", f"v{__version__}"
