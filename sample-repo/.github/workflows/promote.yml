@@ -1,0 +1,29 @@
+name: Promote a model
+
+on:
+  workflow_dispatch:
+    inputs:
+      model:
+        description: The model to promote
+        required: true
+        default: assistant-7
+
+permissions:
+  contents: read
+
+jobs:
+  promote:
+    runs-on: ubuntu-latest
+    env:
+      MODEL: ${{ inputs.model }}
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          persist-credentials: false
+      - run: pip install -r requirements.txt
+      - name: Gate
+        run: skewguard gate --fail-on-skew --subject "$MODEL" --format json > verdict.json
+      - name: Promote
+        run: |
+          python -c 'import json, sys; sys.exit(not json.load(open("verdict.json"))["ok"])'
+          echo "Promoting $MODEL"

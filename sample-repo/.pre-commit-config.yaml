@@ -1,0 +1,12 @@
+default_install_hook_types: [pre-commit, pre-merge-commit, pre-push]
+
+ci:
+  autoupdate_schedule: quarterly
+
+repos:
+  - repo: https://github.com/OWNER/skewguard
+    rev: v0.1.0
+    hooks:
+      - id: skewguard-lockstep
+      - id: skewguard-flags
+      - id: skewguard-gate
