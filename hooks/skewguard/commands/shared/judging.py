@@ -40,7 +40,7 @@ def skew_advice(context: Context, state: SuiteState, findings: Sequence[Finding]
     if lacking:
         what = count(len(lacking), "new expectation")
         if not manifest.states_expectations:
-            advice.append(Advice(f"First add the {what} to {suite.manifest}; sync adds none."))
+            advice.append(Advice(f"Add the {what} to {suite.manifest} yourself."))
         elif corpus.expected is None:
             advice.append(
                 Advice(f"Fill in the {what} in {suite.manifest}, or pass --expect to sync.")

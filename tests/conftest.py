@@ -1,0 +1,81 @@
+import os
+import shutil
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import incident
+from support import CONFIG, GATE, PROJECT, Repo
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+for name in list(os.environ):
+    if name.startswith(("GIT_", "PRE_COMMIT")) and "SSL" not in name:
+        del os.environ[name]
+for name in ("SKIP", "NO_COLOR"):
+    os.environ.pop(name, None)
+tools = [
+    os.path.dirname(sys.executable),
+    f"{PROJECT}/.tools/conda/bin",
+    f"{PROJECT}/.tools/node_modules/.bin",
+]
+os.environ.update(incident.IDENTITY, GIT_CONFIG_NOSYSTEM="1", GIT_EDITOR="true")
+os.environ["PATH"] = os.pathsep.join([*tools, os.environ["PATH"]])
+
+
+@pytest.fixture
+def empty(tmp_path):
+    return Repo.create(tmp_path / "repo")
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    return Repo.create(tmp_path_factory.mktemp("template")).guard().path
+
+
+@pytest.fixture
+def repo(template, tmp_path):
+    """Three scenarios, adopted and committed."""
+    return Repo(shutil.copytree(template, tmp_path / "repo"))
+
+
+@pytest.fixture
+def gated(repo):
+    repo.append(CONFIG, GATE)
+    repo.store_results()
+    repo.commit()
+    return repo
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """The URL and revision of this checkout's hooks, and one store for their environments."""
+    folder = tmp_path_factory.mktemp("published")
+    os.environ.update(PRE_COMMIT_HOME=f"{folder}/pre-commit", PREK_HOME=f"{folder}/prek")
+    return (folder / "skewguard").as_uri(), incident.publish(folder / "skewguard")
+
+
+@pytest.fixture
+def use_framework(published):
+    def use(repo, ids=("lockstep", "flags"), runner="pre-commit", **hook):
+        hooks = [{"id": f"skewguard-{name}", **hook} for name in ids]
+        config = {
+            "default_install_hook_types": ["pre-commit", "pre-merge-commit", "pre-push"],
+            "repos": [{"repo": published[0], "rev": published[1], "hooks": hooks}],
+        }
+        repo.write(".pre-commit-config.yaml", config)
+        repo.commit()
+        repo.run(runner, "install")
+
+    return use
+
+
+@pytest.fixture
+def sample(empty, published):
+    incident.copy_sample(empty.path, *published)
+    empty.commit()
+    return empty
