@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import sys
@@ -79,3 +80,26 @@ def sample(empty, published):
     incident.copy_sample(empty.path, *published)
     empty.commit()
     return empty
+
+
+@pytest.fixture(scope="session")
+def through_the_hook(template, published, tmp_path_factory):
+    """Commits many files at once through real pre-commit, and gives the findings of each."""
+
+    def commit(files):
+        repo = Repo(shutil.copytree(template, tmp_path_factory.mktemp("table") / "repo"))
+        hook = {"id": "skewguard-flags", "args": ["--format", "json"], "verbose": True}
+        source = {"repo": published[0], "rev": published[1], "hooks": [hook]}
+        repo.write(".pre-commit-config.yaml", {"repos": [source]})
+        repo.run("pre-commit", "install")
+        for name, text in files.items():
+            repo.write(name, text)
+        done = repo.commit(status=None)
+        report = json.loads(done.printed('{"version"'))
+        assert done.status == int(bool(report["findings"]))
+        found = {name: [] for name in files}
+        for finding in report["findings"]:
+            found[finding["path"]].append((finding["rule"], finding["line"]))
+        return {name: sorted(findings) for name, findings in found.items()}
+
+    return commit

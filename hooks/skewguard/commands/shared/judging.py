@@ -58,7 +58,7 @@ def judge(
     change: Change | None = None,
     date: str | None = None,
 ) -> Report:
-    """With a `change`, which only a hook gives, one that touches none of the inputs goes through."""
+    """Only a hook gives a `change`. One that touches none of the inputs goes through."""
     states = context.states(snapshot, config) if only != FLAGS else []
     opt_outs = OptOuts(context, snapshot, config, date) if only != LOCKSTEP else None
     if change and not (

@@ -16,6 +16,8 @@ from skewguard.readers.pipelines.templates import Expanded
 _WORDS = ("word", "string", "raw_string", "ansi_c_string", "concatenation", "expansion")
 _CHAINS = {"list", "pipeline", "redirected_statement", "negated_command", "command_substitution"}
 _CHAINS |= {"variable_assignment", "declaration_command", "string"}
+# The grammar joins `\cmd` to the line above, and takes all of `EOF>file` for the marker.
+_MISREAD = r"(?<!\\)\n\\(?=\w)|(?<!<)<<-? ?[A-Za-z_]\w*[>|]"
 _MOST_VALUES = 64  # that one variable is known to have
 
 
@@ -42,8 +44,8 @@ class _Walk:
         self._assigned: dict[str, Sequence[Word]] = {}
         self._scope = scope.binding(self._assigned)
         self._expander = Expander(script, self._scope.variables)
-        # One byte a character keeps offsets true. The grammar would join `\cmd` to the line above.
-        text = re.sub(r"(?<!\\)\n\\(?=\w)", "\n ", script.text)
+        # One byte a character keeps offsets true.
+        text = re.sub(_MISREAD, lambda match: match[0][:-1] + " ", script.text)
         self._root = _parser().parse(text.encode("ascii", "replace")).root_node
         self._status = shell_status.Script(self._root, shell)
 

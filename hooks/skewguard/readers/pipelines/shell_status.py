@@ -54,6 +54,15 @@ def _enclosing(node: Node, kinds: Sequence[str]) -> Node | None:
     return next((above for above in ancestors(node) if above.type in kinds), None)
 
 
+def _boundary(node: Node) -> Node | None:
+    """The nearest function, subshell or stage of a pipeline around `node`."""
+    for above in ancestors(node):
+        is_stage = above.parent and above.parent.type == "pipeline"
+        if is_stage or above.type in (*_OWN_SHELL, "function_definition"):
+            return above
+    return None
+
+
 def _is_condition(node: Node) -> bool:
     if not node.parent or node.parent.type not in (
         "if_statement",
@@ -125,7 +134,7 @@ class Script:
             inside = set(ancestors(node))
             function = _enclosing(node, ["function_definition"])
             for setting in (*self.commands.get("set", ()), *self.commands.get("trap", ())):
-                holder = _enclosing(setting, [*_OWN_SHELL, "function_definition"])
+                holder = _boundary(setting)
                 applies = holder in inside if holder else not function or node == chain[-1]
                 if applies and setting.start_byte < node.start_byte:
                     shell = _after(setting, shell)
@@ -169,6 +178,8 @@ class _Failure:
                 self._chain = self._chain[1:]
                 node, self._excused = self._chain[0], False
                 continue
+            if node.type in _OWN_SHELL:  # what was set inside ends with it
+                self._shell = self._script.options_at([node, *self._chain[1:]])
             try:
                 node = self._leave(node, parent)
             except _Exit as leaving:
@@ -178,12 +189,14 @@ class _Failure:
 
     def _exit_from(self, node: Node, returns: bool) -> Node:
         """What an `exit` or a `return` at `node` ends."""
-        while boundary := _enclosing(node, [*_OWN_SHELL, "function_definition"]):
+        while boundary := _boundary(node):
             self._excused = False
             if boundary.type != "function_definition" or returns or len(self._chain) == 1:
                 return boundary
             self._chain = self._chain[1:]
             node = self._chain[0]
+            if node.parent and node.parent.type == "pipeline":
+                return node
         return self._script.root
 
     def _set(self, failed: bool, reason: str) -> None:
@@ -284,10 +297,10 @@ class _Failure:
         elif node.type == "compound_statement" and node.children[0].type == "{":
             self._run_all(_statements(node), reason, remember)
         elif node.type == "subshell":
-            try:
-                self._run_all(_statements(node), reason, remember)
-            except _Exit as leaving:
-                self._set(leaving.failed, reason)
+            self._run_apart(_statements(node), reason, remember)
+        elif node.type == "pipeline" and not self._looks_at_failure(node):
+            failed = [self._run_apart([stage], reason, remember) for stage in _statements(node)]
+            self._failed = any(failed) if self._shell.pipefail else failed[-1]
         elif self._looks_at_failure(node):
             self._carriers.update(_assigned(node))
             if any(map(self._can_give_up, descendants(node))):
@@ -307,6 +320,14 @@ class _Failure:
             self._shell = _after(node, self._shell) if name == "set" else self._shell
             is_retry = remember and _argv(node) == _argv(self._target)
             self._set(name in _GIVES_UP or is_retry, reason)
+
+    def _run_apart(self, statements: Sequence[Node], reason: str, remember: bool) -> bool:
+        """In a subshell, which is all that an `exit` ends."""
+        try:
+            self._run_all(statements, reason, remember)
+        except _Exit as leaving:
+            self._set(leaving.failed, reason)
+        return self._failed
 
     def _call(self, function: Node, reason: str, remember: bool) -> None:
         try:

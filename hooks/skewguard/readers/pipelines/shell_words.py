@@ -98,7 +98,7 @@ def _split(word: Word) -> Word:
 def _substituted(command: str) -> str:
     """`$(cat f)` becomes `@f`, as argparse spells it. `$(which x)` becomes `x`."""
     if reads := _READS_FILE.match(command):
-        return f"@{reads[1]}"
+        return "@" + re.sub(r"\$\{?\w+\}?", UNKNOWN, reads[1])
     looked_up = re.fullmatch(r"(?:\$\(|`)\s*(?:which|command -v)\s+([\w.-]+)\s*[)`]", command)
     return looked_up[1] if looked_up else UNKNOWN
 

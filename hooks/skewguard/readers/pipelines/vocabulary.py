@@ -59,7 +59,8 @@ class Vocabulary:
         texts = [word.text for word in call.words]
         role, arguments_start = self._role(texts)
         arguments = call.words[arguments_start:] if role in ("gate", "scorer") else ()
-        opt_out = self.opt_out_line(_meant(call), arguments)
+        meant = _meant(call)
+        opt_out = self.opt_out_line(meant, arguments if meant else ())
         masked_by, statement = None, call.text
         if any(re.match(r"(PREK_)?SKIP=.*\bskewguard-", text, re.S) for text in texts):
             role, masked_by = "skip", "it skips a skewguard hook"
