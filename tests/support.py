@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -38,6 +39,12 @@ def real(name):
     if not path.exists():
         pytest.skip("the real data is absent; set SKEWGUARD_REAL_DATA")
     return path
+
+
+def documented_file(page, name):
+    """The code block of a docs page whose first line is a comment with this file's name."""
+    text = (PROJECT / "docs" / page).read_text()
+    return re.search(rf"(?s)```\w+\n(# {re.escape(name)}\n.*?)```", text)[1]
 
 
 def needs(program):

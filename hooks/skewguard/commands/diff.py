@@ -88,7 +88,7 @@ def execute(args: Namespace, context: Context) -> Report:
         "reviewers": "Who must review",
     }
     others = [
-        Section(titles[key], [[str(v or "") for v in row.values()] for row in rows])
+        Section(titles[key], [list(map(_cell, row.values())) for row in rows])
         for key, rows in lists.items()
     ]
     findings = [
@@ -107,6 +107,10 @@ def execute(args: Namespace, context: Context) -> Report:
         data={"base": fork or base, "suites": suites, **lists},
         informs=True,
     )
+
+
+def _cell(value: str | Sequence[str] | None) -> str:
+    return (value or "") if isinstance(value, str | None) else some(value) or "nobody"
 
 
 def _summary(
@@ -208,11 +212,11 @@ def _reviewers(
         changes.between(context.repo, fork, head) if head else changes.since(context.repo, fork)
     )
     guarded = {p for v in (old, new) if v.config for p in _guarded_paths(v.config, owners)}
-    by_owner: dict[str, list[str]] = {}
+    by_owner: dict[tuple[str, ...], list[str]] = {}
     for path in change.paths if change else ():
         if owners.of(path) or path in guarded:
-            by_owner.setdefault(" ".join(owners.of(path)) or "nobody", []).append(path)
-    return [{"owners": who, "paths": some(paths)} for who, paths in by_owner.items()]
+            by_owner.setdefault(owners.of(path), []).append(path)
+    return [{"owners": who, "paths": paths} for who, paths in by_owner.items()]
 
 
 def _loosened(old: _Version, new: _Version, config: Config) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from skewguard import dotted, hashing
+from skewguard import dotted, hashing, progress
 from skewguard.config import Config, Suite
 from skewguard.errors import CannotCheck
 from skewguard.model import Corpus, Finding, Manifest
@@ -26,6 +26,7 @@ class SuiteState:
     @cached_property
     def _manifest(self) -> tuple[Manifest, Document]:
         path = self.suite.manifest
+        progress.doing(f"reading {path}")
         if not self.snapshot.has(path):
             raise CannotCheck(f"the manifest is not in {self.snapshot.name}", path)
         return manifest.read(self.snapshot.read(path), path)

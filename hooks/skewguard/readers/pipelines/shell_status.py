@@ -299,8 +299,8 @@ class _Failure:
         elif node.type == "subshell":
             self._run_apart(_statements(node), reason, remember)
         elif node.type == "pipeline" and not self._looks_at_failure(node):
-            failed = [self._run_apart([stage], reason, remember) for stage in _statements(node)]
-            self._failed = any(failed) if self._shell.pipefail else failed[-1]
+            stages = [self._run_apart([stage], reason, remember) for stage in _statements(node)]
+            self._failed = any(stages) if self._shell.pipefail else stages[-1]
         elif self._looks_at_failure(node):
             self._carriers.update(_assigned(node))
             if any(map(self._can_give_up, descendants(node))):

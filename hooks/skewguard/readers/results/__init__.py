@@ -7,6 +7,7 @@ from skewguard import progress
 from skewguard.config import RUN_MANIFEST_SUFFIX, Gate, Suite
 from skewguard.errors import CannotCheck
 from skewguard.model import Corpus, Run
+from skewguard.readers.formats import format_of
 from skewguard.readers.results import run_manifest
 from skewguard.readers.results.files import ResultsFile, Store
 from skewguard.readers.results.rules import Rules
@@ -45,13 +46,13 @@ def _format_of(file: ResultsFile) -> str:
         return "inspect"
     if file.extension == ".xml":
         return "junit"
+    if format_of(file.path) is None:
+        raise CannotCheck("its extension does not tell its format; set gate.format", file.path)
     if file.format in ("csv", "tsv"):
         return "rows"
     if file.format == "jsonl":
         first = next((row for _, row in file.lines()), None)
         return "promptfoo" if isinstance(first, dict) and "testCase" in first else "rows"
-    if file.format is None:
-        raise CannotCheck("its extension does not tell its format; set gate.format", file.path)
     value = file.document.value
     if not isinstance(value, dict):
         return "rows"

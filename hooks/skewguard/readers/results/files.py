@@ -1,6 +1,7 @@
 """Where results lie, and one results file."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Protocol
@@ -74,7 +75,8 @@ class ResultsFile:
         self.path = path
         self.data = data
         self.extension = os.path.splitext(path)[1].lower()
-        self.format = formats.format_of(path)
+        # Under gate.format the extension may tell nothing, and then JSON is told by its start.
+        self.format = formats.format_of(path) or _layout_of(data)
         formats.check_content(data, path)
 
     @cached_property
@@ -83,3 +85,9 @@ class ResultsFile:
 
     def lines(self) -> Iterator[tuple[int, Any]]:
         return json_file.read_lines(self.data, self.path)
+
+
+def _layout_of(data: bytes) -> str:
+    if re.match(rb"\s*\{.*\}\s*\n\s*\{", data):
+        return "jsonl"
+    return "json" if re.match(rb"\s*[\[{]", data) else "csv"
