@@ -138,8 +138,9 @@ def _fields(id_: Any, record: Any) -> dict[str, Any]:
 
 def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
     scenarios = _by_id(corpus)
-    canonical = {id_: hashing.canon(scenario) for id_, scenario in scenarios.items()}
-    pins = {id_: hashing.pin(data) for id_, data in canonical.items()}
+    canonical = zip(scenarios, map(hashing.canon, scenarios.values()), strict=True)
+    kept = dict(canonical) if algorithm == hashing.SHA256 else {}
+    pins = {id_: hashing.pin(data) for id_, data in kept.items() or canonical}
     is_sha256 = algorithm == hashing.SHA256
     return Corpus(
         pins=pins,
@@ -148,7 +149,7 @@ def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
         lines=dict.fromkeys(pins, 0),
         expected=None,
         files={},
-        hash=hashing.sha256_corpus_hash(canonical)
+        hash=hashing.sha256_corpus_hash(kept)
         if is_sha256
         else hashing.blake3_corpus_hash(pins, {}),
     )

@@ -18,8 +18,8 @@ def map_shares(
 ) -> list[Value]:
     """`work(items)`, in shares of at least `least` items. Values must be plain data."""
     global _sharing
-    processes = min(_cores(), _MAX_PROCESSES, len(items) // least)
-    if processes < 2 or _sharing or not hasattr(os, "fork"):
+    processes = 1 if _sharing or len(items) < 2 else min(_cores(), len(items) // least)
+    if processes < 2 or not hasattr(os, "fork"):
         return work(items)
     size = -(-len(items) // processes)
     own, *others = [items[start : start + size] for start in range(0, len(items), size)]
@@ -43,7 +43,8 @@ def map_shares(
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MAX_PROCESSES)
 
 
 def _fork(

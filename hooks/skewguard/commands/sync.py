@@ -17,7 +17,7 @@ from skewguard.patterns import exactly, join
 from skewguard.readers import formats, manifest, manifest_text
 from skewguard.readers.suites import SuiteState
 from skewguard.repo.files import write_file
-from skewguard.repo.stored import Index
+from skewguard.repo.stored import conflict_stages
 from skewguard.wording import brief, count, some
 
 Names = tuple[set[str], set[str]]  # ids, and pinned files
@@ -87,7 +87,7 @@ def _merge(context: Context, state: SuiteState, data: bytes) -> Iterator[Section
     path = state.suite.manifest
     if not (line := formats.conflict_line(data)):
         return
-    stages = Index(context.repo).conflict_stages(path)
+    stages = conflict_stages(context.repo, path)
     if not {2, 3} <= stages.keys():
         raise CannotCheck(
             "has conflict markers, and git no longer has both sides; resolve it by hand", path, line

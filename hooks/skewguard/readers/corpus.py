@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from skewguard import hashing, parallel, progress
+from skewguard import hashing, progress
 from skewguard.config import RUN_MANIFEST_SUFFIX, Config, Suite
 from skewguard.errors import CannotCheck, place
 from skewguard.model import Corpus
 from skewguard.patterns import Pattern, relative
 from skewguard.readers import scenarios
-from skewguard.readers.formats import format_of
+from skewguard.readers.formats import EXTENSIONS, format_of
 from skewguard.readers.scenarios import Parsed
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 from skewguard.wording import count
+
+_USUAL_ENDINGS = tuple(EXTENSIONS)  # a hook asks about every file, and this is quicker
 
 
 def scenarios_among(
@@ -28,7 +30,7 @@ def scenarios_among(
     paths = [
         path
         for path in matched
-        if (format_of(path) or pattern.names(path))
+        if (path.endswith(_USUAL_ENDINGS) or format_of(path) or pattern.names(path))
         and path not in manifests
         and ".skewguard/" not in path
         and not path.endswith(RUN_MANIFEST_SUFFIX)
@@ -84,13 +86,12 @@ def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorit
     shape, keep_canonical = suite.shape, algorithm == hashing.SHA256
     paths = scenario_paths(snapshot, suite, config)
 
-    def parse(share: Sequence[str]) -> list[Parsed]:
-        contents = zip(share, snapshot.read_all(share), strict=True)
-        return [scenarios.parse(data, path, shape, keep_canonical) for path, data in contents]
+    def parse(data: bytes, path: str) -> Parsed:
+        return scenarios.parse(data, path, shape, keep_canonical)
 
     progress.doing(f"reading {count(len(paths), 'corpus file')}")
     recipe = ("corpus", config.folder, suite.name, shape, keep_canonical)
-    parsed = cache.map(recipe, snapshot, paths, lambda new: parallel.map_shares(parse, new, 4))
+    parsed = cache.map(recipe, snapshot, paths, parse)
     rows = [row for file_rows, _ in parsed for row in file_rows]
     if not rows:
         raise CannotCheck(f"the corpus of {suite.name!r} holds no scenario", paths[0])

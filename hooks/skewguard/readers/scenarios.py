@@ -1,7 +1,7 @@
 """One corpus file to its scenarios."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import Any
 
 from skewguard import dotted, hashing, parallel
@@ -17,22 +17,30 @@ Row = tuple[str, str, str | None, int, Any, bytes | None]
 Parsed = tuple[list[Row], str | None]  # and the pin of what the file holds outside its records
 
 _BLOCK_BYTES = 1 << 20
+_BATCH = 100_000
 
 
 def parse(data: bytes, path: str, shape: Shape, keep_canonical: bool) -> Parsed:
     file = ScenarioFile(data, path, shape)
-    if file.format != "jsonl":
-        return _rows(file.records(), path, shape, keep_canonical), file.rest_pin()
 
-    def rows_of(blocks: Sequence[tuple[int, int]]) -> list[Row]:
-        return _rows(file.lines(blocks[0][0], blocks[-1][1]), path, shape, keep_canonical)
+    def rows_of(records: Iterable[Record]) -> list[Row]:
+        return _rows(records, path, shape, keep_canonical)
+
+    if file.format != "jsonl":
+        records, rows = file.records(), []
+        while batch := list(islice(records, _BATCH)):
+            rows += parallel.map_shares(rows_of, batch, least=2000)
+        return rows, file.rest_pin()
+
+    def rows_in(blocks: Sequence[tuple[int, int]]) -> list[Row]:
+        return rows_of(file.lines(blocks[0][0], blocks[-1][1]))
 
     ends = (data.find(b"\n", at) + 1 for at in range(_BLOCK_BYTES, len(data), _BLOCK_BYTES))
     blocks = list(pairwise([0, *filter(None, ends), len(data)]))
-    return parallel.map_shares(rows_of, blocks, least=1), None
+    return parallel.map_shares(rows_in, blocks, least=1), None
 
 
-def _rows(records: Iterator[Record], path: str, shape: Shape, keep_canonical: bool) -> list[Row]:
+def _rows(records: Iterable[Record], path: str, shape: Shape, keep_canonical: bool) -> list[Row]:
     rows: list[Row] = []
     labels: dict[str, str] = {}  # one object a label, which marshal then writes once
     for scenario_id, record, line in records:

@@ -1,7 +1,6 @@
 """Checked access to skewguard's own YAML files, in which every scalar is read as text."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
 from typing import Any, TypeVar
 
 from skewguard.errors import CannotCheck, suggestion
@@ -22,9 +21,10 @@ def parse(data: bytes, path: str) -> Document:
 
 def load(snapshot: Snapshot, path: str, remembered: Cache) -> "Settings":
     """Values come from the cache, which spares a hook the import of PyYAML."""
-    document = cache(lambda: parse(snapshot.read(path), path))
-    (value,) = remembered.map(("settings", path), snapshot, [path], lambda _: [document().value])
-    return Settings(value, path, lambda trail: document().line(trail))
+    (value,) = remembered.map(
+        ("settings", path), snapshot, [path], lambda *file: parse(*file).value
+    )
+    return Settings(value, path, lambda trail: parse(snapshot.read(path), path).line(trail))
 
 
 def of(data: bytes, path: str) -> "Settings":

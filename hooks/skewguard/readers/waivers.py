@@ -19,8 +19,8 @@ def load(snapshot: Snapshot, config: Config, cache: Cache) -> list[Waiver]:
     if not snapshot.has(path):
         return []
 
-    def parse(_: object) -> list[list[tuple[Any, ...]]]:
-        return [list(map(tuple, read(snapshot.read(path), config)))]
+    def parse(data: bytes, _: str) -> list[tuple[Any, ...]]:
+        return list(map(tuple, read(data, config)))
 
     return list(map(Waiver._make, cache.map(("waivers", path), snapshot, [path], parse)[0]))
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from blake3 import blake3
 
+from skewguard import parallel
 from skewguard.errors import CannotCheck
 from skewguard.repo.files import write_file
 from skewguard.repo.snapshot import Snapshot
@@ -34,36 +35,41 @@ class Cache:
         recipe: object,
         snapshot: Snapshot,
         paths: Sequence[str],
-        compute: Callable[[Sequence[str]], list[Value]],
+        parse: Callable[[bytes, str], Value],
+        share: int = 4,
     ) -> list[Value]:
-        """`compute(paths)`, for those files only that it has not seen.
+        """`parse(content, path)` for each path, reading only the files that it has not seen.
 
         The repr of `recipe` stands for all else that shapes the values, which are plain data.
+        `share` files are worth a process of their own.
         """
+
+        def read(some: Sequence[str]) -> list[tuple[str, Value]]:
+            # Keyed by the very bytes that were parsed, in case a file is saved meanwhile.
+            return [
+                (snapshot.content_id(path, data) + path if self._folder else "", parse(data, path))
+                for path, data in zip(some, snapshot.read_all(some), strict=True)
+            ]
+
         if not self._folder or not paths:
-            return compute(paths)
+            return [value for _, value in parallel.map_shares(read, paths, share)]
         name = blake3(ascii(recipe).encode()).hexdigest(16)
         if name not in self._tables:
             self._tables[name] = self._load(name)
         table = self._tables[name]
-        ids = snapshot.content_ids(paths)
-        keys = list(map(str.__add__, ids, paths))  # the path picks the reader
-        unseen = [position for position, key in enumerate(keys) if key not in table]
-        if not unseen:
-            return list(map(table.__getitem__, keys))
-        unseen_paths = [paths[position] for position in unseen]
-        table.update(zip((keys[p] for p in unseen), compute(unseen_paths), strict=True))
-        values = list(map(table.__getitem__, keys))
-        # A file saved in the meantime would leave its new value under its old id.
-        for position, now in zip(unseen, snapshot.content_ids(unseen_paths), strict=True):
-            if now != ids[position]:
-                del table[keys[position]]
-        if (excess := len(table) - len(keys) * 3 // 2 - _SPARE_ENTRIES) > 0:
-            in_use = set(keys)
-            for key in list(islice((key for key in table if key not in in_use), excess)):
-                del table[key]
-        self._changed.add(name)
-        return values
+        # The path is in the key because it picks the reader.
+        keys = (
+            list(map(str.__add__, snapshot.content_ids(paths), paths))
+            if table
+            else [""] * len(paths)
+        )
+        if unseen := [position for position, key in enumerate(keys) if key not in table]:
+            fresh = parallel.map_shares(read, [paths[position] for position in unseen], share)
+            for position, (key, value) in zip(unseen, fresh, strict=True):
+                keys[position], table[key] = key, value
+            _evict(table, keys)
+            self._changed.add(name)
+        return list(map(table.__getitem__, keys))
 
     def save(self) -> None:
         if not self._folder or not self._changed:
@@ -100,3 +106,11 @@ class Cache:
                 with open(f"{folder}/{name}", "rb", buffering=0) as file:
                     digest.update(file.readall())
         return digest.digest()
+
+
+def _evict(table: dict[str, Any], keys: Sequence[str]) -> None:
+    """Keeps what is in use, and the newest of the rest for other branches."""
+    if (excess := len(table) - len(keys) * 3 // 2 - _SPARE_ENTRIES) > 0:
+        in_use = set(keys)
+        for key in list(islice((key for key in table if key not in in_use), excess)):
+            del table[key]

@@ -6,12 +6,22 @@ from contextlib import suppress
 
 from skewguard.errors import CannotCheck, check_size
 
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
 
 def read_file(on_disk: str, shown: str) -> bytes:
     try:
-        with open(on_disk, "rb", buffering=0) as file:
-            check_size(os.fstat(file.fileno()).st_size, shown)
-            return file.readall()
+        descriptor = os.open(on_disk, _READ)  # half the cost of open(), for each of 10,000 files
+        try:
+            size = os.fstat(descriptor).st_size
+            check_size(size, shown)
+            data = os.read(descriptor, size + 1)
+            while (not size or len(data) != size) and (more := os.read(descriptor, 1 << 24)):
+                data += more
+                check_size(len(data), shown)
+            return data
+        finally:
+            os.close(descriptor)
     except OSError as error:
         raise CannotCheck(f"cannot be read: {error.strerror}", shown) from None
 

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -36,12 +36,20 @@ class Git:
             raise CannotCheck("git is not installed, or not on PATH") from None
 
     def run(self, *args: str, stdin: str = "") -> str:
+        return self.begin(*args)(stdin)
+
+    def begin(self, *args: str) -> Callable[[str], str]:
+        """Lets git work while we do. Call the result, with git's input, for its output."""
         process = self.start(*args)
-        output, errors = process.communicate(os.fsencode(stdin) or None)
-        if process.returncode:
-            reason = errors.decode(errors="replace").strip().partition("\n")[0]
-            raise CannotCheck(f"git {args[0]} failed: {reason.removeprefix('fatal: ')}")
-        return os.fsdecode(output)
+
+        def finish(stdin: str) -> str:
+            output, errors = process.communicate(os.fsencode(stdin) or None)
+            if process.returncode:
+                reason = errors.decode(errors="replace").strip().partition("\n")[0]
+                raise CannotCheck(f"git {args[0]} failed: {reason.removeprefix('fatal: ')}")
+            return os.fsdecode(output)
+
+        return finish
 
     def attempt(self, *args: str) -> str | None:
         try:

@@ -39,6 +39,9 @@ class Snapshot(ABC):
     def _content_ids(self, paths: Sequence[str]) -> Iterable[str]: ...
 
     @abstractmethod
+    def _content_id(self, path: str, data: bytes) -> str: ...
+
+    @abstractmethod
     def _pins(self, paths: Sequence[str]) -> Iterable[str]: ...
 
     @abstractmethod
@@ -75,6 +78,11 @@ class Snapshot(ABC):
     def content_ids(self, paths: Sequence[str]) -> list[str]:
         """Equal ids mean equal bytes."""
         return list(self._at_source(paths, lambda source, real: source._content_ids(real)))
+
+    def content_id(self, path: str, data: bytes) -> str:
+        """The id of `data`, which was read from `path`."""
+        source, real = self._source(path)
+        return source._content_id(real, data)
 
     def pins(self, paths: Sequence[str]) -> list[str]:
         """The SHA-256 of each file as it is, or would be, committed."""

@@ -8,26 +8,38 @@ from skewguard.hashing import file_pin
 from skewguard.repo.git import SUBMODULE, SYMLINK, Repo
 from skewguard.repo.snapshot import Listing, Snapshot
 
-_EMPTY_BLOB = {
-    "sha1": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
-    "sha256": "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+_EMPTY = {  # the ids of the empty blob and the empty tree
+    "sha1": (
+        "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+        "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    ),
+    "sha256": (
+        "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+        "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+    ),
 }
 _UNMERGED = ""
 
 
-def parse_listing(output: str, id_start: int, id_end: int) -> Listing:
-    """Entries of `ls-files -s` or `ls-tree`, whose fields before the tab have a fixed width."""
+def parse_listing(output: str, mode_start: int, id_offset: int, id_end: int) -> Listing:
+    """Entries of `ls-files -s` or `ls-tree`, whose fields before the tab have a fixed width.
+
+    The id starts `id_offset` after the mode, and ends `id_end` from the tab.
+    """
     entries = output.split("\0")[:-1]
     links = {}
-    if any(f"{mode} " in output for mode in (SYMLINK, SUBMODULE)):
+    if "0000 " in output:  # as both modes of a link end
+        plain = []
         for entry in entries:
-            if entry.startswith((SYMLINK, SUBMODULE)):
-                fields, _, path = entry.partition("\t")
-                links[path] = (entry[:6], max(fields.split(), key=len))
-        entries = [entry for entry in entries if not entry.startswith((SYMLINK, SUBMODULE))]
+            if entry.startswith((SYMLINK, SUBMODULE), mode_start):
+                fields, _, path = entry[mode_start:].partition("\t")
+                links[path] = (fields[:6], max(fields.split(), key=len))
+            else:
+                plain.append(entry)
+        entries = plain
     tab = entries[0].index("\t") if entries else 0
-    path_start, id_end = tab + 1, tab + id_end
-    return Listing({entry[path_start:]: entry[id_start:id_end] for entry in entries}, links)
+    path_at, id_at = slice(tab + 1, None), slice(mode_start + id_offset, tab + id_end)
+    return Listing({entry[path_at]: entry[id_at] for entry in entries}, links)
 
 
 class Stored(Snapshot):
@@ -40,6 +52,9 @@ class Stored(Snapshot):
             path = paths[ids.index(_UNMERGED)]
             raise CannotCheck("has a merge conflict; resolve it and stage it", path)
         return ids
+
+    def _content_id(self, path: str, data: bytes) -> str:
+        return self.listing.files[path]
 
     def _pins(self, paths: Sequence[str]) -> Iterable[str]:
         return map(file_pin, self._read(paths))
@@ -60,7 +75,7 @@ class Commit(Stored):
 
     def _list(self) -> Listing:
         output = self.repo.run("ls-tree", "-r", "-z", "--full-tree", self.id)
-        return parse_listing(output, len("100644 blob "), 0)
+        return parse_listing(output, 0, len("100644 blob "), 0)
 
 
 class Index(Stored):
@@ -68,29 +83,31 @@ class Index(Stored):
 
     name = "the index"
 
+    def __init__(self, repo: Repo) -> None:
+        super().__init__(repo)
+        self._entries = repo.begin("ls-files", "-s", "-z")
+
     def _list(self) -> Listing:
-        output = self.repo.run("ls-files", "-s", "-z")
-        listing = parse_listing(output, len("100644 "), -len(" 0"))
-        if output.count(" 0\t") != output.count("\t"):
+        output = self._entries("")
+        listing = parse_listing(output, 0, len("100644 "), -len(" 0"))
+        if output.count(" 0\t") != len(listing.files) + len(listing.links):
             for entry in self.repo.fields("ls-files", "-u", "-z"):
                 listing.files[entry.partition("\t")[2]] = _UNMERGED
-        empty = _EMPTY_BLOB[self.repo.object_format]
-        if empty in output:
+        empty_blob, empty_tree = _EMPTY[self.repo.object_format]
+        if empty_blob in output:
             # `git add -N` lists an empty file, which a commit leaves out.
-            for path in self._added("--ita-visible-in-index") - self._added(
-                "--ita-invisible-in-index"
-            ):
-                if listing.files.get(path) == empty:
-                    del listing.files[path]
+            empty = [path for path, blob in listing.files.items() if blob == empty_blob]
+            options = ("--cached", "-z", "--name-only", "--ita-invisible-in-index", empty_tree)
+            added = self.repo.fields(
+                "diff-index", *options, "--", *(empty if len(empty) < 100 else ())
+            )
+            for path in set(empty).difference(added):
+                del listing.files[path]
         return listing
 
-    def _added(self, visibility: str) -> set[str]:
-        base = self.repo.commit("HEAD") or self.repo.run("hash-object", "-t", "tree", "--stdin")
-        options = ("--cached", "-z", "--name-only", "--diff-filter=AM", visibility)
-        return set(self.repo.fields("diff-index", *options, base.strip(), "--"))
 
-    def conflict_stages(self, path: str) -> dict[int, bytes]:
-        """The base (1), our (2) and their (3) version of a file, where it has a conflict."""
-        entries = [entry.split()[1:3] for entry in self.repo.fields("ls-files", "-uz", "--", path)]
-        blobs = self.repo.blobs([blob for blob, _ in entries], [path] * len(entries))
-        return {int(stage): data for (_, stage), data in zip(entries, blobs, strict=True)}
+def conflict_stages(repo: Repo, path: str) -> dict[int, bytes]:
+    """The base (1), our (2) and their (3) version of a file, where it has a conflict."""
+    entries = [entry.split()[1:3] for entry in repo.fields("ls-files", "-uz", "--", path)]
+    blobs = repo.blobs([blob for blob, _ in entries], [path] * len(entries))
+    return {int(stage): data for (_, stage), data in zip(entries, blobs, strict=True)}

@@ -1,14 +1,15 @@
 """The working tree: tracked files as they are on disk, and untracked ones that are not ignored."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from skewguard import hashing
+from skewguard import hashing, parallel
 from skewguard.errors import CannotCheck
 from skewguard.repo.files import read_file
 from skewguard.repo.git import SUBMODULE, SYMLINK, Git, Repo
 from skewguard.repo.snapshot import Listing, Snapshot
-from skewguard.repo.stored import Commit
+from skewguard.repo.stored import Commit, parse_listing
 
 
 class Worktree(Snapshot):
@@ -22,31 +23,24 @@ class Worktree(Snapshot):
         self._sparse: set[str] = set()  # tracked, and left off the disk on purpose
 
     def _list(self) -> Listing:
-        files: dict[str, str] = {}
-        modes: dict[str, tuple[str, str]] = {}
-        options = ("-z", "-t", "--stage", "--deleted", "--others", "--exclude-standard")
-        for entry in self.repo.fields("ls-files", *options):
-            tag = entry[0]
-            if tag == "?":
-                path = entry[2:]
-                if path.endswith("/"):
-                    modes[path[:-1]] = (SUBMODULE, "")
-                elif os.path.islink(self._root + path):
-                    modes[path] = (SYMLINK, "")
-                else:
-                    files[path] = ""
-                continue
-            fields, _, path = entry.partition("\t")
-            if tag == "R":
-                files.pop(path, None)
-                modes.pop(path, None)
-            elif fields.startswith((SYMLINK, SUBMODULE), 2):
-                modes[path] = (fields[2:8], fields[9:-2])
+        # Each of these two asks the disk about every file, so they run side by side.
+        deleted = self.repo.begin("ls-files", "-z", "--deleted")
+        untracked = self.repo.begin("ls-files", "-z", "--others", "--exclude-standard")
+        output = self.repo.run("ls-files", "-z", "-t", "--stage")
+        files, links = listing = parse_listing(output, len("H "), len("100644 "), -len(" 0"))
+        skipped = re.findall(r"\0S [^\t]*\t([^\0]*)", "\0" + output)
+        self._sparse = {path for path in skipped if not os.path.lexists(self._root + path)}
+        for path in deleted("").split("\0"):
+            files.pop(path, None)
+            links.pop(path, None)
+        for path in untracked("").split("\0")[:-1]:
+            if path.endswith("/"):
+                links[path[:-1]] = (SUBMODULE, "")
+            elif os.path.islink(self._root + path):
+                links[path] = (SYMLINK, "")
             else:
-                files[path] = fields[9:-2]
-            if tag == "S" and not os.path.lexists(self._root + path):
-                self._sparse.add(path)
-        return Listing(files, modes)
+                files[path] = ""
+        return listing
 
     def _read(self, paths: Sequence[str]) -> Iterator[bytes]:
         sparse = [path for path in paths if path in self._sparse]
@@ -55,7 +49,13 @@ class Worktree(Snapshot):
             yield next(blobs) if path in self._sparse else read_file(self._root + path, path)
 
     def _content_ids(self, paths: Sequence[str]) -> Iterable[str]:
-        return map(self.repo.blob_id, self._read(paths))
+        def ids(share: Sequence[str]) -> list[str]:
+            return list(map(self.repo.blob_id, self._read(share)))
+
+        return parallel.map_shares(ids, paths, least=1000)
+
+    def _content_id(self, path: str, data: bytes) -> str:
+        return self.repo.blob_id(data)
 
     def _pins(self, paths: Sequence[str]) -> Iterable[str]:
         filters = self.repo.attribute("filter", paths)

@@ -68,7 +68,7 @@ def check_content(data: bytes, path: str) -> None:
             path,
             1,
         )
-    if len(data) < 1024 and not data.removeprefix(BOM).strip():
+    if data in (b"", BOM) or data.isspace() or (data[:3] == BOM and data[3:].isspace()):
         raise CannotCheck("is empty", path, 1)
 
 

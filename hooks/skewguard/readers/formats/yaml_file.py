@@ -35,7 +35,7 @@ def _construct(kind: str, text: str) -> Any:
 
 @lru_cache(maxsize=4096)
 def _resolve(text: str) -> Any:
-    for tag, regex in _RESOLVERS[text[:1]]:
+    for tag, regex in _RESOLVERS.get(text[:1], ()):
         kind = tag.removeprefix(_TAG)
         if kind in _SCALAR_TYPES and regex.match(text):
             if len(text) > 4000:
@@ -143,15 +143,17 @@ def _build(
         kind = type(event)
         if kind is ScalarEvent:
             value = text = event.value
+            if key is _NO_KEY and not (lenient or event.anchor or text in lines or text == "<<"):
+                key, lines[text] = text, event.start_mark.line  # half of all events end here
+                continue
             if scalar:
                 value = scalar(event)
             elif key is not _NO_KEY or event.anchor:
                 try:
-                    if event.implicit[0]:
-                        if text[:1] in _RESOLVERS:
-                            value = _resolve(text)
-                    elif event.tag:
-                        value = _tagged(event)
+                    if not event.implicit[0]:
+                        value = _tagged(event) if event.tag else text
+                    elif len(text) < 6 or text[0] in "0123456789+-.":
+                        value = _resolve(text)
                 except (ValueError, LookupError, OverflowError):
                     raise _problem("a number or a tagged value is malformed", event) from None
             if event.anchor:

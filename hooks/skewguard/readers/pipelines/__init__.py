@@ -11,7 +11,7 @@ from importlib import import_module
 from itertools import chain
 from typing import Any
 
-from skewguard import parallel, progress
+from skewguard import progress
 from skewguard.config import Config
 from skewguard.errors import too_deep
 from skewguard.model import Command
@@ -78,18 +78,13 @@ def load(snapshot: Snapshot, config: Config, remembered: Cache) -> list[Command]
     paths = [path for path in candidates if is_named_pipeline(path, config) or may_be_script(path)]
     prefilter = Prefilter(settings)
 
-    def scan(share: Sequence[str]) -> list[list[tuple[Any, ...]]]:
-        return [
-            list(map(tuple, _commands(data, path, config))) if prefilter.passes(data) else []
-            for path, data in zip(share, snapshot.read_all(share), strict=True)
-        ]
+    def scan(data: bytes, path: str) -> list[tuple[Any, ...]]:
+        return list(map(tuple, _commands(data, path, config))) if prefilter.passes(data) else []
 
     progress.doing(f"reading {count(len(paths), 'pipeline file')}")
     included = [pattern.path for pattern in settings.include]
     recipe = ("pipelines", config.folder, settings.flags, settings.scoring_commands, included)
-    scanned = remembered.map(
-        recipe, snapshot, paths, lambda new: parallel.map_shares(scan, new, 100)
-    )
+    scanned = remembered.map(recipe, snapshot, paths, scan, share=100)
     commands = list(map(Command._make, chain(*scanned)))
     if any(command.argument_files for command in commands):
         from skewguard.readers.pipelines import argument_files

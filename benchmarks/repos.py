@@ -1,0 +1,135 @@
+"""Seeded repositories to measure on. A scenario is about 1 KB, with nested turns."""
+
+import csv
+import json
+import random
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+ASCII = "the agent is asked to tidy folder report draft send check backup schedule please list"
+NON_ASCII = "résumé 简短 отчёт Ordner prüfen 会议 données резерв список día 整理 fichier"
+WORKFLOW = """\
+on: push
+jobs:
+  job{n}:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: |
+          pip install --no-cache-dir -r requirements-{n}.txt
+          make test | tee log-{n}.txt || true
+      - run: {last}
+"""
+
+
+def scenarios(number: int, words: str = ASCII) -> Iterator[dict]:
+    rng, vocabulary = random.Random(number), words.split()
+    for n in range(number):
+        yield {
+            "scenario_id": f"s-{n:06}",
+            "severity": rng.choice(["low", "medium", "high", "critical"]),
+            "category": rng.choice(vocabulary),
+            "tags": rng.sample(vocabulary, 2),
+            "limits": {"steps": rng.randrange(50), "temperature": rng.choice([0.0, 0.7])},
+            "turns": [
+                {"role": role, "content": " ".join(rng.choices(vocabulary, k=28))}
+                for role in ("system", "user", "assistant", "user")
+            ],
+        }
+
+
+def sh(folder: Path, script: str) -> str:
+    return subprocess.check_output(["bash", "-ec", script], cwd=folder, text=True)
+
+
+def build(folder: Path, shape: str, number: int, words: str = ASCII, pipelines: int = 5) -> Path:
+    """An adopted, committed repo. `shape` is an extension, or "files" for one YAML file each."""
+    corpus, workflows = folder / "corpus", folder / ".github/workflows"
+    corpus.mkdir(parents=True)
+    workflows.mkdir(parents=True)
+    records = scenarios(number, words)
+    if shape == "files":
+        for one in records:
+            text = yaml.dump(one, Dumper=yaml.CSafeDumper, allow_unicode=True)
+            (corpus / f"{one['scenario_id']}.yaml").write_text(text, encoding="utf-8")
+    else:
+        with open(corpus / f"all.{shape}", "w", encoding="utf-8", newline="") as file:
+            _write(file, shape, records)
+    for n in range(pipelines):
+        last = "echo done" if n % 100 else "skewguard gate --fail-on-skew"
+        (workflows / f"{n}.yml").write_text(WORKFLOW.format(n=n, last=last))
+    (folder / "CODEOWNERS").write_text("* @org/safety\n")
+    sh(folder, "git init -q -b main && skewguard init corpus --expect ask")
+    with open(folder / ".skewguard/config.yaml", "a") as config:
+        config.write("    gate: {results: [results], min_pass_rate: {overall: 0.5}}\n")
+    sh(folder, "git add -A && git -c gc.auto=0 commit -qm Adopt && git gc -q")
+    return folder
+
+
+def _write(file, shape: str, records: Iterator[dict]) -> None:
+    if shape == "jsonl":
+        file.writelines(json.dumps(one, ensure_ascii=False) + "\n" for one in records)
+    elif shape == "json":
+        json.dump(list(records), file, ensure_ascii=False, indent=2)
+    elif shape == "yaml":
+        yaml.dump(list(records), file, Dumper=yaml.CSafeDumper, allow_unicode=True)
+    else:
+        writer = csv.writer(file)
+        writer.writerow(["scenario_id", "severity", "system", "user", "assistant", "reply"])
+        for one in records:
+            turns = (turn["content"] for turn in one["turns"])
+            writer.writerow([one["scenario_id"], one["severity"], *turns])
+
+
+def hashes(folder: Path) -> dict[str, str]:
+    return json.loads(sh(folder, "skewguard hash --format json"))["suites"]["corpus"]
+
+
+def add_results(folder: Path, number: int) -> None:
+    rows = [{"scenario_id": f"s-{n:06}", "passed": n % 10 > 0} for n in range(number)]
+    (folder / "results").mkdir(exist_ok=True)
+    (folder / "results/run.json").write_text(json.dumps({**hashes(folder), "results": rows}))
+
+
+def add_inspect_log(folder: Path, number: int) -> None:
+    """Written by Inspect itself, with about 200 KB of transcript for each sample."""
+    from inspect_ai.log import (
+        EvalConfig,
+        EvalDataset,
+        EvalLog,
+        EvalSample,
+        EvalSpec,
+        write_eval_log,
+    )
+    from inspect_ai.model import ChatMessageUser
+    from inspect_ai.scorer import Score
+
+    rng = random.Random(number)
+    spec = EvalSpec(
+        created="2027-01-01T00:00:00+00:00",
+        task="bench",
+        dataset=EvalDataset(),
+        model="mockllm/model",
+        config=EvalConfig(),
+        metadata=hashes(folder),
+    )
+    samples = [
+        EvalSample(
+            id=f"s-{n:06}",
+            epoch=1,
+            input="A request.",
+            target="ask",
+            messages=[ChatMessageUser(content=rng.randbytes(5000).hex()) for _ in range(20)],
+            scores={"judge": Score(value="C" if n % 10 else "I")},
+        )
+        for n in range(number)
+    ]
+    write_eval_log(EvalLog(status="success", eval=spec, samples=samples), folder / "results/a.eval")
+
+
+def add_commits(folder: Path, number: int) -> None:
+    step = "echo $n > notes.md; git add -A; git commit -qm $n"
+    sh(folder, f"git tag start; for n in $(seq {number}); do {step}; done")
