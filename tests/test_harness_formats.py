@@ -197,6 +197,7 @@ def test_junit(repo, judge, cases, expected):
 def test_junit_that_is_bad_or_mixed(judge):
     assert "entities" in judge("a.xml", '<!DOCTYPE a [<!ENTITY e "x">]><testsuite>&e;</testsuite>')
     assert "not valid XML" in judge("a.xml", "<testsuite><testcase")
+    assert ("aborted-run", None) in judge("a.xml", '<testsuite errors="1"/>')
     assert "not JUnit" in judge("a.xml", "<coverage/>")
     cases = "".join(f'<testcase name="test 1: fs-001" classname="[{p}] prompt 1"/>' for p in "ab")
     assert "more than one provider" in judge("a.xml", f"<testsuite>{cases}</testsuite>")

@@ -21,7 +21,7 @@ def glob_regex(glob: str) -> str:
         if token.startswith("*"):
             return "[^/]*"
         if match["members"]:
-            members = re.sub(r"[^\w-]", r"\\\g<0>", match["members"])
+            members = re.sub(r"[^\w-]|(?<=-)-", r"\\\g<0>", match["members"])
             return f"[{'^/' if match['negated'] else ''}{members}]"
         return "[^/]" if token == "?" else re.escape(token)
 

@@ -109,6 +109,8 @@ def read(
         formats.check_no_conflict(data, path)
         mark = error.problem_mark
         line = min(mark.line, data.rstrip().count(b"\n")) + 1 if mark else None
+        if "nesting depth" in str(error.problem):  # libyaml's own limit, met while it looks ahead
+            raise too_deep(path, line) from None
         cause = " ".join(filter(None, [error.problem, error.context]))
         raise InvalidYaml(f"is not valid YAML: {cause}", path, line) from None
     except yaml.reader.ReaderError as error:

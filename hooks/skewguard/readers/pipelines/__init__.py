@@ -79,7 +79,7 @@ def load(snapshot: Snapshot, config: Config, remembered: Cache) -> list[Command]
     prefilter = Prefilter(settings)
 
     def scan(data: bytes, path: str) -> list[tuple[Any, ...]]:
-        return list(map(tuple, _commands(data, path, config))) if prefilter.passes(data) else []
+        return list(map(tuple, commands_in(data, path, config))) if prefilter.passes(data) else []
 
     progress.doing(f"reading {count(len(paths), 'pipeline file')}")
     included = [pattern.path for pattern in settings.include]
@@ -93,7 +93,7 @@ def load(snapshot: Snapshot, config: Config, remembered: Cache) -> list[Command]
     return commands
 
 
-def _commands(data: bytes, path: str, config: Config) -> list[Command]:
+def commands_in(data: bytes, path: str, config: Config) -> list[Command]:
     from skewguard.readers.pipelines.source import text_of
     from skewguard.readers.pipelines.vocabulary import Vocabulary
 

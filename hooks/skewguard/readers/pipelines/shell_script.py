@@ -7,6 +7,7 @@ from functools import cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from skewguard.errors import MAX_DEPTH
 from skewguard.readers.pipelines import plain, shell_status, source
 from skewguard.readers.pipelines.prefilter import program_name
 from skewguard.readers.pipelines.shell_words import Expander
@@ -50,6 +51,7 @@ class _Walk:
         self._status = shell_status.Script(self._root, shell)
 
     def calls(self) -> Iterator[Call]:
+        _check_depth(self._root)
         found: list[Call] = []
         pending = [(self._root, False)]
         while pending:
@@ -182,6 +184,15 @@ class _Walk:
             yield from (call._replace(runs=False) for call in plain.calls(text, self._scope))
 
 
+def _check_depth(root: Node) -> None:
+    level = [root]
+    for _ in range(MAX_DEPTH + 1):
+        level = [child for node in level for child in node.named_children]
+        if not level:
+            return
+    raise RecursionError
+
+
 def _redirects(command: Node) -> list[Node]:
     """The grammar hangs them on the whole list or pipeline that the command ends."""
     found, node = list(command.children_by_field_name("redirect")), command
@@ -205,8 +216,8 @@ def _is_captured(command: Node, redirects: Sequence[Node]) -> bool:
 def _nested_script(words: Sequence[Word]) -> tuple[slice, Shell | None] | None:
     """Which words are the script of `sh -c` or `eval`, and the shell that runs it."""
     texts = [word.text for word in words]
-    if texts[:1] == ["eval"] and len(texts) > 1:
-        return slice(1, None), None
+    if start := next((n for n, text in enumerate(texts) if text != "eval"), 0):
+        return slice(start, None), None
     for start, text in enumerate(texts):
         if " " not in text and source.shell_named(program_name(text)):
             options = next((n for n in range(start + 1, len(texts)) if not _is_option(texts, n)), 0)

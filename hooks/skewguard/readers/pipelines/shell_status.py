@@ -4,8 +4,9 @@ It follows the failure from the command up the syntax tree, running what comes a
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from tree_sitter import Node
@@ -96,6 +97,7 @@ class Script:
     def __init__(self, root: Node, shell: Shell) -> None:
         self.root = root
         self.shell = shell
+        self.statements = cache(_statements)
 
     @cached_property
     def commands(self) -> dict[str, list[Node]]:
@@ -225,7 +227,7 @@ class _Failure:
             self._set(self._failed and self._shell.pipefail, "a pipe without `set -o pipefail`")
         elif (operator == "||") == self._failed:
             self._excused = False
-            reason = f"`{operator} {_text(right).split(maxsplit=1)[0]}` follows"
+            reason = f"`{operator} {_text(right).partition(' ')[0].strip()}` follows"
             self._run(right, reason, remember=self._failed)
         else:
             self._excused = True
@@ -265,9 +267,13 @@ class _Failure:
             reason = "`set -e` is off inside a condition or `$(...)`, and more commands follow"
         else:
             reason = "more commands follow without `set -e`"
-        self._run_all(
-            [n for n in _statements(parent) if n.start_byte >= node.end_byte], reason, False
-        )
+        statements = self._script.statements(parent)
+        first = bisect_left(statements, node.end_byte, key=lambda statement: statement.start_byte)
+        for position in range(first, len(statements)):
+            if not self._failed and not self._carriers:  # forgotten, so only the ending matters
+                self._run_all(statements[-1:], reason, remember=False)
+                break
+            self._run_all([statements[position]], reason, remember=False)
         if parent.type in _OWN_SHELL:
             self._excused = False
 

@@ -29,7 +29,7 @@ def read(file: ResultsFile, rules: Rules) -> Run:
         raise rules.error("is not JUnit XML: it has no <testsuite>", 1)
 
     results: list[Result] = []
-    aborted = None
+    aborted = _uncounted_trouble(root)
     for case, fields in _cases(root, {}, rules, 1):
         # promptfoo names each suite for its provider and prompt.
         column = re.fullmatch(r"\[(.*)\] (prompt \d+)", fields.get("classname", ""))
@@ -60,6 +60,15 @@ def read(file: ResultsFile, rules: Rules) -> Run:
             results.pop()  # pytest lists a test twice when its teardown fails as well
         results.append((scenario, attempt, outcome, None))
     return Run(file.path, results, aborted=aborted)
+
+
+def _uncounted_trouble(root: Element) -> str | None:
+    """Some runners count a crash on the suite and pin it on no test."""
+    for suite in (element for element in root.iter() if _tag(element) == "testsuite"):
+        is_counted = any(suite.get(key, "0") not in ("0", "") for key in ("failures", "errors"))
+        if is_counted and not any(_tag(element) in _FAILURES | _ERRORS for element in suite.iter()):
+            return "a suite counts failures that none of its tests shows"
+    return None
 
 
 def _tag(element: Element) -> str:
