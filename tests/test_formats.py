@@ -115,6 +115,9 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
             "a.json:3: duplicate key 'id'; the first is at a.json:1",
         ),
         ("a.json", '{"id": "a"}\n{"id": "b"}', "a.json:2: is not valid JSON: more follows"),
+        ("a.json", '[{"id": 1},\n]', "a comma stands before a closing bracket"),
+        ("a.json", "// note\n[]", "a.json:1: is not valid JSON: JSON has no comments"),
+        ("a.yaml", "a:\n\tid: b", "a.yaml:2: is not valid YAML: a tab indents this line"),
         ("a.json", '[{"id": 1.10}]', "must hold text or a whole number"),
         (
             "a.json",
@@ -159,7 +162,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
             "no header row has the id column 'id'; its columns are: ID, text",
         ),
         ("a.csv", "id,text\na,b,c", "a.csv:2: this row has 3 cells"),
-        ("a.csv", "id,text\na,b\nc", "a.csv:3: this row has 1 cell"),
+        ("a.csv", "id,text\na,b\nc", "a.csv:3: this row has 1 cell "),
         ("a.csv", 'id,text\na,"b\nc,d', "a.csv:2: is not a valid table: a quote is never closed"),
         ("a.csv", "id,text,text\na,b,c", "duplicate key 'text'"),
         ("a.csv", "a,b\nid,text\nc,d", "a.csv:1: this row stands above the header"),

@@ -180,10 +180,10 @@ def test_shards_merge_and_must_be_of_one_subject(gated, subjects, asked, status)
 def test_a_verdict_means_only_what_is_stated(repo, settings, values, passed):
     set_gate(repo, settings)
     hashes = ";".join(repo.hashes().values())
-    lines = "".join(f"{id_};{value};{hashes}\r\n" for id_, value in zip(IDS, values, strict=True))
+    lines = "".join(f" {id_} ;{value};{hashes}\r\n" for id_, value in zip(IDS, values, strict=True))
     repo.write(
         "results/run.csv",
-        f"Nightly run\r\nscenario_id;Verdict;corpus_hash;oracle_hash\r\n{lines};;;\r\n",
+        f"Nightly run\r\nScenario ID;Verdict;corpus_hash;oracle_hash\r\n{lines};;;\r\n",
     )
     if passed is None:
         assert re.match(

@@ -23,6 +23,7 @@ from skewguard.repo import changes, hook_stage
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Index
+from skewguard.reports.rules import RULES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -132,9 +133,8 @@ def _judge(
         )
     advice = judging.skew_advice(context, state, skew)
     if found:
-        advice.append(
-            Advice("Run the whole corpus again, so that its results are bound to it:", [rerun])
-        )
+        cures = dict.fromkeys(RULES[finding.rule].cure for finding in found)
+        advice.append(Advice(" ".join(cures), [rerun]))
     if not degrade:
         return Report(status=FINDINGS, findings=findings, verdicts=[verdict], advice=advice)
     incomplete = ("missing-expectation", "missing-result")

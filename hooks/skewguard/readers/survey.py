@@ -42,6 +42,8 @@ def survey(files: Mapping[str, bytes], asked: Asked, format: str | None) -> Shap
     places = [asked.records] if asked.records else [None, *_record_places(values)]
     readings = [_reading(values, place, asked) for place in places]
     best = min(readings, key=lambda reading: reading.rank)
+    if not any(reading.scenarios for reading in readings):
+        raise CannotCheck("holds no scenario", next(iter(files)))
     rivals = [r for r in readings if r.rank == best.rank or max(r.rank, best.rank) <= _ID]
     if len(rivals) > 1 and best.rank < _NOTHING:
         options = some([f"--records {shell_word(r.records or '.')}" for r in rivals])

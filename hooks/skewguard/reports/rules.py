@@ -56,7 +56,7 @@ RULES = {
         "scenario", "with two results for one attempt", "Gate on the files of one run only."
     ),
     "unscored-result": Rule(
-        "scenario", "that nothing judged", "Give it a scorer or an assertion, and run again."
+        "scenario", "that nothing judged", "Give every scenario a scorer or an assertion."
     ),
     "aborted-run": Rule("run", "that did not finish", _RERUN),
     "unprotected": Rule("gap", "in this repo's protection", "Apply the fix that `doctor` prints."),

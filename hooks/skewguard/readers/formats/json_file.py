@@ -76,13 +76,22 @@ def _parse_strictly(text: str, path: str) -> Any:
     except RecursionError:
         raise too_deep(path) from None
     except json.JSONDecodeError as error:
-        cut_off = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
-        cause = "it is cut off" if cut_off else error.msg.removesuffix(" at").lower()
-        if error.msg == "Extra data":
-            cause = "more follows its first value (one record a line is the jsonl format)"
-        raise CannotCheck(f"is not valid JSON: {cause}", path, error.lineno) from None
+        raise CannotCheck(f"is not valid JSON: {_cause(error)}", path, error.lineno) from None
     except ValueError:
         raise CannotCheck("holds a number with too many digits", path) from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not after or error.msg.startswith("Unterminated"):
+        return "it is cut off, or a value that must be on one line is not"
+    if after.startswith(("//", "/*", "#", "```")):
+        return "JSON has no comments or code fences"
+    if re.match(r",\s*[]}]", before[-1:] + after[:99]) or "trailing comma" in error.msg:
+        return "a comma stands before a closing bracket"
+    if error.msg == "Extra data":
+        return "more follows its first value (the jsonl format has one on each LF-ended line)"
+    return error.msg.removesuffix(" at").lower()
 
 
 def _first_duplicate(text: str, path: str) -> CannotCheck:

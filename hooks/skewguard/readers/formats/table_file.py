@@ -7,6 +7,7 @@ from itertools import islice
 
 from skewguard.errors import CannotCheck
 from skewguard.readers import formats
+from skewguard.wording import count
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20  # the most rows that may stand above the header
@@ -83,7 +84,7 @@ def _uneven_row(header: list[str], cells: list[str], path: str, line: int) -> di
     unnamed = [cell for name, cell in zip(header, cells, strict=False) if cell and not name]
     if any(header[len(cells) :]) or any(cells[len(header) :]) or len(unnamed) > 1:
         raise CannotCheck(
-            f"this row has {len(cells)} cells and the header names {sum(map(bool, header))}; "
+            f"this row has {count(len(cells), 'cell')} and the header names {sum(map(bool, header))}; "
             "it is cut off, or a cell needs quotes",
             path,
             line,

@@ -112,6 +112,8 @@ def read(
         if "nesting depth" in str(error.problem):  # libyaml's own limit, met while it looks ahead
             raise too_deep(path, line) from None
         cause = " ".join(filter(None, [error.problem, error.context]))
+        if "cannot start any token" in cause:
+            cause = "a tab indents this line, or a value that starts with ` @ or % needs quotes"
         raise InvalidYaml(f"is not valid YAML: {cause}", path, line) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1

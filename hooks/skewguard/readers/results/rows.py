@@ -28,7 +28,8 @@ def read(file: ResultsFile, rules: Rules) -> Run:
     from skewguard.readers.formats import table_file
 
     def is_header(names: list[str]) -> bool:
-        return any(set(fields).issubset(names) for fields in rules.id_fields)
+        folded = set(map(_folded, names))
+        return any(folded.issuperset(map(_folded, fields)) for fields in rules.id_fields)
 
     wanted = f"the id column {' or '.join('+'.join(fields) for fields in rules.id_fields)}"
     return Run(file.path, results(table_file.read(file.data, file.path, is_header, wanted), rules))
@@ -49,7 +50,6 @@ def listed(document: Document, trail: Trail, rules: Rules) -> list[Result]:
 
 def results(rows: Iterable[tuple[int, Any]], rules: Rules) -> list[Result]:
     found: list[Result] = []
-    id_fields = rules.id_fields
     columns: dict[tuple[str, ...], _Columns] = {}
     for line, row in rows:
         names = tuple(rules.mapping(row, "a result", line))
@@ -58,7 +58,7 @@ def results(rows: Iterable[tuple[int, Any]], rules: Rules) -> list[Result]:
             continue
         if own.recorded:
             rules.record({field: row[name] for field, name in own.recorded})
-        scenario = rules.find_id(row, id_fields)
+        scenario = rules.find_id(row, own.id_fields)
         if scenario is None:
             raise rules.no_id(line)
         attempt = row[own.attempt] if own.attempt else None
@@ -68,19 +68,28 @@ def results(rows: Iterable[tuple[int, Any]], rules: Rules) -> list[Result]:
     return found
 
 
+def _folded(name: str) -> str:
+    return name.strip().lower().replace(" ", "_")
+
+
 class _Columns:
     """What the fields of a row stand for, in any letter case."""
 
     def __init__(self, names: tuple[str, ...], rules: Rules) -> None:
-        own = {name.strip().lower().replace(" ", "_"): name for name in names}
+        own = {_folded(name): name for name in names}
+
+        def spelt(field: str) -> str:
+            return field if field in names else own.get(_folded(field), field)
+
         gate = rules.gate
         self._rules = rules
+        self.id_fields = [tuple(map(spelt, fields)) for fields in rules.id_fields]
         self.systems = [(own[field], own[field]) for field in _SYSTEMS if field in own]
         self.recorded = [(f, own[f]) for f in ("corpus_hash", "oracle_hash", "subject") if f in own]
         self.attempt = next((own[field] for field in _ATTEMPTS if field in own), None)
         self._error = own.get("error")
         self._usual = [own[field] for field in _VERDICTS if field in own]
-        self._chosen = [*filter(None, [gate.verdict]), *gate.scorers]
+        self._chosen = [spelt(field) for field in (gate.verdict, *gate.scorers) if field]
 
     def outcome(self, row: dict[str, Any], line: int) -> Outcome:
         rules = self._rules

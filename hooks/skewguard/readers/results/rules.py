@@ -132,8 +132,10 @@ class Rules:
 
     def scenario(self, named: str) -> str:
         """With `id_hash`, results may name a scenario by its text, which must not be shown."""
-        if not self._shape.id_hash or named in self._corpus.pins:
+        if named in self._corpus.pins:
             return named
+        if not self._shape.id_hash:
+            return named.strip()
         hashed = hashing.hashed_id(named)
         return (
             named
