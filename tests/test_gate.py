@@ -293,3 +293,10 @@ def test_a_terminal_shows_progress_while_reading_takes_long(gated):
     assert b"reading" in os.read(reader, 999)
     manifest.write_bytes(stored)
     assert process.wait() == 0
+
+
+def test_a_first_commit_without_results_passes_the_hook(empty):
+    empty.write("corpus/a.yaml", "scenario_id: a\nseverity: low")
+    empty.adopt(rest="    gate: {results: [results]}\n")
+    empty.git("add", "-A")
+    empty.sg("gate", env=IN_HOOK)

@@ -61,6 +61,8 @@ def chosen(repo):
             {"p/a.prompt": "name: p\nseeds: [{value: say hi}, {value: say bye}]"},
             {"paths": ["p/**/*.prompt"], "format": "yaml", "records": "seeds", "id_hash": True},
         ),
+        ({"a.csv": ",id,text\n0,a,x\n1,b,y\n"}, {"id": "id"}),
+        ({"a.csv": "Exported;2027;\nid;text;n\na;one, two, three, four;1\nb;y;2\n"}, {"id": "id"}),
         ({"a.tsv": "Title\n\nID\tRisk\na\tHigh\n"}, {"id": "ID", "severity": "Risk"}),
         (
             {"a.jsonl": '{"id": 1, "level": 3}\n{"id": 2, "level": 1}'},

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from skewguard.patterns import Pattern, any_match, join
 
+OWN_FOLDER = "/.skewguard/"
 CONFIG = ".skewguard/config.yaml"
 WAIVERS = ".skewguard/waivers.yaml"
 PRE_COMMIT_CONFIG = ".pre-commit-config.yaml"

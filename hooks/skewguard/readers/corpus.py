@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from skewguard import hashing, progress
-from skewguard.config import RUN_MANIFEST_SUFFIX, Config, Suite
+from skewguard.config import OWN_FOLDER, RUN_MANIFEST_SUFFIX, Config, Suite
 from skewguard.errors import CannotCheck, place
 from skewguard.model import Corpus
 from skewguard.patterns import Pattern, relative
@@ -32,7 +32,7 @@ def scenarios_among(
         for path in matched
         if (path.endswith(_USUAL_ENDINGS) or format_of(path) or pattern.names(path))
         and path not in manifests
-        and ".skewguard/" not in path
+        and OWN_FOLDER not in f"/{path}"
         and not path.endswith(RUN_MANIFEST_SUFFIX)
     ]
     results = (pattern for other in config.suites for pattern in other.results)

@@ -87,7 +87,7 @@ def _values(data: bytes, path: str, asked: Asked | None, configured: str | None)
     if format == "jsonl":
         return [[record for _, record in json_file.read_lines(data, path)]]
     if format in ("csv", "tsv"):
-        wanted = set(asked.id if asked else ())
+        wanted = set((asked and asked.id) or table_file.likely_header(data, path))
         rows = table_file.read(
             data, path, wanted.issubset, f"the columns {', '.join(sorted(wanted))}"
         )

@@ -14,7 +14,10 @@ class Change(NamedTuple):
 
 
 def staged(repo: Repo) -> Change | None:
-    return _diff(repo, "diff-index", *_RAW, "--cached", "--ita-invisible-in-index", "HEAD")
+    command = ("diff-index", *_RAW, "--cached", "--ita-invisible-in-index")
+    if change := _diff(repo, *command, "HEAD"):
+        return change
+    return None if repo.commit("HEAD") else _diff(repo, *command, repo.empty_tree)
 
 
 def between(repo: Repo, old: str, new: str) -> Change | None:
@@ -33,7 +36,7 @@ def unstaged(repo: Repo) -> list[str]:
 
 
 def _diff(repo: Repo, *command: str) -> Change | None:
-    """None for a change that is empty or unknown, as on a first commit."""
+    """None for a change that is empty or unknown."""
     try:
         fields = repo.fields(*command, "--")
     except CannotCheck:

@@ -11,6 +11,16 @@ from skewguard.errors import CannotCheck, check_size
 
 SYMLINK, SUBMODULE = "120000", "160000"
 
+_EMPTY = {  # the ids of the empty blob and the empty tree
+    "sha1": (
+        "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+        "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    ),
+    "sha256": (
+        "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+        "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+    ),
+}
 _LOCATION = (
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -106,6 +116,7 @@ class Repo(Git):
         self.git_dir, common, self.object_format, inside, prefix = answers.split("\n")[:5]
         start = os.path.realpath(start)
         self.common_dir = os.path.normpath(os.path.join(start, common))
+        self.empty_blob, self.empty_tree = _EMPTY[self.object_format]
         self.has_work_tree = inside == "true"
         self.prefix = prefix.removesuffix("/")
         super().__init__(os.path.normpath(os.path.join(start, "../" * prefix.count("/"))), env)

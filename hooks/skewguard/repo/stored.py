@@ -8,16 +8,6 @@ from skewguard.hashing import file_pin
 from skewguard.repo.git import SUBMODULE, SYMLINK, Repo
 from skewguard.repo.snapshot import Listing, Snapshot
 
-_EMPTY = {  # the ids of the empty blob and the empty tree
-    "sha1": (
-        "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
-        "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
-    ),
-    "sha256": (
-        "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
-        "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
-    ),
-}
 _UNMERGED = ""
 
 
@@ -93,7 +83,7 @@ class Index(Stored):
         if output.count(" 0\t") != len(listing.files) + len(listing.links):
             for entry in self.repo.fields("ls-files", "-u", "-z"):
                 listing.files[entry.partition("\t")[2]] = _UNMERGED
-        empty_blob, empty_tree = _EMPTY[self.repo.object_format]
+        empty_blob, empty_tree = self.repo.empty_blob, self.repo.empty_tree
         if empty_blob in output:
             # `git add -N` lists an empty file, which a commit leaves out.
             empty = [path for path, blob in listing.files.items() if blob == empty_blob]

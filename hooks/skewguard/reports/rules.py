@@ -56,7 +56,9 @@ RULES = {
         "scenario", "with two results for one attempt", "Gate on the files of one run only."
     ),
     "unscored-result": Rule(
-        "scenario", "that nothing judged", "Give every scenario a scorer or an assertion."
+        "scenario",
+        "that nothing judged",
+        "Give every scenario a scorer or an assertion, or set gate.verdict.",
     ),
     "aborted-run": Rule("run", "that did not finish", _RERUN),
     "unprotected": Rule("gap", "in this repo's protection", "Apply the fix that `doctor` prints."),

@@ -3,11 +3,12 @@
 import csv
 import io
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from skewguard.errors import CannotCheck
 from skewguard.readers import formats
-from skewguard.wording import count
+from skewguard.wording import brief, count
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20  # the most rows that may stand above the header
@@ -27,7 +28,7 @@ def read(
     if repeated := next((name for name in named if named.count(name) > 1), None):
         raise formats.duplicate_key(repeated, path, header_line, header_line)
     for line, cells in _rows(data, separator, path):
-        if line < header_line and sum(map(bool, cells)) >= max(len(named), 2):
+        if line < header_line and _width(cells) >= max(len(named), 2):
             raise CannotCheck(f"this row stands above the header on line {header_line}", path, line)
         if line <= header_line:
             continue
@@ -39,29 +40,46 @@ def read(
             yield line, _uneven_row(header, cells, path, line)
 
 
-def headers(data: bytes, path: str) -> Iterator[tuple[str, int, list[str]]]:
-    """Each separator, line and row that might be the header."""
+def likely_header(data: bytes, path: str) -> list[str]:
+    """For a table whose columns nobody has named: the reading with the most even, full rows."""
+    readings = []
+    for rows in _first_rows(data, path).values():
+        widest = max(_width(cells) for _, cells in rows)
+        # An index column has no name, so a header may be one short.
+        at = next(
+            n for n, (_, cells) in enumerate(rows) if _width(cells) + (not cells[0]) >= widest
+        )
+        header = rows[at][1]
+        is_even = all(len(cells) == len(header) for _, cells in rows[at:])
+        readings.append((widest > 1, is_even, len(rows) - at, widest, header))
+    return max(readings)[-1] if readings else []
+
+
+def _width(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _first_rows(data: bytes, path: str) -> dict[str, list[Row]]:
+    """By each separator, as far as they can be read with it."""
+    found: dict[str, list[Row]] = {}
     for separator in _SEPARATORS:
-        try:
+        with suppress(CannotCheck):
             for line, cells in islice(_rows(data, separator, path), _TITLE_ROWS + 1):
-                yield separator, line, [cell.strip() for cell in cells]
-        except CannotCheck:
-            continue
+                found.setdefault(separator, []).append((line, [cell.strip() for cell in cells]))
+    return found
 
 
 def _find_header(
     data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
 ) -> tuple[str, int, list[str]]:
-    candidates = list(headers(data, path))
-
-    def width(candidate: tuple[str, int, list[str]]) -> int:
-        return sum(map(bool, candidate[2]))
-
-    if found := [candidate for candidate in candidates if is_header(candidate[2])]:
-        return max(found, key=width)
-    line, names = max(candidates, key=width)[1:] if candidates else (1, [])
-    columns = ", ".join(name for name in names if 0 < len(name) <= 32 and name.count(" ") < 3)
-    raise CannotCheck(f"no header row has {wanted}; its columns are: {columns[:300]}", path, line)
+    by_separator = _first_rows(data, path).items()
+    found = [
+        (sep, line, cells) for sep, rows in by_separator for line, cells in rows if is_header(cells)
+    ]
+    if found:
+        return max(found, key=lambda candidate: len(candidate[2]))
+    columns = ", ".join(map(brief, filter(None, likely_header(data, path))))
+    raise CannotCheck(f"no header row has {wanted}; its columns are: {columns[:300]}", path, 1)
 
 
 def _rows(data: bytes, separator: str, path: str) -> Iterator[Row]:
@@ -84,7 +102,7 @@ def _uneven_row(header: list[str], cells: list[str], path: str, line: int) -> di
     unnamed = [cell for name, cell in zip(header, cells, strict=False) if cell and not name]
     if any(header[len(cells) :]) or any(cells[len(header) :]) or len(unnamed) > 1:
         raise CannotCheck(
-            f"this row has {count(len(cells), 'cell')} and the header names {sum(map(bool, header))}; "
+            f"this row has {count(len(cells), 'cell')} and the header names {_width(header)}; "
             "it is cut off, or a cell needs quotes",
             path,
             line,

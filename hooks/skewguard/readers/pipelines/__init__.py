@@ -12,7 +12,7 @@ from itertools import chain
 from typing import Any
 
 from skewguard import progress
-from skewguard.config import Config
+from skewguard.config import OWN_FOLDER, Config
 from skewguard.errors import too_deep
 from skewguard.model import Command
 from skewguard.patterns import any_match
@@ -61,7 +61,7 @@ def outside_suites(paths: Sequence[str], config: Config) -> list[str]:
         for pattern in suite.paths:
             matched = pattern.among(paths, suite.exclude)
             taken.update(corpus.scenarios_among(matched, pattern, suite, config))
-    return [path for path in paths if path not in taken and ".skewguard/" not in path]
+    return [path for path in paths if path not in taken and OWN_FOLDER not in f"/{path}"]
 
 
 def load(snapshot: Snapshot, config: Config, remembered: Cache) -> list[Command]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from skewguard.readers.pipelines import shell_script, source, systems
 from skewguard.readers.pipelines.source import Call, Scope, Text, Word
-from skewguard.readers.pipelines.systems.base import System, Trail, items, texts
+from skewguard.readers.pipelines.systems.base import System, Trail, items, text_at, texts
 
 _PROSE = {"name", "run-name", "label", "title", "displayName", "description", "desc", "summary"}
 _PROSE |= {"help", "about", "body", "message", "comment", "placeholder", "prompt", "doc"}
@@ -58,6 +58,10 @@ def _mapping(node: dict[str, Any], trail: Trail, scope: Scope, system: System) -
     needs = [name for key in _NEEDS for name in texts(node.get(key))]
     scope = system.enter(trail, node, scope._replace(needs=(*scope.needs, *needs)))
     yield from system.implied_calls(trail, node, scope)
+    if text_at(node, "name").endswith("SKIP"):  # `env` as a list of names and values
+        yield from (
+            source.value(f"{node['name']}=", text, scope) for text in texts(node.get("value"))
+        )
     argv_keys = _argv_keys(node, system)
     if argv_keys:
         has_program = argv_keys != ["args"]
