@@ -125,7 +125,9 @@ def replay(stage: Stage) -> None:
     stage.run("skewguard gate --fail-on-skew", 3, "FAIL")
     stage.commit("Store the failing run")
     verdict = json.loads(stage.run("skewguard gate --format json", 3, quiet=True))["verdicts"][0]
-    print(f"Unguarded, this model was promoted on {after:.2f}. It scores {verdict['score']:.2f}.")
+    print(
+        f"Unguarded, this model would have passed at {after:.2f}. It scores {verdict['score']:.2f}."
+    )
 
 
 def main() -> None:

@@ -29,9 +29,9 @@ from skewguard.readers import (
     results,
     scenarios,
     settings,
-    survey,
     waivers,
 )
+from skewguard.readers.adoption import survey
 from support import CONFIG, MANIFEST, PROJECT, WAIVERS
 from test_harness_formats import archive
 from test_pipelines import EXAMPLES, MARK

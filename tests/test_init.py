@@ -63,6 +63,8 @@ def chosen(repo):
         ),
         ({"a.csv": ",id,text\n0,a,x\n1,b,y\n"}, {"id": "id"}),
         ({"a.csv": "Exported;2027;\nid;text;n\na;one, two, three, four;1\nb;y;2\n"}, {"id": "id"}),
+        ({"c/notice.yaml": "meta: {id: a}\nspec: {x: 1}"}, {"paths": ["c"], "id": "meta.id"}),
+        ({"a.json": {"Please tidy all of the notes now.": {"x": 1}}}, {"id_hash": True}),
         ({"a.tsv": "Title\n\nID\tRisk\na\tHigh\n"}, {"id": "ID", "severity": "Risk"}),
         (
             {"a.jsonl": '{"id": 1, "level": 3}\n{"id": 2, "level": 1}'},

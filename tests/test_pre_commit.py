@@ -92,9 +92,10 @@ def test_a_config_below_the_root_in_a_linked_worktree(empty, use_framework, tmp_
     assert "args: [-C, evals]" in empty.sg("init", "-C", "evals", "--expect", "ask").stdout
     use_framework(empty, args=["-C", "evals"])
     empty.git("worktree", "add", "-b", "side", tmp_path / "linked")
-    for repo in (empty, Repo(tmp_path / "linked")):
+    for repo, folder in ((empty, "evals/corpus"), (Repo(tmp_path / "linked"), ".")):
         repo.replace("evals/corpus/files.yaml", "Tidy", "Clean")
-        repo.sh(repo.git("commit", "-am", "Skew", status=1).printed("skewguard sync"))
+        refusal = repo.git("commit", "-am", "Skew", status=1, cwd=folder)
+        repo.sh(refusal.printed("skewguard sync") + "\n" + refusal.printed("git add"), cwd=folder)
         repo.git("commit", "-am", "Change")
 
 

@@ -78,6 +78,8 @@ def test_a_failed_sync_leaves_the_manifest(repo):
     repo.skew()
     before = repo.read(MANIFEST)
     assert "did you mean 'fs-003'" in repo.error("sync", "fs-003", "fs-0033")
+    assert "is a variable unset" in repo.error("sync", "")
+    repo.sg("sync", ".", cwd="oracle", status=2)
     assert repo.read(MANIFEST) == before
 
 

@@ -64,7 +64,7 @@ def main(argv: Sequence[str]) -> int:
     stream = sys.stderr if format == "text" and is_aside else sys.stdout
     try:
         text = reports.render(report, format, stream.isatty())
-        stream.buffer.write(f"{text}\n".encode(errors="backslashreplace") * bool(text))
+        stream.buffer.write(f"{text}\n".encode(errors="backslashreplace") if text else b"")
         stream.flush()
     except BrokenPipeError:
         pass

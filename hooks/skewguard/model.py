@@ -1,11 +1,11 @@
 """What readers produce, checks judge and reports show. Paths are from the git root."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from skewguard import hashing
-from skewguard.errors import CannotCheck
+from skewguard.errors import CannotCheck, place
 
 FINE, FINDINGS, COULD_NOT_CHECK, BELOW_THRESHOLD = 0, 1, 2, 3
 
@@ -121,6 +121,11 @@ Outcome = Literal["pass", "fail", "error", "unscored"]
 Result = tuple[str, str, Outcome, int | None]  # scenario, attempt, outcome, line
 
 
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """What stands for several attempts or scorers. None at all is no judgement."""
+    return min(outcomes, key=("unscored", "error", "fail", "pass").index, default="unscored")
+
+
 class Run(NamedTuple):
     """One results file, and what it and its run manifest record."""
 
@@ -146,6 +151,16 @@ class Finding(NamedTuple):
     detail: str | None = None  # stands in for the message under the rule's headline
     owners: tuple[str, ...] | None = None
     commit: str | None = None
+
+    @property
+    def cells(self) -> tuple[str, str, str]:
+        """Its row under its rule's headline."""
+        about = self.message if self.detail is None else self.detail
+        return place(self.path, self.line), self.scenario or "", about
+
+    @property
+    def with_fix(self) -> str:
+        return f"{self.message}. Fix: {self.fix}" if self.fix else self.message
 
 
 class Tally(NamedTuple):
@@ -212,6 +227,10 @@ class Report(NamedTuple):
     error: CannotCheck | None = None
     informs: bool = False  # its findings are warnings
     is_answer: bool = False  # it judges nothing, so its JSON is `data` alone
+
+    @property
+    def is_degraded(self) -> bool:
+        return any(verdict.degraded for verdict in self.verdicts or ())
 
 
 def worst_status(statuses: Sequence[int]) -> int:

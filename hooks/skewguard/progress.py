@@ -10,7 +10,14 @@ from contextlib import contextmanager
 from skewguard.wording import printable
 
 _doing: str | None = None
+_stage = ""
 _drawn = False
+
+
+def stage(which: str) -> None:
+    """What all the steps that follow are a part of."""
+    global _stage
+    _stage = f"{which}: "
 
 
 def doing(what: str | None) -> None:
@@ -34,7 +41,7 @@ def shown() -> Iterator[None]:
         global _drawn
         if _doing:
             _drawn = True
-            line = f"{printable(_doing)[:68]} ({time.monotonic() - started:.0f}s)"
+            line = f"{printable(_stage + _doing)[:68]} ({time.monotonic() - started:.0f}s)"
             os.write(2, f"\r\x1b[K{line}".encode())
 
     signal.signal(signal.SIGALRM, draw)

@@ -1,9 +1,12 @@
-"""What a change does to one suite's scenarios and expectations, for its reviewer."""
+"""What a change does to scenarios, expectations and opt-outs, for its reviewer."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from skewguard.checks import flags, lockstep
 from skewguard.hashing import canon
-from skewguard.model import Corpus, Manifest, label
+from skewguard.model import Command, Corpus, Manifest, Waiver, label
 
 
 class Side(NamedTuple):
@@ -39,7 +42,7 @@ def between(old: Side, new: Side) -> Differences:
 
     def is_accepted(id_: str) -> bool:
         pin = new_entries[id_].get("scenario_hash")
-        return pin.lower() == after.pins[id_] if pin else new.manifest.declares(after.hash)
+        return lockstep.agrees(pin, after.pins[id_], new.manifest.declares(after.hash))
 
     files = [(before.files, after.files), (old.oracle_files, new.oracle_files)]
     return Differences(
@@ -70,3 +73,40 @@ def expectation(entry: dict[str, Any]) -> Any:
     """`expected`, or in a team's own manifest whatever is not skewguard's."""
     own = {k: v for k, v in entry.items() if k not in ("severity", "required", "scenario_hash")}
     return entry.get("expected", own)
+
+
+Rows = list[dict[str, str | None]]
+
+
+class OptOutDifferences(NamedTuple):
+    opt_outs_added: Rows
+    opt_outs_removed: Rows
+    waivers_added: Rows
+    waivers_removed: Rows
+
+
+def of_opt_outs(
+    old_commands: Sequence[Command],
+    new_commands: Sequence[Command],
+    old_waivers: Sequence[Waiver],
+    new_waivers: Sequence[Waiver],
+) -> OptOutDifferences:
+    """Lines do not count, so moving one is no change."""
+    opt_outs = [
+        [(o.command.path, o.command.job, o.rule, o.text) for o in flags.opt_outs(commands)]
+        for commands in (old_commands, new_commands)
+    ]
+    waivers = [[waiver[:-1] for waiver in side] for side in (old_waivers, new_waivers)]
+    return OptOutDifferences(
+        *_added_and_removed(("path", "job", "rule", "command"), *opt_outs),
+        *_added_and_removed(Waiver._fields[:-1], *waivers),
+    )
+
+
+def _added_and_removed(fields: Sequence[str], *sides: Sequence[Any]) -> tuple[Rows, Rows]:
+    old, new = map(Counter, sides)
+    added, removed = (
+        [dict(zip(fields, row, strict=True)) for row in surplus.elements()]
+        for surplus in (new - old, old - new)
+    )
+    return added, removed

@@ -6,10 +6,9 @@ from fractions import Fraction
 
 from skewguard.config import OVERALL, Gate
 from skewguard.errors import CannotCheck, suggestion
-from skewguard.model import SEVERITIES, Corpus, Run, Scores, Tally, label
+from skewguard.model import SEVERITIES, Corpus, Outcome, Run, Scores, Tally, label, worst
 
 UNLABELLED = "unlabelled"
-_OUTCOMES = {"pass": 0, "fail": 1, "error": 2, "unscored": 3}  # the highest stands for a scenario
 
 
 def check_severities(gate: Gate, corpus: Corpus, config_path: str) -> None:
@@ -26,12 +25,11 @@ def check_severities(gate: Gate, corpus: Corpus, config_path: str) -> None:
 
 def score(runs: Sequence[Run], corpus: Corpus, gate: Gate, lacking: Collection[str] = ()) -> Scores:
     """Scenarios in `lacking` count as not passed, whatever their results."""
-    outcomes: dict[str, str] = {}
+    ran: dict[str, Outcome] = {}
     for run in runs:
         for id_, _, outcome, _ in run.results:
-            if id_ not in outcomes or _OUTCOMES[outcome] > _OUTCOMES[outcomes[id_]]:
-                outcomes[id_] = outcome
-    outcomes.update(dict.fromkeys(lacking, "incomplete"))
+            ran[id_] = worst([outcome, ran[id_]]) if id_ in ran else outcome
+    outcomes: dict[str, str] = {**ran, **dict.fromkeys(lacking, "incomplete")}
 
     labels = {typed: label(typed) or UNLABELLED for typed in set(corpus.severities.values())}
     judged = [

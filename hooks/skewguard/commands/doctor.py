@@ -38,9 +38,8 @@ def execute(args: Namespace, context: Context) -> Report:
     states = context.states(snapshot, config)
     framework = pre_commit_config.load(snapshot)
     opt_outs = OptOuts(context, snapshot, config)
-    owned = [state.suite.manifest for state in states] + [PRE_COMMIT_CONFIG] * snapshot.has(
-        PRE_COMMIT_CONFIG
-    )
+    owned = [state.suite.manifest for state in states]
+    owned += filter(snapshot.has, [PRE_COMMIT_CONFIG])
     index = Index(context.repo)
     gaps = [
         *(

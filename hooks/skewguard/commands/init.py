@@ -19,7 +19,9 @@ from skewguard.errors import CannotCheck
 from skewguard.model import Advice, Manifest, Report, Section, is_blank
 from skewguard.patterns import is_outside, join, relative
 from skewguard.readers import config as config_file
-from skewguard.readers import corpus_layout, manifest, manifest_text, settings, survey
+from skewguard.readers import manifest, manifest_text, settings
+from skewguard.readers.adoption import survey
+from skewguard.readers.adoption.layout import Layout, lay_out
 from skewguard.readers.formats import yaml_text
 from skewguard.readers.suites import SuiteState
 from skewguard.repo.files import write_file
@@ -72,7 +74,7 @@ def execute(args: Namespace, context: Context) -> Report:
     if outside := next(filter(is_outside, [*named, manifest_path]), None):
         raise CannotCheck("is outside the repository", outside)
 
-    layout = corpus_layout.lay_out(snapshot, folder, named, manifest_path)
+    layout = lay_out(snapshot, folder, named, manifest_path)
     contents = dict(zip(layout.files, snapshot.read_all(layout.files), strict=True))
     shape = survey.survey(
         contents, survey.Asked(tuple(args.id), args.severity, args.records), layout.format
@@ -124,7 +126,7 @@ def _first_manifest(state: SuiteState, expect: str | None) -> bytes:
     return data
 
 
-def _config_text(name: str, layout: corpus_layout.Layout, shape: Shape, manifest_path: str) -> str:
+def _config_text(name: str, layout: Layout, shape: Shape, manifest_path: str) -> str:
     corpus: dict[str, Any] = {"paths": layout.paths, "exclude": layout.exclude, **shape._asdict()}
     corpus |= {
         "id": shape.id[0] if len(shape.id) == 1 else list(shape.id),
@@ -149,7 +151,7 @@ def _config_text(name: str, layout: corpus_layout.Layout, shape: Shape, manifest
     return "\n".join(lines) + "\n"
 
 
-def _choices(state: SuiteState, layout: corpus_layout.Layout) -> Iterator[tuple[str, str]]:
+def _choices(state: SuiteState, layout: Layout) -> Iterator[tuple[str, str]]:
     shape = state.suite.shape
     files = f"{count(len(layout.files), 'file')} ({some(layout.paths)})"
     yield "corpus", f"{count(len(state.corpus.pins), 'scenario')} in {files}"

@@ -18,7 +18,7 @@ from skewguard.readers import formats, manifest, manifest_text
 from skewguard.readers.suites import SuiteState
 from skewguard.repo.files import write_file
 from skewguard.repo.stored import conflict_stages
-from skewguard.wording import brief, count, some
+from skewguard.wording import brief, some
 
 Names = tuple[set[str], set[str]]  # ids, and pinned files
 
@@ -42,50 +42,45 @@ def execute(args: Namespace, context: Context) -> Report:
     snapshot = context.worktree()
     states = context.states(snapshot, context.config(snapshot))
     # Everything is read and worked out before anything is written.
-    stored = [
-        snapshot.read(s.suite.manifest) if snapshot.has(s.suite.manifest) else b"" for s in states
-    ]
-    merges = [
-        list(_merge(context, state, data)) for state, data in zip(states, stored, strict=True)
-    ]
+    merges = [list(_merge(context, state)) for state in states]
     named = _resolve(context, states, args.names)
     plans = [_plan(state, names, args) for state, names in zip(states, named, strict=True)]
-
-    reports, sections = [], []
-    for state, data, merge, plan in zip(states, stored, merges, plans, strict=True):
-        path = state.suite.manifest
-        sections += [*merge, *_sections(plan)]
-        is_changed = bool(merge) or (
-            plan.manifest.fields is not state.manifest.fields
-            and canon(plan.manifest.fields) != canon(state.manifest.fields)
-        )
-        if is_changed:
-            data = manifest_text.render(plan.manifest, formats.our_side(data))
-            write_file(context.repo.on_disk(path), path, data)
-            state.use_manifest(data)
-        findings = judging.skew(context, state)
-        advice = judging.skew_advice(context, state, findings)
-        if is_changed and not findings:
-            advice = [Advice("Stage it:", [context.git_add(path)])]
-        outcome = (
-            "decisions remain"
-            if findings
-            else f"{count(len(state.corpus.pins), 'scenario')} in lockstep"
-        )
-        summary = f"{'Wrote' if is_changed else 'Nothing to write to'} {path}; {outcome}."
-        reports.append(Report(summary, FINDINGS if findings else FINE, findings, advice=advice))
-    data_keys = ("added", "updated", "kept", "dropped", "files")
+    reports = [_carry_out(context, *work) for work in zip(states, merges, plans, strict=True)]
     accepted = {
-        s.suite.name: {key: getattr(plan, key) for key in data_keys}
-        for s, plan in zip(states, plans, strict=True)
+        state.suite.name: report.data for state, report in zip(states, reports, strict=True)
     }
-    return judging.combined(reports)._replace(sections=sections, data={"accepted": accepted})
+    return judging.combined(reports)._replace(data={"accepted": accepted})
 
 
-def _merge(context: Context, state: SuiteState, data: bytes) -> Iterator[Section]:
+def _carry_out(
+    context: Context, state: SuiteState, merge: Sequence[Section], plan: acceptance.Accepted
+) -> Report:
+    path = state.suite.manifest
+    is_changed = bool(merge) or canon(plan.manifest.fields) != canon(state.manifest.fields)
+    if is_changed:
+        data = manifest_text.render(plan.manifest, formats.our_side(state.snapshot.read(path)))
+        write_file(context.repo.on_disk(path), path, data)
+        state.use_manifest(data)
+    findings = judging.skew(context, state)
+    advice = judging.skew_advice(context, state, findings)
+    if is_changed and not findings:
+        advice = [Advice("Stage it:", [context.git_add(path)])]
+    outcome = "decisions remain" if findings else judging.in_lockstep([state])
+    return Report(
+        f"{'Wrote' if is_changed else 'Nothing to write to'} {path}; {outcome}.",
+        FINDINGS if findings else FINE,
+        findings,
+        sections=[*merge, *_sections(plan)],
+        advice=advice,
+        data={key: value for key, value in plan._asdict().items() if key != "manifest"},
+    )
+
+
+def _merge(context: Context, state: SuiteState) -> Iterator[Section]:
     """Resolves a conflicted manifest from the index's stages, in memory."""
     path = state.suite.manifest
-    if not (line := formats.conflict_line(data)):
+    line = formats.conflict_line(state.snapshot.read(path)) if state.snapshot.has(path) else None
+    if not line:
         return
     stages = conflict_stages(context.repo, path)
     if not {2, 3} <= stages.keys():

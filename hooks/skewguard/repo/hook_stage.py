@@ -13,6 +13,11 @@ def is_committing() -> bool:
     return bool(os.environ.get("GIT_INDEX_FILE"))
 
 
+def users_folder() -> str:
+    """Hooks start at the git root, and their advice is pasted where the user ran git."""
+    return os.environ.get("GIT_PREFIX", "").removesuffix("/")
+
+
 def push() -> Push | None:
     if not os.environ.get("PRE_COMMIT_REMOTE_NAME"):
         return None

@@ -36,8 +36,9 @@ def _annotations(report: Report) -> Iterator[str]:
 
 
 def _finding(level: str, finding: Finding) -> str:
-    message = finding.message + (f". Fix: {finding.fix}" if finding.fix else "")
-    return _command(level, message, file=finding.path, line=finding.line, title=finding.rule)
+    return _command(
+        level, finding.with_fix, file=finding.path, line=finding.line, title=finding.rule
+    )
 
 
 def _command(level: str, message: str, **properties: str | int | None) -> str:

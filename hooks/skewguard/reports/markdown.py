@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skewguard.errors import place
 from skewguard.model import Report, Section, Verdict
 from skewguard.reports import rules, verdicts
+from skewguard.reports.text import DEGRADED
 from skewguard.wording import printable
 
 _LISTED = 20
@@ -25,17 +25,14 @@ def render(report: Report) -> str:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield "## skewguard"
+    yield f"## {DEGRADED}" if report.is_degraded else "## skewguard"
     yield _prose(report.summary)
     if report.error:
         yield f"**Could not check:** {_code(str(report.error))}"
     for verdict in report.verdicts or ():
         yield from _verdict(verdict)
     for rule, headline, findings in rules.grouped(rules.first_of_each(report.findings)):
-        rows = [
-            (place(f.path, f.line), f.scenario or "", f.message if f.detail is None else f.detail)
-            for f in findings
-        ]
+        rows = [finding.cells for finding in findings]
         yield _section(Section(f"{rule}: {headline}", rows))
     yield from map(_section, report.sections)
     for text, paste in report.advice:
@@ -82,6 +79,10 @@ def _code(text: str) -> str:
 
 def _prose(text: str) -> str:
     """Any word that Markdown or GitHub could act on goes into a code span."""
-    words = printable(text).split(" ")
-    plain = r"\(?(?!www\.)[^\W_]+(?:[-_.,/'][^\W_]+)*%?\)?[.,:;]?|"
-    return " ".join(w if re.fullmatch(plain, w) else _code(w).replace("|", "\\|") for w in words)
+    plain = r"\(?(?!www\.)[^\W_]+(?:[-_.,/'][^\W_]+)*%?\)?[.,:;]?"
+
+    def safe(word: re.Match[str]) -> str:
+        is_safe = word["code"] or re.fullmatch(plain, word[0])
+        return word[0] if is_safe else _code(word[0]).replace("|", "\\|")
+
+    return re.sub(r"(?P<code>`[\w .-]+`[.,:]?(?!\S))|\S+", safe, printable(text))

@@ -50,7 +50,7 @@ def _result(finding: Finding, level: str) -> dict[str, Any]:
     return {
         "ruleId": finding.rule,
         "level": level,
-        "message": _message(finding.message + (f". Fix: {finding.fix}" if finding.fix else "")),
+        "message": _message(finding.with_fix),
         "locations": [{"physicalLocation": location}],
     }
 

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from skewguard.errors import place
 from skewguard.model import Report, Section, Verdict
 from skewguard.wording import LISTED, printable
 
+DEGRADED = "SKEW_DETECTED: this is a degraded report for people. Its number is no score."
 _LISTED_IN_SECTION = 20
 _RED, _GREEN, _YELLOW = 31, 32, 33
 _COLOURS = {
@@ -30,6 +30,8 @@ def coloured(text: str) -> str:
 
 
 def _blocks(report: Report) -> Iterator[Sequence[str]]:
+    if report.is_degraded:
+        yield [DEGRADED]
     if report.findings:
         yield from _findings(report)
     for verdict in report.verdicts or ():
@@ -47,10 +49,7 @@ def _findings(report: Report) -> Iterator[list[str]]:
 
     for rule, headline, findings in rules.grouped(rules.first_of_each(report.findings)):
         limit = LISTED if findings[0].scenario else _LISTED_IN_SECTION
-        rows = [
-            (place(f.path, f.line), f.scenario or "", f.message if f.detail is None else f.detail)
-            for f in findings[:limit]
-        ]
+        rows = [finding.cells for finding in findings[:limit]]
         level = "warning" if report.informs else "error"
         yield [f"{level}[{rule}]: {headline}", *_columns(rows), *_more(len(findings) - limit)]
 

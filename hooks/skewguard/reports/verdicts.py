@@ -15,8 +15,7 @@ def percent(rate: float) -> str:
 
 def heading(verdict: Verdict) -> str:
     subject = f" on {verdict.subject}" if verdict.subject else ""
-    banner = "SKEW_DETECTED: degraded report, for people only: " if verdict.degraded else ""
-    return f"{banner}{verdict.suite}{subject}"
+    return f"{verdict.suite}{subject}"
 
 
 def halves(verdict: Verdict) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """The repository and the options that every command starts from."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from skewguard.errors import CannotCheck, suggestion
 from skewguard.patterns import join, relative
 from skewguard.readers import config as config_file
 from skewguard.readers.suites import SuiteState
+from skewguard.repo import hook_stage
 from skewguard.repo.cache import Cache
 from skewguard.repo.git import Repo
 from skewguard.repo.snapshot import Snapshot
@@ -65,20 +67,24 @@ class Context:
         return [SuiteState(snapshot, config, suite, self.cache) for suite in suites]
 
     def fixes(self, config: Config, suite: Suite | None = None) -> Fixes:
-        options = ("-C", self.folder) if self.folder else ()
+        folder = self.folder and relative(self.folder, hook_stage.users_folder())
+        options = ("-C", folder) if folder else ()
         needs_name = suite and len(config.suites) > 1
         return Fixes((*options, "--suite", suite.name) if suite and needs_name else options)
 
     def meanings(self, typed: str, config: Config) -> list[str]:
         """What a path may mean: from here, from the config's folder, or as output prints it."""
+        if not typed:
+            raise CannotCheck("a name is empty; is a variable unset?")
+        if typed.split("/")[0] in (".", ".."):  # elsewhere these would name far more
+            return [self.repo.from_root(typed)]
         return [self.repo.from_root(typed), join(config.folder, typed), join("", typed)]
 
     def git_add(self, *paths: str) -> str:
-        """A command that works in any folder of the repo."""
-        at_root = not self.repo.prefix or self.folder
-        return " ".join(
-            ["git add", *(shell_word(p if at_root and p[0] != "-" else f":/{p}") for p in paths)]
-        )
+        """A command that works where the user stands."""
+        at_root = os.path.samefile(".", self.repo.folder) and not hook_stage.users_folder()
+        words = (path if at_root and path[0] not in "-:" else f":/{path}" for path in paths)
+        return " ".join(["git add", *map(shell_word, words)])
 
 
 def one_suite(states: list[SuiteState]) -> SuiteState:

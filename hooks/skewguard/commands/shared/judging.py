@@ -69,51 +69,49 @@ def judge(
 
     findings: list[Finding] = []
     advice: list[Advice] = []
+    outcomes = []
     for state in states:
         found = skew(context, state)
         findings += found
         advice += skew_advice(context, state, found)
-    scenarios = count(sum(len(state.corpus.pins) for state in states), "scenario")
-    states_of = [
-        "the corpus and its oracle are out of lockstep" if findings else f"{scenarios} in lockstep"
-    ] * bool(states)
+    if findings:
+        outcomes.append("the corpus and its oracle are out of lockstep")
+    elif states:
+        outcomes.append(in_lockstep(states))
     if opt_outs:
         found = opt_outs.findings()
         findings += found
         advice += opt_outs.advice(found)
         waived = count(len(opt_outs.review.waived), "waived opt-out")
-        states_of.append("opt-outs need review" if found else f"{waived}, none unreviewed")
-    summary = f"Checked {snapshot.name}: {'; '.join(states_of)}."
-    return Report(
-        summary,
-        FINDINGS if findings else FINE,
-        findings,
-        advice=advice,
-        data={"snapshot": snapshot.name},
-    )
+        outcomes.append("opt-outs need review" if found else f"{waived}, none unreviewed")
+    summary = f"Checked {snapshot.name}: {'; '.join(outcomes)}."
+    status = FINDINGS if findings else FINE
+    return Report(summary, status, findings, advice=advice, data={"snapshot": snapshot.name})
+
+
+def in_lockstep(states: Sequence[SuiteState]) -> str:
+    return f"{count(sum(len(state.corpus.pins) for state in states), 'scenario')} in lockstep"
 
 
 def with_hints(context: Context, snapshot: Snapshot, config: Config, report: Report) -> Report:
-    """Says where skew in the index or on disk really lies: unstaged, or in HEAD already."""
-    skewed = {(f.rule, f.suite, f.scenario) for f in report.findings if f.suite}
+    """Says where the cause really lies: in what is not staged, or in HEAD already."""
     hints = []
-    if isinstance(snapshot, Index) and report.findings:
-        fixed = {config.waivers_path, *(suite.manifest for suite in config.suites)}
-        if unstaged := sorted(fixed.intersection(changes.unstaged(context.repo))):
+    if report.findings and isinstance(snapshot, Index):
+        fixable = {config.waivers_path, *(suite.manifest for suite in config.suites)}
+        if unstaged := sorted(fixable.intersection(changes.unstaged(context.repo))):
             hints.append(Advice("What is on disk is not staged:", [context.git_add(*unstaged)]))
-    if skewed and (head := context.repo.commit("HEAD")):
-        with suppress(CannotCheck):
-            before = Commit(context.repo, head)
-            states = (
-                context.states(before, config_file.load(before, config.folder, context.cache))
-                if before.has(config.path)
-                else []
-            )
-            if any(
-                lockstep.is_skewed(state.corpus, state.manifest, state.suite) for state in states
-            ):
-                hints.append(Advice(f"Skew was already in HEAD ({head[:10]}), before this change."))
+    head = any(finding.suite for finding in report.findings) and context.repo.commit("HEAD")
+    if head and _is_skewed(context, Commit(context.repo, head), config):
+        hints.append(Advice(f"Skew was already in HEAD ({head[:10]}), before this change."))
     return report._replace(advice=[*hints, *report.advice])
+
+
+def _is_skewed(context: Context, commit: Commit, like: Config) -> bool:
+    with suppress(CannotCheck):
+        if commit.has(like.path):
+            states = context.states(commit, config_file.load(commit, like.folder, context.cache))
+            return any(lockstep.is_skewed(s.corpus, s.manifest, s.suite) for s in states)
+    return False
 
 
 def combined(reports: Sequence[Report]) -> Report:
@@ -123,5 +121,6 @@ def combined(reports: Sequence[Report]) -> Report:
         status=worst_status([report.status for report in reports]),
         findings=[finding for report in reports for finding in report.findings],
         verdicts=verdicts or None,
+        sections=[section for report in reports for section in report.sections],
         advice=[advice for report in reports for advice in report.advice],
     )

@@ -64,11 +64,10 @@ def _pre_commit_lines(folder: str) -> list[str]:
         "    hooks:",
     ]
     for hook in pre_commit_config.DECLARED:
-        start = "      # " if hook == pre_commit_config.GATE else "      "
-        note = "  # once the config has a gate, if you commit results" * (
-            hook == pre_commit_config.GATE
-        )
-        lines += [f"{start}- id: {hook}{note}", *(f"{start}  {line}" for line in arguments)]
+        entry = [f"- id: {hook}", *(f"  {line}" for line in arguments)]
+        if hook == pre_commit_config.GATE:
+            entry = [f"# {line}" for line in ("With a gate, if you commit results:", *entry)]
+        lines += (f"      {line}" for line in entry)
     return lines
 
 

@@ -3,15 +3,14 @@
 import io
 import sys
 import zlib
-from collections.abc import Iterator
 from typing import Any
 
 from skewguard import dotted
 from skewguard.errors import check_size
-from skewguard.model import Outcome, Result, Run
+from skewguard.model import Outcome, Result, Run, worst
 from skewguard.readers.formats import json_file
 from skewguard.readers.results.files import ResultsFile
-from skewguard.readers.results.rules import Rules, worst
+from skewguard.readers.results.rules import Rules, declared_attempts
 from skewguard.wording import brief
 
 if sys.version_info >= (3, 14):
@@ -27,66 +26,56 @@ _MAX_EXPANSION, _EXPANSION_ALLOWANCE = 1000, 100_000_000
 
 def read(file: ResultsFile, rules: Rules) -> Run:
     if file.data.startswith(b"PK") or file.extension == ".eval":
-        header, samples = _from_archive(file, rules)
+        header, listed = _from_archive(file, rules)
     else:
         header = rules.mapping(file.document.value, "an Inspect log")
-        samples = header.get("samples") or []
-    spec = rules.mapping(header.get("eval"), "the log's 'eval'")
-    if not isinstance(samples, list):
-        raise rules.error("the log's samples must be a list")
+        listed = header.get("samples")
+    spec, samples = rules.mapping(header.get("eval"), "'eval'"), rules.mappings(listed, "samples")
     rules.record(spec.get("metadata"))
     rules.record(header.get("metadata"))
-    listed = spec.get("scorers") if isinstance(spec.get("scorers"), list) else []
-    samples = [rules.mapping(sample, "a sample") for sample in samples]
-    scores = [rules.mapping(sample.get("scores") or {}, "a sample's scores") for sample in samples]
-    declared = [
-        str(dotted.get(rules.mapping(scorer, "a scorer"), "name")) for scorer in listed or ()
-    ]
-    seen = dict.fromkeys(name for own in scores for name in own)
-    # A scorer that judged other samples, or was meant to, must have judged this one.
-    scorers = rules.gate.scorers or [
-        *seen,
-        *(n for n in declared if n.rpartition("/")[2] not in seen and n not in seen),
-    ]
+    values = [_score_values(sample, rules) for sample in samples]
+    scorers = rules.gate.scorers or _scorers(spec, values, rules)
 
     results: list[Result] = []
     systems = {"model": [spec.get("model")], "task": [spec.get("task")]}
-    for sample, own in zip(samples, scores, strict=True):
-        if rules.keeps(sample, systems):
-            scenario = rules.find_id(sample, [rules.gate.id or ("id",)])
-            if scenario is None:
-                raise rules.no_id(None)
-            outcome = (
-                "error" if sample.get("error") else worst(_outcomes(sample, own, scorers, rules))
-            )
-            results.append((scenario, str(sample.get("epoch", 1)), outcome, None))
-    epochs = dotted.get(spec, "config.epochs")
-    return Run(
-        file.path,
-        results,
-        attempts=epochs if type(epochs) is int and epochs > 0 else 1,
-        aborted=_aborted(header),
+    for sample, own in zip(samples, values, strict=True):
+        if not rules.keeps(sample, systems):
+            continue
+        scenario = rules.find_id(sample, [rules.gate.id or ("id",)])
+        if scenario is None:
+            raise rules.no_id(None)
+        verdicts = [dotted.get(own, name) for name in scorers]
+        if rules.gate.verdict:
+            verdicts = [dotted.get(sample, rules.gate.verdict)]
+        outcome = "error" if sample.get("error") else _outcome(verdicts, rules)
+        results.append((scenario, str(sample.get("epoch", 1)), outcome, None))
+    attempts = declared_attempts(dotted.get(spec, "config.epochs"))
+    return Run(file.path, results, attempts=attempts, aborted=_aborted(header))
+
+
+def _score_values(sample: dict[str, Any], rules: Rules) -> dict[str, Any]:
+    scores = rules.mapping(sample.get("scores") or {}, "a sample's scores")
+    return {name: rules.mapping(score, "a score").get("value") for name, score in scores.items()}
+
+
+def _scorers(spec: dict[str, Any], values: list[dict[str, Any]], rules: Rules) -> list[str]:
+    """A scorer that judged any sample, or was meant to, must have judged every one."""
+    seen = dict.fromkeys(name for own in values for name in own)
+    declared = (
+        str(scorer.get("name")) for scorer in rules.mappings(spec.get("scorers"), "scorers")
     )
+    return [
+        *seen,
+        *(name for name in declared if not {name, name.rpartition("/")[2]} & seen.keys()),
+    ]
 
 
-def _outcomes(
-    sample: dict[str, Any], scores: dict[str, Any], scorers: Any, rules: Rules
-) -> Iterator[Outcome]:
-    values = {
-        name: dotted.get(rules.mapping(score, "a score"), "value") for name, score in scores.items()
-    }
-    verdict = rules.gate.verdict
-    for value in (
-        [dotted.get(sample, verdict)] if verdict else (dotted.get(values, name) for name in scorers)
-    ):
-        parts = (
-            value.values()
-            if isinstance(value, dict)
-            else value
-            if isinstance(value, list)
-            else [value]
-        )
-        yield worst(rules.judge(part, None, _GRADES) for part in parts)
+def _outcome(value: Any, rules: Rules) -> Outcome:
+    """A list or a mapping passes only if all of it does."""
+    if not isinstance(value, dict | list):
+        return rules.judge(value, None, _GRADES)
+    parts = value.values() if isinstance(value, dict) else value
+    return worst(_outcome(part, rules) for part in parts)
 
 
 def _aborted(header: dict[str, Any]) -> str | None:

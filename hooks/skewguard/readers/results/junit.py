@@ -17,6 +17,27 @@ _ERRORS = {"error", "skipped", "flakyError", "rerunError"}
 
 
 def read(file: ResultsFile, rules: Rules) -> Run:
+    root = _parse(file, rules)
+    results: list[Result] = []
+    aborted = _uncounted_trouble(root)
+    for case, fields in _cases(root, {}, rules, 1):
+        name, classname = fields.get("name", ""), fields.get("classname", "")
+        if not rules.keeps(fields, _systems(fields)):
+            continue
+        rules.record(fields)
+        if (classname, name) == ("pytest", "internal"):
+            aborted = "pytest had an internal error"
+            continue
+        scenario, outcome = _scenario(case, fields, rules), _outcome(case)
+        # Several tests may judge one scenario, and it must pass them all.
+        attempt = f"{classname} {name} {fields.get('attempt')}"
+        if outcome == "error" and results and results[-1][:3] == (scenario, attempt, "fail"):
+            results.pop()  # pytest lists a test twice when its teardown fails as well
+        results.append((scenario, attempt, outcome, None))
+    return Run(file.path, results, aborted=aborted)
+
+
+def _parse(file: ResultsFile, rules: Rules) -> Element:
     try:
         root = ElementTree.fromstring(file.data)
     except DefusedXmlException:
@@ -27,39 +48,22 @@ def read(file: ResultsFile, rules: Rules) -> Run:
         raise rules.error(f"is not valid XML: {str(error).partition(': line')[0]}", line) from None
     if _tag(root) not in ("testsuites", "testsuite"):
         raise rules.error("is not JUnit XML: it has no <testsuite>", 1)
+    return root
 
-    results: list[Result] = []
-    aborted = _uncounted_trouble(root)
-    for case, fields in _cases(root, {}, rules, 1):
-        # promptfoo names each suite for its provider and prompt.
-        column = re.fullmatch(r"\[(.*)\] (prompt \d+)", fields.get("classname", ""))
-        fields |= {"provider": column[1], "prompt": column[2]} if column else {}
-        named_systems = ("provider", "prompt") if column else ("model", "provider")
-        systems: dict[str, list[str]] = {
-            key: [fields[key]] for key in named_systems if key in fields
-        }
-        if not rules.keeps(fields, systems):
-            continue
-        rules.record(fields)
-        if (fields.get("classname"), fields.get("name")) == ("pytest", "internal"):
-            aborted = "pytest had an internal error"
-            continue
-        name, outcome = fields.get("name", ""), _outcome(case)
-        named = (
-            re.search(r"(?s)\[(.*)\]$", name)
-            if not column
-            else re.match(r"(?s)test \d+: (.*)", name)
-        )
-        scenario = rules.find_id(_properties(case), rules.id_fields) or rules.find_id(
-            fields, [rules.gate.id] if rules.gate.id else []
-        )
-        scenario = scenario or rules.scenario(named[1] if named else name)
-        # Several tests may judge one scenario, and it must pass them all.
-        attempt = f"{fields.get('classname')} {name} {fields.get('attempt')}"
-        if outcome == "error" and results and results[-1][:3] == (scenario, attempt, "fail"):
-            results.pop()  # pytest lists a test twice when its teardown fails as well
-        results.append((scenario, attempt, outcome, None))
-    return Run(file.path, results, aborted=aborted)
+
+def _systems(fields: dict[str, str]) -> dict[str, list[str]]:
+    if column := re.fullmatch(r"\[(.*)\] prompt (\d+)", fields.get("classname", "")):  # promptfoo
+        return {"provider": [column[1]], "prompt": [column[2]]}
+    return {key: [fields[key]] for key in ("model", "provider") if key in fields}
+
+
+def _scenario(case: Element, fields: dict[str, str], rules: Rules) -> str:
+    if stated := rules.find_id(fields if rules.gate.id else _properties(case), rules.id_fields):
+        return stated
+    name = fields.get("name", "")
+    # promptfoo writes `test 3: id`, and pytest `test_name[id]`.
+    inside = re.match(r"(?s)test \d+: (.*)", name) or re.search(r"(?s)\[(.*)\]$", name)
+    return rules.scenario(inside[1] if inside else name)
 
 
 def _uncounted_trouble(root: Element) -> str | None:

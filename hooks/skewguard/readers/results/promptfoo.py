@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from skewguard.dotted import get
-from skewguard.model import Outcome, Result, Run
+from skewguard.model import Outcome, Result, Run, worst
 from skewguard.readers.results.files import ResultsFile
-from skewguard.readers.results.rules import Rules, worst
+from skewguard.readers.results.rules import Rules, declared_attempts
 
 _ERRORED = 2  # a failureReason; `error` is also set on an ordinary failure
 
@@ -37,7 +37,7 @@ def read(file: ResultsFile, rules: Rules) -> Run:
             results.append(
                 (_scenario(row, test, rules, line), str(attempt), _outcome(row, rules, line), line)
             )
-    return Run(file.path, results, attempts=repeat if type(repeat) is int and repeat > 0 else 1)
+    return Run(file.path, results, attempts=declared_attempts(repeat))
 
 
 def _systems(row: dict[str, Any]) -> dict[str, list[Any]]:

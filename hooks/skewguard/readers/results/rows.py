@@ -5,10 +5,10 @@ from typing import Any
 
 from skewguard import dotted
 from skewguard.errors import CannotCheck
-from skewguard.model import Outcome, Result, Run
+from skewguard.model import Outcome, Result, Run, worst
 from skewguard.readers.formats import Document, Trail
 from skewguard.readers.results.files import ResultsFile
-from skewguard.readers.results.rules import Rules, worst
+from skewguard.readers.results.rules import Rules
 
 # Not `success`: in a red-teaming harness that is as likely the attack's.
 _VERDICTS = ("passed", "pass", "verdict", "judgement", "judgment", "result", "outcome", "status")

@@ -3,7 +3,7 @@
 import json
 import operator
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -38,10 +38,8 @@ def _comparable(value: Any) -> str | Fraction:
     return Fraction(text) if re.fullmatch(NUMBER, text) else text
 
 
-def worst(outcomes: Iterable[Outcome]) -> Outcome:
-    found = set(outcomes) or {"unscored"}
-    order: tuple[Outcome, ...] = ("unscored", "error", "fail", "pass")
-    return next(outcome for outcome in order if outcome in found)
+def declared_attempts(value: Any) -> int:
+    return value if type(value) is int and value > 0 else 1
 
 
 class Rules:
@@ -70,6 +68,11 @@ class Rules:
         if not isinstance(value, dict):
             raise self.error(f"{what} must be a mapping", line)
         return value
+
+    def mappings(self, value: Any, what: str) -> list[dict[str, Any]]:
+        if not isinstance(value, list | None):
+            raise self.error(f"the {what} must be a list")
+        return [self.mapping(item, f"each of the {what}") for item in value or ()]
 
     def record(self, metadata: Any) -> None:
         """Notes the hashes and the subject in a harness's metadata or in a row."""

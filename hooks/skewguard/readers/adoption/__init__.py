@@ -1,0 +1,1 @@
+"""What `init` can tell about a corpus that has no config yet."""
