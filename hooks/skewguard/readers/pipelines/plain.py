@@ -22,21 +22,25 @@ def read(text: Text, path: str) -> Iterator[Call]:
 def calls(text: Text, scope: Scope) -> Iterator[Call]:
     for line in source.logical_lines(text, _CONTINUATION):
         tokens: list[re.Match[str]] = []
-        for token in (*_TOKEN.finditer(line), None):
-            if token and token["word"]:
-                tokens += [token] if not re.fullmatch(_CONTINUATION, token[0]) else []
-            elif tokens and not (token and token["comment"]):
-                words = [Word(re.sub("[\"'`]", "", t[0]), line.line_at(t.start())) for t in tokens]
-                written = re.sub(
-                    f"{_CONTINUATION}\n", " ", line[tokens[0].start() : tokens[-1].end()]
-                )
-                is_value = len(words) > 1 and words[1].text in ("=", "+=")
-                yield Call(
-                    words,
-                    words[0].line,
-                    source.normalised(written),
-                    scope,
-                    not is_value,
-                    ">" in written,
-                )
+        for token in _TOKEN.finditer(f"{line};"):
+            if token["word"] and not re.fullmatch(_CONTINUATION, token[0]):
+                tokens.append(token)
+            elif tokens and not token["word"]:
+                yield _call(line, tokens, scope)
                 tokens = []
+
+
+def _call(line: Text, tokens: list[re.Match[str]], scope: Scope) -> Call:
+    start, end = tokens[0].start(), tokens[-1].end()
+    words = [Word(re.sub("[\"'`]", "", token[0]), line.line_at(token.start())) for token in tokens]
+
+    def written(stop: int | None) -> str:
+        return source.normalised(re.sub(f"{_CONTINUATION}\n", " ", line[start:stop]))
+
+    def fate() -> tuple[str, str | None]:
+        is_forgiven = re.match(r"\s*\|\|(?!.*(?:throw|exit +(?:/b +)?[^0\s/]))", line[end:])
+        return (written(None), "`||` follows") if is_forgiven else (written(end), None)
+
+    is_value = len(words) > 1 and words[1].text in ("=", "+=")
+    text = written(end)
+    return Call(words, words[0].line, text, scope, not is_value, captured=">" in text, fate=fate)

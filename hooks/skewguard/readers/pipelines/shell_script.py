@@ -10,6 +10,7 @@ from tree_sitter import Language, Node, Parser
 from skewguard.errors import MAX_DEPTH
 from skewguard.readers.pipelines import plain, shell_status, source
 from skewguard.readers.pipelines.prefilter import program_name
+from skewguard.readers.pipelines.shell_syntax import ancestors
 from skewguard.readers.pipelines.shell_words import Expander
 from skewguard.readers.pipelines.source import Call, Scope, Shell, Text, Word
 from skewguard.readers.pipelines.templates import Expanded
@@ -204,7 +205,7 @@ def _redirects(command: Node) -> list[Node]:
 
 
 def _is_captured(command: Node, redirects: Sequence[Node]) -> bool:
-    for node in (*redirects, *shell_status.ancestors(command)):
+    for node in (*redirects, *ancestors(command)):
         if node.type in ("pipeline", "command_substitution", "process_substitution"):
             return True
         own = [node] if node in redirects else node.children_by_field_name("redirect")
@@ -218,6 +219,8 @@ def _nested_script(words: Sequence[Word]) -> tuple[slice, Shell | None] | None:
     texts = [word.text for word in words]
     if start := next((n for n, text in enumerate(texts) if text != "eval"), 0):
         return slice(start, None), None
+    if texts[:1] == ["ssh"] and " " in texts[-1]:
+        return slice(-1, None), Shell()
     for start, text in enumerate(texts):
         if " " not in text and source.shell_named(program_name(text)):
             options = next((n for n in range(start + 1, len(texts)) if not _is_option(texts, n)), 0)

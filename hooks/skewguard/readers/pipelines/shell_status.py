@@ -11,118 +11,63 @@ from itertools import islice
 
 from tree_sitter import Node
 
+from skewguard.readers.pipelines.shell_syntax import (
+    OWN_SHELL,
+    ancestors,
+    argv,
+    assigned,
+    boundary_of,
+    chosen_branch,
+    descendants,
+    enclosing,
+    holds,
+    is_condition,
+    next_operand,
+    statements_in,
+    suspends_errexit,
+    text_of,
+)
 from skewguard.readers.pipelines.source import Shell
 
 _SEQUENCES = ("program", "compound_statement", "do_group", "subshell", "command_substitution")
 _BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_item")
-_OWN_SHELL = ("subshell", "command_substitution", "process_substitution")
 _DROP_STATUS = ("command", "declaration_command", "process_substitution", "test_command")
 _GIVES_UP = ("false", "die", "fail", "fatal", "abort")  # the last four are often sourced
+_STATUSES = (1, 3)  # skew, and a missed threshold: a script may forgive just one
 _MOST_CALLERS = 50
-
-
-def descendants(node: Node) -> Iterator[Node]:
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        yield node
-        pending += reversed(node.named_children)
-
-
-def ancestors(node: Node) -> Iterator[Node]:
-    while node.parent:
-        node = node.parent
-        yield node
-
-
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
-
-
-def _argv(node: Node) -> list[str]:
-    if node.type != "command":
-        return [""]
-    parts = [node.child_by_field_name("name"), *node.children_by_field_name("argument")]
-    return [_text(part).strip("\"'") for part in parts]
-
-
-def _statements(node: Node) -> list[Node]:
-    skipped = ("comment", "elif_clause", "else_clause")
-    return [child for child in node.named_children if child.type not in skipped]
-
-
-def _enclosing(node: Node, kinds: Sequence[str]) -> Node | None:
-    return next((above for above in ancestors(node) if above.type in kinds), None)
-
-
-def _boundary(node: Node) -> Node | None:
-    """The nearest function, subshell or stage of a pipeline around `node`."""
-    for above in ancestors(node):
-        is_stage = above.parent and above.parent.type == "pipeline"
-        if is_stage or above.type in (*_OWN_SHELL, "function_definition"):
-            return above
-    return None
-
-
-def _is_condition(node: Node) -> bool:
-    if not node.parent or node.parent.type not in (
-        "if_statement",
-        "elif_clause",
-        "while_statement",
-    ):
-        return False
-    body = next((c for c in node.parent.children if c.type in ("then", "do_group")), node.parent)
-    return node.start_byte < body.start_byte
-
-
-def _next_operand(node: Node) -> tuple[str, Node] | None:
-    """The `&&`, `||` or `|` after a statement, and what follows it."""
-    parent = node.parent
-    if parent and parent.type in ("list", "pipeline") and node != parent.named_children[-1]:
-        operator = next(
-            c for c in parent.children if c.start_byte >= node.end_byte and not c.is_named
-        )
-        return operator.type.replace("|&", "|"), parent.named_children[-1]
-    if parent and parent.type == "redirected_statement" and node == parent.children[0]:
-        # The grammar files whatever follows a here-document's marker under the redirect.
-        for redirect in parent.children[1:]:
-            if right := redirect.child_by_field_name("right"):
-                return _text(redirect.child_by_field_name("operator")), right
-            if redirect.type == "heredoc_redirect":
-                return next((("|", c) for c in redirect.children if c.type == "pipeline"), None)
-    return None
 
 
 class Script:
     def __init__(self, root: Node, shell: Shell) -> None:
         self.root = root
         self.shell = shell
-        self.statements = cache(_statements)
+        self.statements = cache(statements_in)
 
     @cached_property
     def commands(self) -> dict[str, list[Node]]:
         by_name: dict[str, list[Node]] = {}
         for node in descendants(self.root):
             if node.type == "command":
-                by_name.setdefault(_argv(node)[0], []).append(node)
+                by_name.setdefault(argv(node)[0], []).append(node)
         return by_name
 
     @cached_property
     def functions(self) -> dict[str, Node]:
         found = (node for node in descendants(self.root) if node.type == "function_definition")
-        return {_text(node.child_by_field_name("name")): node for node in found}
+        return {text_of(node.child_by_field_name("name")): node for node in found}
 
     def lost_by(self, command: Node) -> str | None:
-        traps = [" ".join(_argv(trap)) for trap in self.commands.get("trap", ())]
+        traps = [" ".join(argv(trap)) for trap in self.commands.get("trap", ())]
         if any(re.search(r"\bexit 0\b.* (EXIT|ERR|0)$", trap) for trap in traps):
             return "a trap exits with 0"
         chains = islice(self._call_chains([command]), _MOST_CALLERS)
-        return next(filter(None, (_Failure(self, chain).lost_by() for chain in chains)), None)
+        failures = (_Failure(self, chain, status) for chain in chains for status in _STATUSES)
+        return next(filter(None, map(_Failure.lost_by, failures)), None)
 
     def _call_chains(self, chain: list[Node]) -> Iterator[list[Node]]:
         """The command, then the call of the function that holds it, and so on outwards."""
-        function = _enclosing(chain[-1], ["function_definition"])
-        name = _text(function.child_by_field_name("name")) if function else None
+        function = enclosing(chain[-1], ["function_definition"])
+        name = text_of(function.child_by_field_name("name")) if function else None
         callers = [node for node in self.commands.get(name or "\0", ()) if node not in chain]
         if not callers or len(chain) > 8:
             yield chain
@@ -134,9 +79,9 @@ class Script:
         shell = self.shell
         for node in reversed(chain):
             inside = set(ancestors(node))
-            function = _enclosing(node, ["function_definition"])
+            function = enclosing(node, ["function_definition"])
             for setting in (*self.commands.get("set", ()), *self.commands.get("trap", ())):
-                holder = _boundary(setting)
+                holder = boundary_of(setting)
                 applies = holder in inside if holder else not function or node == chain[-1]
                 if applies and setting.start_byte < node.start_byte:
                     shell = _after(setting, shell)
@@ -144,7 +89,7 @@ class Script:
 
 
 def _after(setting: Node, shell: Shell) -> Shell:
-    name, *arguments = _argv(setting)
+    name, *arguments = argv(setting)
     if name == "set":
         return shell.with_options(arguments)
     exits_on_error = "ERR" in arguments and re.search(r"\bexit\b", arguments[0])
@@ -160,7 +105,7 @@ class _Exit(Exception):
 class _Failure:
     """One failure on its way out."""
 
-    def __init__(self, script: Script, chain: list[Node]) -> None:
+    def __init__(self, script: Script, chain: list[Node], status: int) -> None:
         self._script = script
         self._target = chain[0]
         self._chain = chain
@@ -168,11 +113,12 @@ class _Failure:
         self._failed = True  # $? is not 0
         self._excused = False  # and errexit lets it be
         self._carriers: set[str] = set()  # variables that remember the failure
+        self._numbers = {"?": status}  # those that hold its very status
         self._reason: str | None = None
         self._running: set[str] = set()
 
     def lost_by(self) -> str | None:
-        node = self._target
+        node = self._script.root if argv(self._target)[0] == "exec" else self._target
         while parent := node.parent:
             if node.type == "function_definition":
                 if len(self._chain) == 1:
@@ -180,7 +126,7 @@ class _Failure:
                 self._chain = self._chain[1:]
                 node, self._excused = self._chain[0], False
                 continue
-            if node.type in _OWN_SHELL:  # what was set inside ends with it
+            if node.type in OWN_SHELL:  # what was set inside ends with it
                 self._shell = self._script.options_at([node, *self._chain[1:]])
             try:
                 node = self._leave(node, parent)
@@ -191,7 +137,7 @@ class _Failure:
 
     def _exit_from(self, node: Node, returns: bool) -> Node:
         """What an `exit` or a `return` at `node` ends."""
-        while boundary := _boundary(node):
+        while boundary := boundary_of(node):
             self._excused = False
             if boundary.type != "function_definition" or returns or len(self._chain) == 1:
                 return boundary
@@ -208,12 +154,12 @@ class _Failure:
 
     def _leave(self, node: Node, parent: Node) -> Node:
         """Runs the rest of `parent`, and returns the node whose status is now known."""
-        if operand := _next_operand(node):
+        if operand := next_operand(node):
             return self._operate(node, parent, *operand)
         if parent.type == "negated_command":
             self._set(not self._failed, "`!` inverts its status")
             self._excused = True
-        elif _is_condition(node):
+        elif is_condition(node):
             return self._branch(parent)
         elif parent.type in (*_SEQUENCES, *_BRANCHES):
             self._finish_sequence(node, parent)
@@ -227,7 +173,7 @@ class _Failure:
             self._set(self._failed and self._shell.pipefail, "a pipe without `set -o pipefail`")
         elif (operator == "||") == self._failed:
             self._excused = False
-            reason = f"`{operator} {_text(right).partition(' ')[0].strip()}` follows"
+            reason = f"`{operator} {text_of(right).partition(' ')[0].strip()}` follows"
             self._run(right, reason, remember=self._failed)
         else:
             self._excused = True
@@ -240,7 +186,7 @@ class _Failure:
     def _branch(self, clause: Node) -> Node:
         if clause.type == "while_statement":
             retries = (clause.children[0].type == "until") == self._failed
-            if retries and not re.search(r"\bbreak\b|\bexit 0\b", _text(clause)):
+            if retries and not re.search(r"\bbreak\b|\bexit 0\b", text_of(clause)):
                 raise _Exit(True)  # nothing after the loop runs until it passes
             self._set(False, "it is a loop's condition")
             return clause
@@ -248,8 +194,8 @@ class _Failure:
         taken = clause
         if self._failed:
             taken = next((c for c in statement.children if c.type == "else_clause"), clause)
-        body = [] if self._failed and taken == clause else _statements(taken)
-        self._run_all([n for n in body if not _is_condition(n)], "it is an `if` condition", True)
+        body = [] if self._failed and taken == clause else statements_in(taken)
+        self._run_all([n for n in body if not is_condition(n)], "it is an `if` condition", True)
         if not body:
             self._set(False, "it is an `if` condition")
         return statement
@@ -274,7 +220,7 @@ class _Failure:
                 self._run_all(statements[-1:], reason, remember=False)
                 break
             self._run_all([statements[position]], reason, remember=False)
-        if parent.type in _OWN_SHELL:
+        if parent.type in OWN_SHELL:
             self._excused = False
 
     def _check_errexit(self, statement: Node) -> None:
@@ -282,7 +228,7 @@ class _Failure:
             nodes = [
                 n for start in (statement, *self._chain[1:]) for n in (start, *ancestors(start))
             ]
-            if not any(map(_suspends_errexit, nodes)):
+            if not any(map(suspends_errexit, nodes)):
                 raise _Exit(True)
 
     def _run_all(self, statements: Sequence[Node], reason: str, remember: bool) -> None:
@@ -293,24 +239,28 @@ class _Failure:
 
     def _run(self, node: Node, reason: str, remember: bool) -> None:
         """`remember`: this runs only because of the failure, so what it assigns tells of it."""
-        name, *arguments = _argv(node)
-        if node.type in ("redirected_statement", "list") and not self._looks_at_failure(node):
+        name, *arguments = argv(node)
+        if self._run_decided(node, reason):
+            return
+        if node.type in ("redirected_statement", "list") and self._goes_step_by_step(node):
             left, *_ = node.named_children
             self._run(left, reason, remember)
-            operator, right = _next_operand(left) or ("", node)
+            operator, right = next_operand(left) or ("", node)
             if operator in ("&&", "||") and (operator == "||") == self._failed:
-                self._run(right, reason, remember)
+                self._run(right, reason, remember or self._looks_at_failure(left))
+            elif operator == "&&":
+                self._excused = True
         elif node.type == "compound_statement" and node.children[0].type == "{":
-            self._run_all(_statements(node), reason, remember)
+            self._run_all(statements_in(node), reason, remember)
         elif node.type == "subshell":
-            self._run_apart(_statements(node), reason, remember)
+            self._run_apart(statements_in(node), reason, remember)
         elif node.type == "pipeline" and not self._looks_at_failure(node):
-            stages = [self._run_apart([stage], reason, remember) for stage in _statements(node)]
+            stages = [self._run_apart([stage], reason, remember) for stage in statements_in(node)]
             self._failed = any(stages) if self._shell.pipefail else stages[-1]
         elif self._looks_at_failure(node):
-            self._carriers.update(_assigned(node))
+            self._carriers.update(assigned(node))
             if any(map(self._can_give_up, descendants(node))):
-                raise _Exit(True, returns=not re.search(r"\bexit\b", _text(node)))
+                raise _Exit(True, returns=not re.search(r"\bexit\b", text_of(node)))
             self._set(_passes_status_on(node), reason)
         elif name in ("exit", "return"):
             failed = (
@@ -322,10 +272,32 @@ class _Failure:
             self._running.add(name)
             self._call(self._script.functions[name], reason, remember)
         else:
-            self._carriers.update(_assigned(node) if remember else ())
+            self._carriers.update(assigned(node) if remember else ())
             self._shell = _after(node, self._shell) if name == "set" else self._shell
-            is_retry = remember and _argv(node) == _argv(self._target)
+            is_retry = remember and argv(node) == argv(self._target)
             self._set(name in _GIVES_UP or is_retry, reason)
+
+    def _run_decided(self, node: Node, reason: str) -> bool:
+        """Runs a statement that compares the status with a number, if that is what it is."""
+        numbers = dict(self._numbers)
+        if node.type not in ("list", "compound_statement") or text_of(node).startswith("(("):
+            self._numbers.pop("?", None)
+        if (saved := re.fullmatch(r'(?:local )?(\w+)="?\$\?"?', text_of(node))) and "?" in numbers:
+            self._numbers[saved[1]] = numbers["?"]
+        forgiven = "a test of its status forgives it"
+        if (is_true := holds(node, numbers)) is not None:
+            self._reason = forgiven
+            self._failed = not is_true
+        elif (branch := chosen_branch(node, numbers)) is not None:
+            self._reason, self._failed = forgiven, False
+            self._run_all(branch, reason, remember=True)
+        return is_true is not None or branch is not None
+
+    def _goes_step_by_step(self, node: Node) -> bool:
+        first = node
+        while first.type == "list":
+            first = first.named_children[0]
+        return holds(first, self._numbers) is not None or not self._looks_at_failure(node)
 
     def _run_apart(self, statements: Sequence[Node], reason: str, remember: bool) -> bool:
         """In a subshell, which is all that an `exit` ends."""
@@ -347,34 +319,21 @@ class _Failure:
         if node.type == "function_definition":
             return False
         names = [*map(re.escape, self._carriers), *([r"\?"] if self._failed else [])]
-        if "!" in self._carriers and re.search(r"\bwait +[^\s;&|]", _text(node)):
+        if "!" in self._carriers and re.search(r"\bwait +[^\s;&|]", text_of(node)):
             return True
         reads = rf"(?:\$\{{?#?|\(\(\s*)(?:{'|'.join(names)})(?!\w)"
-        return bool(names and re.search(reads, _text(node)))
+        return bool(names and re.search(reads, text_of(node)))
 
     def _can_give_up(self, node: Node) -> bool:
-        name, *arguments = _argv(node)
+        name, *arguments = argv(node)
         if function := self._script.functions.get(name):
-            return bool(re.search(r"\bexit +[^0\s]", _text(function)))
+            return bool(re.search(r"\bexit +[^0\s]", text_of(function)))
         return name in _GIVES_UP or (name in ("exit", "return") and arguments != ["0"])
-
-
-def _suspends_errexit(node: Node) -> bool:
-    operator, _ = _next_operand(node) or ("", node)
-    return (
-        operator in ("&&", "||")
-        or node.type in ("negated_command", "command_substitution")
-        or _is_condition(node)
-    )
-
-
-def _assigned(node: Node) -> set[str]:
-    return set(re.findall(r"\b([A-Za-z_]\w*)(?:\+?=|\+\+)", _text(node)))
 
 
 def _passes_status_on(node: Node) -> bool:
     """Whether it ends in a test of the failure or a `wait` for it, and so fails in turn."""
     if node.type in ("list", "for_statement", "do_group"):
-        return _passes_status_on(_statements(node)[-1])
-    is_test = node.type == "test_command" or _text(node).startswith("((")
-    return is_test or _argv(node)[0] in ("test", "wait")
+        return _passes_status_on(statements_in(node)[-1])
+    is_test = node.type == "test_command" or text_of(node).startswith("((")
+    return is_test or argv(node)[0] in ("test", "wait")

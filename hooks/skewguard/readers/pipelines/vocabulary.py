@@ -10,8 +10,10 @@ from skewguard.readers.pipelines.source import Call, Word
 
 _OPT_OUT = "--no-fail-on-skew"
 _FALSE = r"(?:false|0|no|off|f|n)"
+_TRUE = r"(?:true|1|yes|on)"
 _END = r"(?![\w-])"
 _PRINTS = {"echo", "printf", "print", "write-host", "write-output", "write-warning", "write-error"}
+_TAKE_PROSE = {"-m", "--message", "--body", "--title"}
 # These take a program's name without running it.
 _HANDLES_NAMES = {
     *_PRINTS,
@@ -34,7 +36,7 @@ class Vocabulary:
         strict = _spellings("--fail-on-skew")
         opt_outs = [rf"{_spellings(flag)}(?!={_FALSE}{_END})" for flag in self._flags]
         self._opt_out = re.compile("|".join([*opt_outs, rf"{strict}[= ]{_FALSE}(?!\S)"]), re.I)
-        self._strict = re.compile(rf"{strict}(?:=(?:true|1|yes|on){_END}|(?!=))", re.I)
+        self._strict = re.compile(rf"{strict}(?:={_TRUE}{_END}|(?!=))", re.I)
         scorers = map(str.split, pipelines.scoring_commands)
         self._programs: list[tuple[list[str], Role]] = [
             (["skewguard", "gate"], "gate"),
@@ -109,7 +111,7 @@ class Vocabulary:
                     return word.line + word.text.count("\n", 0, offset)
                 offset -= len(word.text) + 1
         for word in scoring_arguments:
-            typed = word.text.replace("_", "-")
+            typed = re.sub(f"={_TRUE}$", "", word.text.lower().replace("_", "-"))
             if (
                 len(typed) > 2
                 and typed[:2] == "--"
@@ -146,4 +148,9 @@ def _meant(call: Call) -> Sequence[Word]:
         printed = [word for word in call.words[1:] if not word.borrowed]
         is_sentence = re.search(r"(?<!\S)[^\W\d]+[:,.]?(?!\S)", " ".join(w.text for w in printed))
         return () if is_sentence else printed
-    return call.words
+    before = ["", *(word.text for word in call.words)]
+    return [
+        word
+        for option, word in zip(before, call.words, strict=False)
+        if not (option in _TAKE_PROSE and re.match(r"[^-].* ", word.text))
+    ]
