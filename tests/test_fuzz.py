@@ -183,6 +183,7 @@ FAILING_RUNS = {
 class OneFile:
     def __init__(self, data):
         self.has, self.read = lambda path: False, lambda path: data
+        self.open = lambda path: io.BytesIO(data)
 
 
 @pytest.mark.parametrize("name", FAILING_RUNS)

@@ -16,6 +16,7 @@ import skewguard
 from skewguard import hashing
 from skewguard.config import Shape
 from skewguard.readers import scenarios
+from skewguard.repo.files import chunks
 from support import MANIFEST
 
 texts = st.text(max_size=8) | st.sampled_from(
@@ -185,12 +186,12 @@ def test_files_and_the_oracle_follow_the_table(empty):
 @given(st.binary())
 def test_the_results_hash_is_blind_to_white_space_alone(data):
     squeezed = bytes(byte for byte in data if byte not in b" \t\r\n")
-    assert hashing.results_hash(data) == "blake3:" + blake3(squeezed).hexdigest()
+    assert hashing.results_hash([data[:3], data[3:]]) == "blake3:" + blake3(squeezed).hexdigest()
 
 
 def test_the_results_hash_covers_all_of_a_large_file():
     data = random.Random(1).randbytes(9 << 20).translate(None, b" \t\r\n")
-    assert hashing.results_hash(data) == "blake3:" + blake3(data).hexdigest()
+    assert hashing.results_hash(chunks(io.BytesIO(data))) == "blake3:" + blake3(data).hexdigest()
 
 
 def test_a_hashed_id_is_sixteen_digits_of_blake3():

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from support import CONFIG, MANIFEST, WAIVERS
+from test_harness_formats import archive, inspect_log
 
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 8)}]\n" for n in range(1, 30)
@@ -77,12 +78,20 @@ def test_a_file_over_2_gib(repo):
 @pytest.mark.parametrize("is_size_true", [True, False])
 def test_an_archive_bomb(gated, is_size_true):
     data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("summaries.json", "[]")
-        archive.writestr("header.json", b" " * (120 << 20))
-        archive.getinfo("header.json").file_size = 120 << 20 if is_size_true else 10
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as bomb:
+        bomb.writestr("summaries.json", "[]")
+        bomb.writestr("header.json", b" " * (120 << 20))
+        bomb.getinfo("header.json").file_size = 120 << 20 if is_size_true else 10
     gated.write("bomb.eval", data.getvalue())
     assert ("limit" if is_size_true else "corrupt") in capped(gated, "gate", "bomb.eval")
+
+
+def test_a_large_archive_is_not_read_whole(gated):
+    header, samples = inspect_log(gated)
+    with open(gated.path / "large.eval", "wb") as file:
+        file.seek(3 << 30)
+        file.write(archive({"header.json": header, "summaries.json": samples}))
+    assert "PASS" in capped(gated, "gate", "large.eval", status=0)
 
 
 def test_xml_nesting(gated):

@@ -73,6 +73,7 @@ INNOCENT = [
 MASKED = [
     "GATE || true",
     "GATE || :",
+    "GATE | cat | cat || true",
     "GATE || echo failed",
     "GATE || exit 0",
     "GATE > /dev/null 2>&1 || true",
@@ -120,6 +121,7 @@ HARMLESS = [
     "GATE\necho done",
     "GATE || exit 1",
     "GATE || exit",
+    "set +e\ntrue | true | GATE || exit 1\necho done",
     "GATE || exit $?",
     "GATE || false",
     "GATE || { echo bad; exit 1; }",
@@ -229,6 +231,7 @@ WRAPPERS = [
     "{} && echo ok",
     "true && {}",
     "{} | cat",
+    "{} | cat | cat",
     "true | {}",
     "( {} )",
     "( {}; echo x )",

@@ -75,11 +75,11 @@ def oracle_hash(algorithm: str, manifest: Mapping[str, Any], files: Mapping[str,
     return f"{BLAKE3}:{pin(canon({'manifest': manifest, 'files': files}))}"
 
 
-def results_hash(data: bytes) -> str:
+def results_hash(chunks: Iterable[bytes]) -> str:
     """Blind to white space, so that a formatter cannot void a paid run."""
-    digest, step = blake3(), 1 << 22
-    for start in range(0, len(data), step):
-        digest.update(data[start : start + step].translate(None, b" \t\r\n"))
+    digest = blake3()
+    for chunk in chunks:
+        digest.update(chunk.translate(None, b" \t\r\n"))
     return f"{BLAKE3}:{digest.hexdigest()}"
 
 

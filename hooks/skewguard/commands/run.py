@@ -67,7 +67,7 @@ def execute(args: Namespace, context: Context) -> Report:
         )
     disk = files.Disk(context.repo)
     for path in written:
-        binding = run_manifest.render(disk.read(path), state.suite.name, args.subject, *hashes)
+        binding = run_manifest.render(disk.open(path), state.suite.name, args.subject, *hashes)
         beside = path + RUN_MANIFEST_SUFFIX
         write_file(context.repo.on_disk(beside), beside, binding)
     return Report(

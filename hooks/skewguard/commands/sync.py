@@ -59,8 +59,8 @@ def _carry_out(
     is_changed = bool(merge) or canon(plan.manifest.fields) != canon(state.manifest.fields)
     if is_changed:
         data = manifest_text.render(plan.manifest, formats.our_side(state.snapshot.read(path)))
+        state.use_manifest(data)  # first, so that only what reads back is written
         write_file(context.repo.on_disk(path), path, data)
-        state.use_manifest(data)
     findings = judging.skew(context, state)
     advice = judging.skew_advice(context, state, findings)
     if is_changed and not findings:

@@ -70,10 +70,18 @@ def pinned_paths(
 
 
 def file_pins(
-    snapshot: Snapshot, patterns: Sequence[Pattern], suite: Suite, config: Config
+    snapshot: Snapshot, patterns: Sequence[Pattern], suite: Suite, config: Config, cache: Cache
 ) -> dict[str, str]:
     paths = pinned_paths(snapshot, patterns, suite, config)
-    pins = snapshot.pins(paths) if paths else []
+    if snapshot.is_as_committed:
+        pins = cache.map(
+            ("pins", [p.path for p in patterns]),
+            snapshot,
+            paths,
+            lambda data, _: hashing.file_pin(data),
+        )
+    else:
+        pins = snapshot.pins(paths) if paths else []
     return {relative(path, config.folder): pin for path, pin in zip(paths, pins, strict=True)}
 
 
@@ -106,7 +114,7 @@ def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorit
         problem = f"no scenario has the field {shape.severity!r}"
         raise CannotCheck(f"{problem}; set corpus.severity to their field, or to null", config.path)
 
-    files = file_pins(snapshot, suite.files, suite, config)
+    files = file_pins(snapshot, suite.files, suite, config, cache)
     if shape.records:
         rests = zip(paths, parsed, strict=True)
         files |= {relative(path, config.folder): rest for path, (_, rest) in rests if rest}

@@ -51,7 +51,9 @@ class SuiteState:
 
     @cached_property
     def oracle_files(self) -> dict[str, str]:
-        return corpus.file_pins(self.snapshot, self.suite.oracle_files, self.suite, self.config)
+        return corpus.file_pins(
+            self.snapshot, self.suite.oracle_files, self.suite, self.config, self._cache
+        )
 
     @cached_property
     def oracle_hash(self) -> str:

@@ -2,7 +2,9 @@
 
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import BinaryIO
 
 from skewguard.errors import CannotCheck, check_size
 
@@ -24,6 +26,12 @@ def read_file(on_disk: str, shown: str) -> bytes:
             os.close(descriptor)
     except OSError as error:
         raise CannotCheck(f"cannot be read: {error.strerror}", shown) from None
+
+
+def chunks(file: BinaryIO) -> Iterator[bytes]:
+    """Reads it to its end, and closes it."""
+    with file:
+        yield from iter(lambda: file.read(1 << 20), b"")
 
 
 def write_file(on_disk: str, shown: str, data: bytes, *, durable: bool = True) -> None:

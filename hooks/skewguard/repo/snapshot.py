@@ -1,12 +1,13 @@
 """The interface to a set of files, with symlinks and submodules followed as it records them."""
 
+import io
 import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from skewguard.errors import CannotCheck
 from skewguard.patterns import Pattern, any_match, exactly, is_outside, join
@@ -23,6 +24,7 @@ class Listing(NamedTuple):
 
 class Snapshot(ABC):
     name: str  # as output calls it
+    is_as_committed: bool  # its bytes need no conversion
 
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
@@ -71,6 +73,9 @@ class Snapshot(ABC):
     def read(self, path: str) -> bytes:
         (data,) = self.read_all([path])
         return data
+
+    def open(self, path: str) -> BinaryIO:
+        return io.BytesIO(self.read(path))
 
     def read_all(self, paths: Sequence[str]) -> Iterator[bytes]:
         return self._at_source(paths, lambda source, real: source._read(real))
@@ -124,7 +129,7 @@ class Snapshot(ABC):
             return
         self._followed.add(link)  # first, so that a cycle ends
         is_symlink = self.listing.links[link][0] == SYMLINK
-        source, target = (self, self._target(link)) if is_symlink else (self._open(link), "")
+        source, target = (self, self._target(link)) if is_symlink else (self._enter(link), "")
         found = [] if is_outside(target) else source.select(exactly(target))
         if not found:
             self._followed.remove(link)
@@ -138,7 +143,7 @@ class Snapshot(ABC):
             self._aliases[alias] = source._source(path)
         vars(self).pop("paths", None)
 
-    def _open(self, link: str) -> "Snapshot":
+    def _enter(self, link: str) -> "Snapshot":
         checkout, stored = self.repo.on_disk(link), f"{self.repo.git_dir}/modules/{link}"
         for folder, marker in ((checkout, ".git"), (stored, "HEAD")):
             if os.path.exists(os.path.join(folder, marker)):

@@ -33,6 +33,8 @@ def parse_listing(output: str, mode_start: int, id_offset: int, id_end: int) -> 
 
 
 class Stored(Snapshot):
+    is_as_committed = True
+
     def _read(self, paths: Sequence[str]) -> Iterable[bytes]:
         return self.repo.blobs(self._content_ids(paths), paths)
 

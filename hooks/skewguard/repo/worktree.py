@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from skewguard import hashing, parallel
 from skewguard.errors import CannotCheck
-from skewguard.repo.files import read_file
+from skewguard.repo.files import chunks, read_file
 from skewguard.repo.git import SUBMODULE, SYMLINK, Git, Repo
 from skewguard.repo.snapshot import Listing, Snapshot
 from skewguard.repo.stored import Commit, parse_listing
@@ -14,6 +14,7 @@ from skewguard.repo.stored import Commit, parse_listing
 
 class Worktree(Snapshot):
     name = "the working tree"
+    is_as_committed = False
 
     def __init__(self, repo: Repo) -> None:
         if not repo.has_work_tree:
@@ -73,7 +74,7 @@ class Worktree(Snapshot):
         with open(self._root + path, "rb") as file:
             if os.fstat(file.fileno()).st_size < 1024:  # may be the pointer
                 return hashing.file_pin(file.read())
-            return hashing.sha256(iter(lambda: file.read(1 << 20), b""))
+            return hashing.sha256(chunks(file))
 
     def _pins_once_staged(self, paths: Sequence[str]) -> list[str]:
         """Let git convert line ends and apply filters, in an index and a store that we discard."""

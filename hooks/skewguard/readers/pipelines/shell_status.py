@@ -22,10 +22,12 @@ from skewguard.readers.pipelines.shell_syntax import (
     enclosing,
     holds,
     is_condition,
+    is_stage,
     next_operand,
     statements_in,
     suspends_errexit,
     text_of,
+    true_end,
 )
 from skewguard.readers.pipelines.source import Shell
 
@@ -143,7 +145,7 @@ class _Failure:
                 return boundary
             self._chain = self._chain[1:]
             node = self._chain[0]
-            if node.parent and node.parent.type == "pipeline":
+            if is_stage(node):
                 return node
         return self._script.root
 
@@ -154,6 +156,7 @@ class _Failure:
 
     def _leave(self, node: Node, parent: Node) -> Node:
         """Runs the rest of `parent`, and returns the node whose status is now known."""
+        self._excused = self._excused and not is_stage(node)
         if operand := next_operand(node):
             return self._operate(node, parent, *operand)
         if parent.type == "negated_command":
@@ -171,7 +174,8 @@ class _Failure:
         if operator == "|":
             self._carriers.add("PIPESTATUS")
             self._set(self._failed and self._shell.pipefail, "a pipe without `set -o pipefail`")
-        elif (operator == "||") == self._failed:
+            return true_end(parent)
+        if (operator == "||") == self._failed:
             self._excused = False
             reason = f"`{operator} {text_of(right).partition(' ')[0].strip()}` follows"
             self._run(right, reason, remember=self._failed)

@@ -58,11 +58,23 @@ def enclosing(node: Node, kinds: Sequence[str]) -> Node | None:
     return next((above for above in ancestors(node) if above.type in kinds), None)
 
 
+def is_stage(node: Node) -> bool:
+    return bool(node.parent and node.parent.type == "pipeline" and node.type != "list")
+
+
+def true_end(pipeline: Node) -> Node:
+    """The grammar may read `a | b | c || d` as `a | ((b | c) || d)`. This gives the `b | c`."""
+    while pipeline.type == "pipeline" and pipeline.named_children[-1].type == "list":
+        pipeline = pipeline.named_children[-1]
+        while pipeline.type == "list":
+            pipeline = pipeline.named_children[0]
+    return pipeline
+
+
 def boundary_of(node: Node) -> Node | None:
     """The nearest function, subshell or stage of a pipeline around `node`."""
     for above in ancestors(node):
-        is_stage = above.parent and above.parent.type == "pipeline"
-        if is_stage or above.type in (*OWN_SHELL, "function_definition"):
+        if is_stage(above) or above.type in (*OWN_SHELL, "function_definition"):
             return above
     return None
 

@@ -26,7 +26,7 @@ def load(store: Store, paths: Sequence[str], suite: Suite, gate: Gate, corpus: C
     rules = Rules(gate, suite.shape, corpus)
     for path in paths:
         progress.doing(f"reading {path}")
-        file = ResultsFile(path, store.read(path))
+        file = ResultsFile(store, path)
         reader = import_module(f"{__name__}.{READERS[gate.format or _format_of(file)]}")
         rules.begin(path)
         run: Run = reader.read(file, rules)
@@ -34,7 +34,7 @@ def load(store: Store, paths: Sequence[str], suite: Suite, gate: Gate, corpus: C
             continue
         run = rules.finish(run)
         if store.has(path + RUN_MANIFEST_SUFFIX):
-            run = run_manifest.applied(run, file.data, store.read(path + RUN_MANIFEST_SUFFIX))
+            run = run_manifest.applied(run, file.open(), store.read(path + RUN_MANIFEST_SUFFIX))
         runs.append(run)
     if not runs:
         raise CannotCheck("gate.where keeps none of the results", paths[0])

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.patterns import Pattern, join
@@ -22,6 +22,7 @@ class Store(Protocol):
     def select(self, pattern: Pattern) -> list[str]: ...
     def has(self, path: str) -> bool: ...
     def read(self, path: str) -> bytes: ...
+    def open(self, path: str) -> BinaryIO: ...
 
 
 class Disk:
@@ -55,6 +56,9 @@ class Disk:
     def read(self, path: str) -> bytes:
         return read_file(self._repo.on_disk(path), path)
 
+    def open(self, path: str) -> BinaryIO:
+        return open(self._repo.on_disk(path), "rb")
+
 
 def matching(store: Store, pattern: Pattern) -> list[str]:
     """A folder stands for the files in it whose extension a reader knows."""
@@ -71,13 +75,26 @@ def matching(store: Store, pattern: Pattern) -> list[str]:
 
 
 class ResultsFile:
-    def __init__(self, path: str, data: bytes) -> None:
+    """Read whole only on demand, since most of an archive is never needed."""
+
+    def __init__(self, store: Store, path: str) -> None:
+        self._store = store
         self.path = path
-        self.data = data
         self.extension = os.path.splitext(path)[1].lower()
-        # Under gate.format the extension may tell nothing, and then JSON is told by its start.
-        self.format = formats.format_of(path) or _layout_of(data)
-        formats.check_content(data, path)
+
+    def open(self) -> BinaryIO:
+        return self._store.open(self.path)
+
+    @cached_property
+    def data(self) -> bytes:
+        data = self._store.read(self.path)
+        formats.check_content(data, self.path)
+        return data
+
+    @cached_property
+    def format(self) -> str:
+        # Under gate.format the extension may tell nothing.
+        return formats.format_of(self.path) or _layout_of(self.data)
 
     @cached_property
     def document(self) -> Document:

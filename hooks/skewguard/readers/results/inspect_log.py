@@ -1,14 +1,13 @@
 """Inspect logs. Of an `.eval` archive only the header and the summaries are read."""
 
-import io
 import sys
 import zlib
-from typing import Any
+from typing import Any, BinaryIO
 
 from skewguard import dotted
 from skewguard.errors import check_size
 from skewguard.model import Outcome, Result, Run, worst
-from skewguard.readers.formats import json_file
+from skewguard.readers.formats import check_content, json_file
 from skewguard.readers.results.files import ResultsFile
 from skewguard.readers.results.rules import Rules, declared_attempts
 from skewguard.wording import brief
@@ -20,13 +19,26 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
+# zipfile has no one error for a damaged archive.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ZstdError,
+    KeyError,
+    EOFError,
+    OSError,
+    ValueError,
+    RuntimeError,
+    OverflowError,
+)
 _GRADES: dict[str, Outcome] = {"c": "pass", "i": "fail"}
 _MAX_EXPANSION, _EXPANSION_ALLOWANCE = 1000, 100_000_000
 
 
 def read(file: ResultsFile, rules: Rules) -> Run:
-    if file.data.startswith(b"PK") or file.extension == ".eval":
-        header, listed = _from_archive(file, rules)
+    if file.extension == ".eval":
+        with file.open() as stream:
+            header, listed = _from_archive(stream, rules)
     else:
         header = rules.mapping(file.document.value, "an Inspect log")
         listed = header.get("samples")
@@ -85,37 +97,24 @@ def _aborted(header: dict[str, Any]) -> str | None:
     return None if status == "success" else f"its status is {brief(status)}"
 
 
-def _from_archive(file: ResultsFile, rules: Rules) -> tuple[dict[str, Any], Any]:
+def _from_archive(stream: BinaryIO, rules: Rules) -> tuple[dict[str, Any], Any]:
+    check_content(stream.read(1024), rules.path)
     try:
-        archive = zipfile.ZipFile(io.BytesIO(file.data))
-
-        def member(name: str) -> Any:
-            shown, info = f"{file.path}:{name}", archive.getinfo(name)
-            check_size(info.file_size, shown)
-            if info.file_size > max(info.compress_size * _MAX_EXPANSION, _EXPANSION_ALLOWANCE):
-                raise rules.error(
-                    f"{name} expands past the limit of 1,000 times its size and 100 MB"
-                )
-            with archive.open(info) as stream:
-                return json_file.read(stream.read(info.file_size), shown).value
-
-        names = set(archive.namelist())
-        if "header.json" in names and "summaries.json" in names:
-            return rules.mapping(member("header.json"), "the header"), member("summaries.json")
+        archive = zipfile.ZipFile(stream)
+        if {"header.json", "summaries.json"}.issubset(archive.namelist()):
+            header = rules.mapping(_member(archive, "header.json", rules), "the header")
+            return header, _member(archive, "summaries.json", rules)
         # A run that was killed leaves only its journal.
-        return {
-            **rules.mapping(member("_journal/start.json"), "the header"),
-            "status": "started",
-        }, []
-    except (
-        zipfile.BadZipFile,
-        KeyError,
-        EOFError,
-        OSError,
-        ValueError,
-        RuntimeError,
-        OverflowError,
-        zlib.error,
-        ZstdError,
-    ):
+        header = rules.mapping(_member(archive, "_journal/start.json", rules), "the header")
+        return {**header, "status": "started"}, []
+    except _DAMAGE:
         raise rules.error("is no whole Inspect log: the archive is cut off or corrupt") from None
+
+
+def _member(archive: zipfile.ZipFile, name: str, rules: Rules) -> Any:
+    shown, info = f"{rules.path}:{name}", archive.getinfo(name)
+    check_size(info.file_size, shown)
+    if info.file_size > max(info.compress_size * _MAX_EXPANSION, _EXPANSION_ALLOWANCE):
+        raise rules.error(f"{name} expands past the limit of 1,000 times its size and 100 MB")
+    with archive.open(info) as member:
+        return json_file.read(member.read(info.file_size), shown).value

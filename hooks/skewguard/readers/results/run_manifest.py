@@ -1,16 +1,18 @@
 """`<results>.run.json`, in which `run` binds a results file to a corpus and an oracle."""
 
 import json
+from typing import BinaryIO
 
 from skewguard import hashing
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.errors import CannotCheck
 from skewguard.model import Run
 from skewguard.readers.formats import json_file
+from skewguard.repo.files import chunks
 
 
 def render(
-    results: bytes, suite: str, subject: str | None, corpus_hash: str, oracle_hash: str
+    results: BinaryIO, suite: str, subject: str | None, corpus_hash: str, oracle_hash: str
 ) -> bytes:
     fields = {
         "version": 1,
@@ -18,12 +20,12 @@ def render(
         "subject": subject,
         "corpus_hash": corpus_hash,
         "oracle_hash": oracle_hash,
-        "results_hash": hashing.results_hash(results),
+        "results_hash": hashing.results_hash(chunks(results)),
     }
     return (json.dumps(fields, indent=2) + "\n").encode()
 
 
-def applied(run: Run, results: bytes, data: bytes) -> Run:
+def applied(run: Run, results: BinaryIO, data: bytes) -> Run:
     path = run.path + RUN_MANIFEST_SUFFIX
     document = json_file.read(data, path)
     fields = document.value
@@ -37,5 +39,5 @@ def applied(run: Run, results: bytes, data: bytes) -> Run:
         corpus_hashes=run.corpus_hashes | {fields["corpus_hash"]},
         oracle_hashes=run.oracle_hashes | {fields["oracle_hash"]},
         subjects=run.subjects | {str(subject)} if subject else run.subjects,
-        edited=hashing.normalised(fields["results_hash"]) != hashing.results_hash(results),
+        edited=hashing.normalised(fields["results_hash"]) != hashing.results_hash(chunks(results)),
     )
