@@ -5,7 +5,6 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from functools import partial
 from importlib import import_module
 from itertools import pairwise
 from typing import NoReturn
@@ -111,10 +110,13 @@ def _execute(argv: Sequence[str]) -> Report:
         prog=f"skewguard {name}",
         description=command.__doc__,
         allow_abbrev=False,
-        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100),
+        add_help=False,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    command.add_arguments(parser)
+    # In groups only: an argument on the parser itself builds a help formatter, which is slow.
+    command.add_arguments(parser.add_argument_group("arguments"))
     common = parser.add_argument_group("common options")
+    common.add_argument("-h", "--help", action="help", help="show this")
     common.add_argument("--format", choices=reports.FORMATS, default="text", help="default: text")
     common.add_argument("--suite", metavar="NAME", help="this suite only")
     common.add_argument("-C", dest="folder", metavar="DIR", help="as if started in DIR")

@@ -4,6 +4,10 @@ Each has `add_arguments(parser)` and `execute(args, context) -> Report`, and its
 help.
 """
 
+import argparse
+
+Parser = argparse._ArgumentGroup
+
 COMMANDS = {
     "init": "Adopt a corpus: write the config and a first manifest",
     "check": "Check lockstep and opt-outs in the index, the working tree or commits",

@@ -4,8 +4,9 @@ It judges the index inside a commit hook, the pushed commit inside a push hook, 
 working tree. Only inside a hook does a change that touches nothing guarded go through unchecked.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
+from skewguard.commands import Parser
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context
 from skewguard.model import Report
@@ -13,7 +14,7 @@ from skewguard.repo import changes, hook_stage
 from skewguard.repo.stored import Commit, Index
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("--only", choices=(judging.LOCKSTEP, judging.FLAGS), help="one half only")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--staged", action="store_true", help="judge the index")

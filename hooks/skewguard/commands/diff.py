@@ -4,11 +4,12 @@ Like a pull request, it starts where HEAD left BASE. Without HEAD it takes the w
 informs, so it exits with 0, or with 2 if it could not read either side.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator
 
 from skewguard.checks import differences, lockstep, policy
 from skewguard.checks.differences import NOTHING, Side
+from skewguard.commands import Parser
 from skewguard.commands.shared import review
 from skewguard.commands.shared.context import Context
 from skewguard.commands.shared.opt_outs import OptOuts
@@ -24,7 +25,7 @@ from skewguard.repo.stored import Commit
 from skewguard.wording import shell_word
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("base", metavar="BASE", help="the branch that the change goes into")
     parser.add_argument("head", metavar="HEAD", nargs="?", help="default: the working tree")
 

@@ -2,10 +2,11 @@
 
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator
 
 from skewguard import hashing
+from skewguard.commands import Parser
 from skewguard.commands.shared.context import Context
 from skewguard.commands.shared.opt_outs import OptOuts
 from skewguard.config import PRE_COMMIT_CONFIG, Config
@@ -28,7 +29,7 @@ _UNSEEN = (
 )
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     """It has only the common options."""
 
 

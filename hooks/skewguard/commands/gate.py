@@ -4,11 +4,12 @@ Integrity: do corpus, oracle and results belong together? Safety: only if they d
 overall and by severity. Inside a commit hook it reads the index and blocks on integrity alone.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Sequence
 
 from skewguard.checks import gate as safety
 from skewguard.checks import results as integrity
+from skewguard.commands import Parser
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context, one_suite
 from skewguard.config import RUN_MANIFEST_SUFFIX, Config
@@ -26,7 +27,7 @@ from skewguard.repo.stored import Index
 from skewguard.reports.rules import RULES
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("results", nargs="*", metavar="RESULTS", help="default: gate.results")
     parser.add_argument("--subject", metavar="TEXT", help="the system that the results must be of")
     mode = parser.add_mutually_exclusive_group()

@@ -3,15 +3,16 @@
 Before the manifest exists, the corpus hash is BLAKE3 and there is no oracle hash.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
 from skewguard import hashing
+from skewguard.commands import Parser
 from skewguard.commands.shared.context import Context
 from skewguard.model import Report, Section
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--scenarios", action="store_true", help="also each scenario's and file's pin"
     )

@@ -1,9 +1,10 @@
 """What the scripts that `install` writes call. It judges by every config in the snapshot."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator
 
+from skewguard.commands import Parser
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context
 from skewguard.model import Report
@@ -12,7 +13,7 @@ from skewguard.repo import changes
 from skewguard.repo.stored import Commit, Index
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "stage", choices=("pre-commit", "pre-merge-commit", "pre-push", "pre-receive")
     )

@@ -6,12 +6,13 @@ which option to pass. It overwrites nothing.
 
 import os
 import posixpath
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
 from skewguard import hashing
 from skewguard.checks import acceptance
+from skewguard.commands import Parser
 from skewguard.commands.shared import judging, next_steps
 from skewguard.commands.shared.context import Context
 from skewguard.config import Shape
@@ -30,7 +31,7 @@ from skewguard.wording import count, some
 _MANIFEST = "oracle/manifest.json"
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("corpus", nargs="*", metavar="CORPUS", help="files or folders")
     parser.add_argument(
         "--id",

@@ -6,8 +6,9 @@ in a bare repository, it installs the pre-receive hook that --no-verify cannot s
 
 import os
 import subprocess
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
+from skewguard.commands import Parser
 from skewguard.commands.shared.context import Context
 from skewguard.errors import CannotCheck
 from skewguard.model import Advice, Report, Section
@@ -15,7 +16,7 @@ from skewguard.repo import hook_files
 from skewguard.repo.git import Repo
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("--server", action="store_true", help="the pre-receive hook of a bare repo")
     parser.add_argument("--uninstall", action="store_true", help="put the hooks back as they were")
 

@@ -7,11 +7,12 @@ Example: skewguard run --subject model-7 -- pytest --junitxml results/junit.xml
 import os
 import signal
 import subprocess
-from argparse import REMAINDER, ArgumentParser, Namespace
+from argparse import REMAINDER, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 
 from skewguard import progress
+from skewguard.commands import Parser
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context, one_suite
 from skewguard.config import RUN_MANIFEST_SUFFIX
@@ -27,7 +28,7 @@ _FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 _KILLED_BY = 128  # a shell exits with this plus the signal
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--results", action="append", default=[], metavar="PATH", help="default: gate.results"
     )

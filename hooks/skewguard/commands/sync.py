@@ -4,10 +4,11 @@ Naming a scenario says that its expectation still holds, so look at it first. Wi
 accepts nothing: it merges a conflicted manifest, repairs the hash, and lists what needs a decision.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
 from skewguard.checks import acceptance, lockstep, merging
+from skewguard.commands import Parser
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context
 from skewguard.errors import CannotCheck, suggestion
@@ -23,7 +24,7 @@ from skewguard.wording import brief, some
 Names = tuple[set[str], set[str]]  # ids, and pinned files
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("names", nargs="*", metavar="ID_OR_PATH", help="what to accept")
     parser.add_argument(
         "--all", action="store_true", help="accept all but a lost required scenario"

@@ -3,9 +3,10 @@
 PATH:LINE is the place that `skewguard check` prints.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from skewguard.checks import flags
+from skewguard.commands import Parser
 from skewguard.commands.shared.context import Context
 from skewguard.commands.shared.opt_outs import BINDING, OptOuts, today
 from skewguard.config import Config
@@ -16,7 +17,7 @@ from skewguard.repo.files import write_file
 from skewguard.wording import some
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("place", nargs="?", metavar="PATH:LINE", help="the opt-out")
     what.add_argument("--prune", action="store_true", help="drop expired and unmatched waivers")

@@ -32,8 +32,8 @@ def scenarios_among(
         for path in matched
         if (path.endswith(_USUAL_ENDINGS) or format_of(path) or pattern.names(path))
         and path not in manifests
-        and OWN_FOLDER not in f"/{path}"
         and not path.endswith(RUN_MANIFEST_SUFFIX)
+        and OWN_FOLDER not in f"/{path}"
     ]
     results = (pattern for other in config.suites for pattern in other.results)
     for other in (*suite.files, *suite.oracle_files, *results):

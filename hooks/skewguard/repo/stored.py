@@ -29,7 +29,10 @@ def parse_listing(output: str, mode_start: int, id_offset: int, id_end: int) -> 
         entries = plain
     tab = entries[0].index("\t") if entries else 0
     path_at, id_at = slice(tab + 1, None), slice(mode_start + id_offset, tab + id_end)
-    return Listing({entry[path_at]: entry[id_at] for entry in entries}, links)
+    files = {entry[path_at]: entry[id_at] for entry in entries}
+    if id_end:  # an index entry, whose stage stands before the tab
+        files.update((entry[path_at], _UNMERGED) for entry in entries if entry[tab - 1] != "0")
+    return Listing(files, links)
 
 
 class Stored(Snapshot):
@@ -82,9 +85,6 @@ class Index(Stored):
     def _list(self) -> Listing:
         output = self._entries("")
         listing = parse_listing(output, 0, len("100644 "), -len(" 0"))
-        if output.count(" 0\t") != len(listing.files) + len(listing.links):
-            for entry in self.repo.fields("ls-files", "-u", "-z"):
-                listing.files[entry.partition("\t")[2]] = _UNMERGED
         empty_blob, empty_tree = self.repo.empty_blob, self.repo.empty_tree
         if empty_blob in output:
             # `git add -N` lists an empty file, which a commit leaves out.
