@@ -112,7 +112,9 @@ CORPORA = {
     "a.json": (json.dumps(RECORDS, indent=1), json.loads),
     "a.jsonl": (
         "\n".join(map(json.dumps, RECORDS)),
-        lambda text: [json.loads(line) for line in text.split("\n") if line.strip()],
+        lambda text: [
+            json.loads(line) for line in text.replace("\ufeff", "").split("\n") if line.strip()
+        ],
     ),
     "a.yaml": (
         yaml.safe_dump(RECORDS),
@@ -135,9 +137,9 @@ def test_corpus(name):
             survey.survey({name: data}, survey.Asked((), None, None), None)
         with suppress(CannotCheck):
             if pins(data) == clean:  # a pass, so another parser must see the same scenarios
-                assert sorted(
-                    map(canon, plain_read(data.decode().replace("\ufeff", "")))
-                ) == sorted(map(canon, RECORDS))
+                assert sorted(map(canon, plain_read(data.decode("utf-8-sig")))) == sorted(
+                    map(canon, RECORDS)
+                )
 
 
 @pytest.mark.parametrize("path", [path for path in EXAMPLES if pipelines.reader_for(path)])
