@@ -1,6 +1,7 @@
 """The hashes that manifests store. Frozen: docs/formats.md has the test vectors."""
 
-import json.encoder
+from _json import encode_basestring_ascii as _quote
+from _json import make_encoder
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -15,9 +16,8 @@ def _refuse(value: object) -> None:
     raise TypeError(f"a {type(value).__name__} is not a JSON value")
 
 
-_quote = json.encoder.encode_basestring_ascii
 # What json.dumps(sort_keys=True, separators=(",", ":")) builds anew on every call.
-_encode: Callable[[Any, int], Iterable[str]] = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+_encode: Callable[[Any, int], Iterable[str]] = make_encoder(
     None, _refuse, _quote, None, ":", ",", True, False, True
 )
 

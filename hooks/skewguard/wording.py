@@ -1,6 +1,5 @@
 """Pieces of messages. Text from a repo stays text in each of them."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -22,6 +21,8 @@ def printable(text: str) -> str:
 
 def json_text(value: Any) -> str:
     """JSON that a CI runner will not act on."""
+    import json
+
     return re.sub(_RUNNER_COMMAND, r"\\u0023", json.dumps(value))
 
 
@@ -65,7 +66,7 @@ def some(names: Sequence[str]) -> str:
 
 def brief(value: Any) -> str:
     """A value if it is a mere label. Anything longer may be scenario text."""
-    text = value if isinstance(value, str) else json.dumps(value)
+    text = value if isinstance(value, str) else json_text(value)
     return text if len(text) <= 32 and text.count(" ") < 3 else f"({len(text):,} characters)"
 
 

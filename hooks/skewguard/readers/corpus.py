@@ -9,9 +9,7 @@ from skewguard.config import OWN_FOLDER, RUN_MANIFEST_SUFFIX, Config, Suite
 from skewguard.errors import CannotCheck, place
 from skewguard.model import Corpus
 from skewguard.patterns import Pattern, relative
-from skewguard.readers import scenarios
 from skewguard.readers.formats import EXTENSIONS, format_of
-from skewguard.readers.scenarios import Parsed
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 from skewguard.wording import count
@@ -26,15 +24,22 @@ def scenarios_among(
     if matched == [pattern.root]:
         # Named outright, so it counts even if the harness writes its results back into it.
         return [] if pattern.root == suite.manifest else matched
-    manifests = {other.manifest for other in config.suites}
     paths = [
         path
         for path in matched
-        if (path.endswith(_USUAL_ENDINGS) or format_of(path) or pattern.names(path))
-        and path not in manifests
-        and not path.endswith(RUN_MANIFEST_SUFFIX)
-        and OWN_FOLDER not in f"/{path}"
+        if path.endswith(_USUAL_ENDINGS) or format_of(path) or pattern.names(path)
     ]
+    manifests = [other.manifest for other in config.suites]
+    # One search of them all spares a hook a test of each.
+    listed = "\0/".join(["", *paths])
+    if any(part in listed for part in (*manifests, OWN_FOLDER, RUN_MANIFEST_SUFFIX)):
+        paths = [
+            path
+            for path in paths
+            if not (
+                path in manifests or OWN_FOLDER in f"/{path}" or path.endswith(RUN_MANIFEST_SUFFIX)
+            )
+        ]
     results = (pattern for other in config.suites for pattern in other.results)
     for other in (*suite.files, *suite.oracle_files, *results):
         if other.may_reach(pattern.root):
@@ -91,10 +96,12 @@ def _matches_nothing(key: str, pattern: Pattern, snapshot: Snapshot, config: Con
 
 
 def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorithm: str) -> Corpus:
+    from skewguard.readers import scenarios
+
     shape, keep_canonical = suite.shape, algorithm == hashing.SHA256
     paths = scenario_paths(snapshot, suite, config)
 
-    def parse(data: bytes, path: str) -> Parsed:
+    def parse(data: bytes, path: str) -> scenarios.Parsed:
         return scenarios.parse(data, path, shape, keep_canonical)
 
     progress.doing(f"reading {count(len(paths), 'corpus file')}")
@@ -137,6 +144,8 @@ def located(
     snapshot: Snapshot, suite: Suite, paths: Sequence[str]
 ) -> Iterable[tuple[str, str, int]]:
     """The id, path and line of each scenario in these files."""
+    from skewguard.readers import scenarios
+
     for path, data in zip(paths, snapshot.read_all(paths), strict=True):
         file = scenarios.ScenarioFile(data, path, suite.shape, locate=True)
         yield from ((scenario_id, path, line) for scenario_id, _, line in file.records())

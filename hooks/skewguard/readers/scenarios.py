@@ -27,6 +27,8 @@ def parse(data: bytes, path: str, shape: Shape, keep_canonical: bool) -> Parsed:
         return _rows(records, path, shape, keep_canonical)
 
     if file.format != "jsonl":
+        if len(data) < _BLOCK_BYTES:
+            return rows_of(file.records()), file.rest_pin()
         records, rows = file.records(), []
         while batch := list(islice(records, _BATCH)):
             rows += parallel.map_shares(rows_of, batch, least=2000)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 from skewguard import progress
@@ -61,7 +61,7 @@ def outside_suites(paths: Sequence[str], config: Config) -> list[str]:
         for pattern in suite.paths:
             matched = pattern.among(paths, suite.exclude)
             taken.update(corpus.scenarios_among(matched, pattern, suite, config))
-    return [path for path in paths if path not in taken and OWN_FOLDER not in f"/{path}"]
+    return [path for path in filterfalse(taken.__contains__, paths) if OWN_FOLDER not in f"/{path}"]
 
 
 def load(snapshot: Snapshot, config: Config, remembered: Cache) -> list[Command]:
