@@ -239,7 +239,7 @@ def test_what_cannot_be_judged(repo):
     set_gate(repo, "")
     assert "no results here" in repo.error("gate")
     assert "not allowed with" in repo.error("gate", "--fail-on-skew", "--no-fail-on-skew")
-    assert "--subject is empty" in repo.error("gate", "--subject", "")
+    assert "--subject: it is empty" in repo.error("gate", "--subject", "")
     repo.store_results([])
     assert repo.json("gate", status=1).rules == {"missing-result"}
 

@@ -21,3 +21,10 @@ COMMANDS = {
     "doctor": "Say whether this repo is really protected",
     "hook": "",  # what `install` has git call
 }
+
+
+def filled(text: str) -> str:
+    """The type of an option that must not be empty."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty; is a variable unset?")
+    return text

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from skewguard.checks import gate as safety
 from skewguard.checks import results as integrity
-from skewguard.commands import Parser
+from skewguard.commands import Parser, filled
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context, one_suite
 from skewguard.config import RUN_MANIFEST_SUFFIX, Config
@@ -29,7 +29,9 @@ from skewguard.reports.rules import RULES
 
 def add_arguments(parser: Parser) -> None:
     parser.add_argument("results", nargs="*", metavar="RESULTS", help="default: gate.results")
-    parser.add_argument("--subject", metavar="TEXT", help="the system that the results must be of")
+    parser.add_argument(
+        "--subject", type=filled, metavar="TEXT", help="the system that the results must be of"
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
         "--fail-on-skew", action="store_true", help="no score under skew (the default)"
@@ -40,8 +42,6 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(args: Namespace, context: Context) -> Report:
-    if args.subject is not None and not args.subject.strip():
-        raise CannotCheck("--subject is empty; is a variable unset?")
     patterns = [Pattern(context.repo.from_root(typed)) for typed in args.results]
     if hook_stage.is_committing() and not any(is_outside(pattern.path) for pattern in patterns):
         index = Index(context.repo)

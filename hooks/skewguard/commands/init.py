@@ -12,7 +12,7 @@ from typing import Any
 
 from skewguard import hashing
 from skewguard.checks import acceptance
-from skewguard.commands import Parser
+from skewguard.commands import Parser, filled
 from skewguard.commands.shared import judging, next_steps
 from skewguard.commands.shared.context import Context
 from skewguard.config import Shape
@@ -52,10 +52,14 @@ def add_arguments(parser: Parser) -> None:
         help="a field to leave out of the hash",
     )
     oracle = parser.add_mutually_exclusive_group(required=True)
-    oracle.add_argument("--expected", metavar="F", help="the field that holds each expectation")
-    oracle.add_argument("--expect", metavar="VALUE", help="one expectation for every scenario")
     oracle.add_argument(
-        "--manifest", metavar="PATH", help="the manifest that your own builder writes"
+        "--expected", type=filled, metavar="F", help="the field that holds each expectation"
+    )
+    oracle.add_argument(
+        "--expect", type=filled, metavar="VALUE", help="one expectation for every scenario"
+    )
+    oracle.add_argument(
+        "--manifest", type=filled, metavar="PATH", help="the manifest that your own builder writes"
     )
 
 
@@ -69,8 +73,6 @@ def execute(args: Namespace, context: Context) -> Report:
         raise CannotCheck(
             f"exists already; to adopt it, pass --manifest {_MANIFEST}", manifest_path
         )
-    if not (args.manifest or args.expected or (args.expect or "").strip()):
-        raise CannotCheck("--expect needs the outcome that the oracle expects, such as refuse")
     named = [repo.from_root(path) for path in args.corpus]
     if outside := next(filter(is_outside, [*named, manifest_path]), None):
         raise CannotCheck("is outside the repository", outside)

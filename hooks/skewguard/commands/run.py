@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from skewguard import progress
-from skewguard.commands import Parser
+from skewguard.commands import Parser, filled
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context, one_suite
 from skewguard.config import RUN_MANIFEST_SUFFIX
@@ -32,7 +32,7 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--results", action="append", default=[], metavar="PATH", help="default: gate.results"
     )
-    parser.add_argument("--subject", metavar="TEXT", help="the system under test")
+    parser.add_argument("--subject", type=filled, metavar="TEXT", help="the system under test")
     parser.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND", help="the harness")
 
 
@@ -40,8 +40,6 @@ def execute(args: Namespace, context: Context) -> Report:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise CannotCheck("name the harness after --, as in: skewguard run -- pytest")
-    if args.subject is not None and not args.subject.strip():
-        raise CannotCheck("--subject is empty; is a variable unset?")
     state = _state(context)
     patterns = [
         Pattern(context.repo.from_root(path)) for path in args.results

@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
 from skewguard.checks import acceptance, lockstep, merging
-from skewguard.commands import Parser
+from skewguard.commands import Parser, filled
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context
 from skewguard.errors import CannotCheck, suggestion
@@ -33,12 +33,12 @@ def add_arguments(parser: Parser) -> None:
         "--prune", action="store_true", help="drop the entries that have no scenario"
     )
     parser.add_argument(
-        "--expect", metavar="VALUE", help="the expectation for those that have none"
+        "--expect", type=filled, metavar="VALUE", help="the expectation for those that have none"
     )
 
 
 def execute(args: Namespace, context: Context) -> Report:
-    if args.expect is not None and args.expect.strip() in ("", lockstep.EXPECT_PLACEHOLDER):
+    if args.expect == lockstep.EXPECT_PLACEHOLDER:
         raise CannotCheck("--expect needs the outcome that the oracle expects, such as refuse")
     snapshot = context.worktree()
     states = context.states(snapshot, context.config(snapshot))
