@@ -214,7 +214,7 @@ def model(scenarios):
     pins = {id_: skewguard.hashing.pin(repr(body).encode()) for id_, body in scenarios.items()}
     severities = {id_: body[0] for id_, body in scenarios.items()}
     return Corpus(
-        pins, severities, {}, {}, None, {}, skewguard.hashing.blake3_corpus_hash(pins, {})
+        pins, severities, {}, {}, None, {}, skewguard.hashing.corpus_hash("blake3", pins, {}, ())
     )
 
 

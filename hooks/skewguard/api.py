@@ -141,7 +141,6 @@ def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
     canonical = zip(scenarios, map(hashing.canon, scenarios.values()), strict=True)
     kept = dict(canonical) if algorithm == hashing.SHA256 else {}
     pins = {id_: hashing.pin(data) for id_, data in kept.items() or canonical}
-    is_sha256 = algorithm == hashing.SHA256
     return Corpus(
         pins=pins,
         severities={id_: scenario.get("severity") for id_, scenario in scenarios.items()},
@@ -149,9 +148,7 @@ def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
         lines=dict.fromkeys(pins, 0),
         expected=None,
         files={},
-        hash=hashing.sha256_corpus_hash(kept)
-        if is_sha256
-        else hashing.blake3_corpus_hash(pins, {}),
+        hash=hashing.corpus_hash(algorithm, pins, {}, kept.items()),
     )
 
 

@@ -52,11 +52,19 @@ def file_pin(committed: bytes) -> str:
     return sha256([committed])
 
 
-def blake3_corpus_hash(pins: Mapping[str, str], files: Mapping[str, str]) -> str:
+def corpus_hash(
+    algorithm: str,
+    pins: Mapping[str, str],
+    files: Mapping[str, str],
+    canonical: Iterable[tuple[str, bytes]],
+) -> str:
+    """Only SHA-256 reads `canonical`, which is each scenario's id and bytes."""
+    if algorithm == SHA256:
+        return _sha256_corpus_hash(dict(canonical))
     return f"{BLAKE3}:{pin(canon({'scenarios': pins, 'files': files}))}"
 
 
-def sha256_corpus_hash(canonical: Mapping[str, bytes]) -> str:
+def _sha256_corpus_hash(canonical: Mapping[str, bytes]) -> str:
     """Equal to hashing canon({id: scenario}), from scenarios that are canonical already."""
 
     def chunks() -> Iterable[bytes]:

@@ -125,10 +125,6 @@ def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorit
     if shape.records:
         rests = zip(paths, parsed, strict=True)
         files |= {relative(path, config.folder): rest for path, (_, rest) in rests if rest}
-    if keep_canonical:
-        corpus_hash = hashing.sha256_corpus_hash(dict(zip(ids, canonical, strict=True)))
-    else:
-        corpus_hash = hashing.blake3_corpus_hash(pins_by_id, files)
     return Corpus(
         pins=pins_by_id,
         severities=dict(zip(ids, severities, strict=True)),
@@ -136,7 +132,7 @@ def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorit
         lines=dict(zip(ids, lines, strict=True)),
         expected=dict(zip(ids, expected, strict=True)) if shape.expected else None,
         files=files,
-        hash=corpus_hash,
+        hash=hashing.corpus_hash(algorithm, pins_by_id, files, zip(ids, canonical, strict=True)),
     )
 
 

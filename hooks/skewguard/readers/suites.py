@@ -62,6 +62,8 @@ class SuiteState:
 
     def with_lines(self, findings: Sequence[Finding]) -> list[Finding]:
         """Fills in the lines that take a second pass to find."""
+        if not findings:
+            return []
         homes = self.corpus.paths
         in_corpus = {
             f.path for f in findings if not f.line and f.path == homes.get(f.scenario or "")

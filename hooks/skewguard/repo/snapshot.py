@@ -46,8 +46,10 @@ class Snapshot(ABC):
     @abstractmethod
     def _pins(self, paths: Sequence[str]) -> Iterable[str]: ...
 
-    @abstractmethod
-    def _link_text(self, link: str) -> str: ...
+    def _link_text(self, link: str) -> str:
+        """As git stores it."""
+        (text,) = self.repo.blobs([self.listing.links[link][1]], [link])
+        return os.fsdecode(text)
 
     @abstractmethod
     def _submodule(self, repo: Repo, commit: str) -> "Snapshot | None": ...

@@ -1,6 +1,5 @@
 """Snapshots whose content is in git's object store: the index, and a commit."""
 
-import os
 from collections.abc import Iterable, Sequence
 
 from skewguard.errors import CannotCheck
@@ -53,10 +52,6 @@ class Stored(Snapshot):
 
     def _pins(self, paths: Sequence[str]) -> Iterable[str]:
         return map(file_pin, self._read(paths))
-
-    def _link_text(self, link: str) -> str:
-        (text,) = self.repo.blobs([self.listing.links[link][1]], [link])
-        return os.fsdecode(text)
 
     def _submodule(self, repo: Repo, commit: str) -> Snapshot | None:
         return Commit(repo, commit) if repo.commit(commit) else None

@@ -108,8 +108,7 @@ class Worktree(Snapshot):
         if os.path.islink(self._root + link):
             return os.readlink(self._root + link)
         if link in self._sparse:
-            (text,) = self.repo.blobs([self.listing.links[link][1]], [link])
-            return os.fsdecode(text)
+            return super()._link_text(link)
         return os.fsdecode(read_file(self._root + link, link))  # core.symlinks is off
 
     def _submodule(self, repo: Repo, commit: str) -> Snapshot | None:

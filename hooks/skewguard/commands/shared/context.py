@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from skewguard import progress
-from skewguard.config import CONFIG, Config, Suite
+from skewguard.config import Config, Suite
 from skewguard.errors import CannotCheck, suggestion
 from skewguard.patterns import join, relative
 from skewguard.readers import config as config_file
@@ -56,7 +56,7 @@ class Context:
             hint = "pass " + some([f"-C {shell_word(relative(f, here))}" for f in elsewhere])
         else:
             hint = "if you have one, stage it with `git add`; to write one, run `skewguard init`"
-        raise CannotCheck(f"no config in {snapshot.name}; {hint}", join(here, CONFIG))
+        raise CannotCheck(f"no config in {snapshot.name}; {hint}", config_file.path_in(here))
 
     def states(self, snapshot: Snapshot, config: Config) -> list[SuiteState]:
         """The suites that --suite leaves."""

@@ -23,7 +23,7 @@ LOCKSTEP, FLAGS = "lockstep", "flags"
 def skew(context: Context, state: SuiteState) -> list[Finding]:
     fixes = context.fixes(state.config, state.suite)
     found = lockstep.check(state.corpus, state.manifest, state.suite, state.config.folder, fixes)
-    return state.with_lines(found) if found else []
+    return state.with_lines(found)
 
 
 def skew_advice(context: Context, state: SuiteState, findings: Sequence[Finding]) -> list[Advice]:

@@ -2,9 +2,8 @@
 
 from skewguard.commands.shared import judging
 from skewguard.commands.shared.context import Context
-from skewguard.config import CONFIG
 from skewguard.model import FINDINGS, Advice, Finding, Report
-from skewguard.patterns import folders_upward, join
+from skewguard.patterns import folders_upward
 from skewguard.readers import config as config_file
 from skewguard.repo import changes
 from skewguard.repo.stored import Commit
@@ -46,7 +45,7 @@ def _folders_of_head(context: Context) -> list[str]:
 
 def _without_config(context: Context, tip: Commit, base: str | None, folders: list[str]) -> Report:
     repo = context.repo
-    for path in dict.fromkeys(join(folder, CONFIG) for folder in folders):
+    for path in dict.fromkeys(map(config_file.path_in, folders)):
         if base and repo.attempt("cat-file", "-e", f"{base}:{path}") is not None:
             return config_removed(path, tip.name, base)
         written = ("--format=%H", "--full-history", "--diff-filter=AM", "--no-patch")
