@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import incident
-from support import CONFIG, GATE, PROJECT, Repo
+from support.repos import CONFIG, GATE, PROJECT, Repo
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

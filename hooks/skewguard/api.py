@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import Any
 
-from skewguard import hashing
-from skewguard.checks import lockstep
-from skewguard.checks import results as integrity
+from skewguard.base import hashing
+from skewguard.base.findings import Finding
+from skewguard.base.wording import Fixes, count, printable, some
 from skewguard.config import Shape, Suite
-from skewguard.model import Corpus, Finding, Manifest, Result, Run
-from skewguard.wording import Fixes, count, printable, some
+from skewguard.gate import integrity
+from skewguard.gate.runs import Result, Run
+from skewguard.lockstep import skew
+from skewguard.lockstep.corpus import Corpus
+from skewguard.lockstep.manifest import Manifest
 
 _ORACLE = "the oracle"
 _SUITE = Suite("", (), (), (), Shape(), _ORACLE)
@@ -102,7 +105,7 @@ def _verified(
         if any(scenarios.severities.values())
         else _SUITE._replace(shape=Shape(severity=None))
     )
-    findings = lockstep.check(scenarios, manifest, suite, "", Fixes())
+    findings = skew.check(scenarios, manifest, suite, "", Fixes())
     report = SkewReport(
         missing_expectations=_ids(findings, "missing-expectation"),
         missing_scenarios=_ids(findings, "missing-scenario"),

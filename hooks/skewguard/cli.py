@@ -10,10 +10,10 @@ from itertools import pairwise
 from typing import NoReturn
 
 from skewguard import __version__, reports
+from skewguard.base.errors import CannotCheck, suggestion
+from skewguard.base.report import COULD_NOT_CHECK, FINE, Report
 from skewguard.commands import COMMANDS
-from skewguard.commands.shared.context import Context
-from skewguard.errors import CannotCheck, suggestion
-from skewguard.model import COULD_NOT_CHECK, FINE, Report
+from skewguard.config.context import Context
 
 _HELP = """\
 usage: skewguard COMMAND [options]

@@ -6,12 +6,12 @@ working tree. Only inside a hook does a change that touches nothing guarded go t
 
 from argparse import Namespace
 
+from skewguard.base.report import Report
 from skewguard.commands import Parser
-from skewguard.commands.shared import judging
-from skewguard.commands.shared.context import Context
-from skewguard.model import Report
+from skewguard.config.context import Context
 from skewguard.repo import changes, hook_stage
 from skewguard.repo.stored import Commit, Index
+from skewguard.routes import judging
 
 
 def add_arguments(parser: Parser) -> None:
@@ -26,12 +26,12 @@ def add_arguments(parser: Parser) -> None:
 def execute(args: Namespace, context: Context) -> Report:
     repo = context.repo
     if args.range is not None:
-        from skewguard.commands.shared import ranges
+        from skewguard.routes import ranges
 
         return ranges.judge(context, args.range, args.only)
     is_chosen = args.staged or args.worktree or args.rev is not None
     if not is_chosen and (push := hook_stage.push()):
-        from skewguard.commands.shared import pushes
+        from skewguard.routes import pushes
 
         tip = Commit(repo, repo.require_commit(push.tip))
         return pushes.judge_nearest(context, tip, push.base, args.only)

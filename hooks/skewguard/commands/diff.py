@@ -7,22 +7,23 @@ informs, so it exits with 0, or with 2 if it could not read either side.
 from argparse import Namespace
 from collections.abc import Iterator
 
-from skewguard.checks import differences, lockstep, policy
-from skewguard.checks.differences import NOTHING, Side
+from skewguard.base.findings import Finding
+from skewguard.base.report import Advice, Report
+from skewguard.base.wording import shell_word
 from skewguard.commands import Parser
-from skewguard.commands.shared import review
-from skewguard.commands.shared.context import Context
-from skewguard.commands.shared.opt_outs import OptOuts
 from skewguard.config import PRE_COMMIT_CONFIG, Config
-from skewguard.model import Advice, Finding, Report
-from skewguard.readers import pre_commit_config
-from skewguard.readers.codeowners import CodeOwners, Owners
-from skewguard.readers.suites import SuiteState
+from skewguard.config.context import Context
+from skewguard.lockstep import skew
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts.codeowners import CodeOwners, Owners
+from skewguard.optouts.opt_out_state import OptOuts
 from skewguard.repo import changes, history
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit
-from skewguard.wording import shell_word
+from skewguard.review import diff_report, differences, policy
+from skewguard.review.differences import NOTHING, Side
+from skewguard.routes import pre_commit_config
 
 
 def add_arguments(parser: Parser) -> None:
@@ -73,7 +74,7 @@ def execute(args: Namespace, context: Context) -> Report:
         finding._replace(fix=f"git checkout {start[:12]} -- {shell_word(f':/{finding.path}')}")
         for finding in _loosened(old, new)
     ]
-    report = review.report(
+    report = diff_report.report(
         f"From {old.snapshot.name} to {new.snapshot.name}",
         {name: (old.side(name), new.side(name)) for name in {**old.states, **new.states}},
         differences.of_opt_outs(old.commands, new.commands, old.waivers, new.waivers),
@@ -85,7 +86,7 @@ def execute(args: Namespace, context: Context) -> Report:
     notes = [
         f"The suite {name} is out of lockstep after this change."
         for name, state in new.states.items()
-        if lockstep.is_skewed(state.corpus, state.manifest, state.suite)
+        if skew.is_skewed(state.corpus, state.manifest, state.suite)
     ]
     if not fork:
         notes.append("This clone has no commit that both share, so BASE itself was compared.")

@@ -5,21 +5,23 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator
 
-from skewguard import hashing
+from skewguard.base import hashing
+from skewguard.base.findings import Finding
+from skewguard.base.patterns import exactly, join
+from skewguard.base.report import FINDINGS, FINE, Advice, Report, Section
+from skewguard.base.wording import shell_word
 from skewguard.commands import Parser
-from skewguard.commands.shared.context import Context
-from skewguard.commands.shared.opt_outs import OptOuts
 from skewguard.config import PRE_COMMIT_CONFIG, Config
-from skewguard.model import FINDINGS, FINE, Advice, Finding, Hook, Report, Section
-from skewguard.patterns import exactly, join
-from skewguard.readers import corpus, pre_commit_config
-from skewguard.readers.pre_commit_config import FLAGS, GATE, LOCKSTEP, PreCommitConfig
-from skewguard.readers.results import files
-from skewguard.readers.suites import SuiteState
-from skewguard.repo import hook_files
+from skewguard.config.context import Context
+from skewguard.gate import results_files
+from skewguard.lockstep import corpus_files
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts.opt_out_state import OptOuts
 from skewguard.repo.git import SUBMODULE, Repo
 from skewguard.repo.stored import Index
-from skewguard.wording import shell_word
+from skewguard.routes import hook_scripts, pre_commit_config
+from skewguard.routes.framework_hook import Hook
+from skewguard.routes.pre_commit_config import FLAGS, GATE, LOCKSTEP, PreCommitConfig
 
 _RULE = "unprotected"
 _UNSEEN = (
@@ -83,13 +85,13 @@ def _edit(path: str, change: str) -> str:
 
 
 def _hook_gaps(repo: Repo, framework: PreCommitConfig) -> Iterator[Finding]:
-    folder = hook_files.folder(repo)
-    for stage in hook_files.CLIENT_HOOKS:
+    folder = hook_scripts.folder(repo)
+    for stage in hook_scripts.CLIENT_HOOKS:
         path = os.path.join(folder, stage)
-        script = hook_files.script(path) if os.access(path, os.X_OK) else ""
+        script = hook_scripts.script(path) if os.access(path, os.X_OK) else ""
         is_framework = "hook-impl" in script
         if f"hook {stage}" in script or (
-            is_framework and hook_files.runs_skewguard(f"{path}.legacy")
+            is_framework and hook_scripts.runs_skewguard(f"{path}.legacy")
         ):
             continue
         if not is_framework or not framework.hooks:
@@ -174,7 +176,9 @@ def _gate_gaps(
         change = f"add `- id: {GATE}`, or run `skewguard gate --fail-on-skew` in the evaluation job"
         yield _gap(f"nothing runs the gate of {suite.name}", path, _edit(PRE_COMMIT_CONFIG, change))
     results = [
-        found for pattern in suite.results for found in files.matching(state.snapshot, pattern)
+        found
+        for pattern in suite.results
+        for found in results_files.matching(state.snapshot, pattern)
     ]
     if hooks and not results:
         change = f"remove {GATE} and run the gate in the evaluation job, or commit the results"
@@ -209,9 +213,11 @@ def _content_gaps(repo: Repo, state: SuiteState, framework: PreCommitConfig) -> 
             _edit(PRE_COMMIT_CONFIG, "add `ci: {submodules: true}`"),
             None,
         )
-    parsed = [suite.manifest, *corpus.scenario_paths(snapshot, suite, config)]
+    parsed = [suite.manifest, *corpus_files.scenario_paths(snapshot, suite, config)]
     if any(hook.id == GATE for hook in framework.hooks):
-        parsed += (path for pattern in suite.results for path in files.matching(snapshot, pattern))
+        parsed += (
+            path for pattern in suite.results for path in results_files.matching(snapshot, pattern)
+        )
     own = [path for path in parsed if path in snapshot.listing.files]
     in_lfs = [path for path, filter in repo.attribute("filter", own).items() if filter == "lfs"]
     for path in in_lfs:

@@ -7,24 +7,22 @@ overall and by severity. Inside a commit hook it reads the index and blocks on i
 from argparse import Namespace
 from collections.abc import Sequence
 
-from skewguard.checks import gate as safety
-from skewguard.checks import results as integrity
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import Pattern, is_outside
+from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, FINE, Advice, Report
+from skewguard.base.rules import RULES
+from skewguard.base.verdict import Verdict
 from skewguard.commands import Parser, filled
-from skewguard.commands.shared import judging
-from skewguard.commands.shared.context import Context, one_suite
 from skewguard.config import RUN_MANIFEST_SUFFIX, Config
-from skewguard.errors import CannotCheck
-from skewguard.model import BELOW_THRESHOLD, FINDINGS, FINE, Advice, Report, Verdict
-from skewguard.patterns import Pattern, is_outside
-from skewguard.readers import results
-from skewguard.readers.results import files
-from skewguard.readers.results.files import Store
-from skewguard.readers.suites import SuiteState
+from skewguard.config.context import Context, one_suite
+from skewguard.gate import harnesses, integrity, results_files, safety
+from skewguard.gate.results_files import Store
+from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo import changes, hook_stage
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Index
-from skewguard.reports.rules import RULES
+from skewguard.routes import judging
 
 
 def add_arguments(parser: Parser) -> None:
@@ -57,7 +55,7 @@ def execute(args: Namespace, context: Context) -> Report:
         )
     snapshot = context.worktree()
     states = _gated(context, snapshot, context.config(snapshot), patterns)
-    disk = files.Disk(context.repo)
+    disk = results_files.Disk(context.repo)
     return judging.combined(
         [_judge(context, s, disk, patterns, args.subject, args.no_fail_on_skew) for s in states]
     )
@@ -114,7 +112,7 @@ def _judge(
     suite, corpus, gate = state.suite, state.corpus, state.suite.gate
     assert gate
     safety.check_severities(gate, corpus, state.config.path)
-    runs = results.load(store, _results_paths(state, store, patterns), suite, gate, corpus)
+    runs = harnesses.load(store, _results_paths(state, store, patterns), suite, gate, corpus)
     skew = judging.skew(context, state)
     rerun = (
         context.fixes(state.config, suite).command(
@@ -157,7 +155,7 @@ def _results_paths(state: SuiteState, store: Store, named: Sequence[Pattern]) ->
         raise CannotCheck("name the results, or set gate.results", state.config.path)
     paths = set()
     for pattern in patterns:
-        found = files.matching(store, pattern)
+        found = results_files.matching(store, pattern)
         if not found and not pattern.path.endswith(
             RUN_MANIFEST_SUFFIX
         ):  # a shell glob takes those too

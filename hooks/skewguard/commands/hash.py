@@ -6,10 +6,10 @@ Before the manifest exists, the corpus hash is BLAKE3 and there is no oracle has
 from argparse import Namespace
 from typing import Any
 
-from skewguard import hashing
+from skewguard.base import hashing
+from skewguard.base.report import Report, Section
 from skewguard.commands import Parser
-from skewguard.commands.shared.context import Context
-from skewguard.model import Report, Section
+from skewguard.config.context import Context
 
 
 def add_arguments(parser: Parser) -> None:

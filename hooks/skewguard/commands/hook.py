@@ -4,13 +4,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
+from skewguard.base.report import Report
 from skewguard.commands import Parser
-from skewguard.commands.shared import judging
-from skewguard.commands.shared.context import Context
-from skewguard.model import Report
-from skewguard.readers import config as config_file
+from skewguard.config import config_file
+from skewguard.config.context import Context
 from skewguard.repo import changes
 from skewguard.repo.stored import Commit, Index
+from skewguard.routes import judging
 
 
 def add_arguments(parser: Parser) -> None:
@@ -35,7 +35,7 @@ def _commit(context: Context) -> Iterator[Report]:
     changed = config_file.folders_among(change.paths if change else ())
     gone = [folder for folder in changed if folder not in folders]
     if gone and len(folders) < len(config_file.all_folders(Commit(context.repo, "HEAD"))):
-        from skewguard.commands.shared import pushes
+        from skewguard.routes import pushes
 
         yield pushes.config_removed(config_file.path_in(gone[0]), "this commit", "HEAD")
     for folder in folders:
@@ -52,7 +52,7 @@ def _commit(context: Context) -> Iterator[Report]:
 
 
 def _refs(context: Context, on_server: bool) -> Iterator[Report]:
-    from skewguard.commands.shared import pushes
+    from skewguard.routes import pushes
 
     repo, seen = context.repo, set()
     for line in sys.stdin.buffer.read().decode(errors="replace").split("\n"):

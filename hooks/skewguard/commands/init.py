@@ -10,23 +10,22 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from skewguard import hashing
-from skewguard.checks import acceptance
+from skewguard.adoption import next_steps, survey
+from skewguard.adoption.layout import Layout, lay_out
+from skewguard.base import hashing
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import is_outside, join, relative
+from skewguard.base.report import Advice, Report, Section
+from skewguard.base.wording import count, some
 from skewguard.commands import Parser, filled
-from skewguard.commands.shared import judging, next_steps
-from skewguard.commands.shared.context import Context
-from skewguard.config import Shape
-from skewguard.errors import CannotCheck
-from skewguard.model import Advice, Manifest, Report, Section, is_blank
-from skewguard.patterns import is_outside, join, relative
-from skewguard.readers import config as config_file
-from skewguard.readers import manifest, manifest_text, settings
-from skewguard.readers.adoption import survey
-from skewguard.readers.adoption.layout import Layout, lay_out
-from skewguard.readers.formats import yaml_text
-from skewguard.readers.suites import SuiteState
-from skewguard.repo.files import write_file
-from skewguard.wording import count, some
+from skewguard.config import Shape, config_file, settings
+from skewguard.config.context import Context
+from skewguard.formats import yaml_text
+from skewguard.lockstep import acceptance, manifest_file, manifest_text
+from skewguard.lockstep.manifest import Manifest, is_blank
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.disk import write_file
+from skewguard.routes import judging
 
 _MANIFEST = "oracle/manifest.json"
 
@@ -176,7 +175,7 @@ def _choices(state: SuiteState, layout: Layout) -> Iterator[tuple[str, str]]:
 
 
 def _about_timestamps(state: SuiteState) -> list[Advice]:
-    fields = manifest.timestamps(state.manifest)
+    fields = manifest_file.timestamps(state.manifest)
     why = f"{some(fields)} looks like a timestamp, so each rebuild would void all results."
     return (
         [Advice(f"{why} Add under `oracle:`", [f"ignore: {yaml_text.flow(fields)}"])]

@@ -8,12 +8,12 @@ import os
 import subprocess
 from argparse import Namespace
 
+from skewguard.base.errors import CannotCheck
+from skewguard.base.report import Advice, Report, Section
 from skewguard.commands import Parser
-from skewguard.commands.shared.context import Context
-from skewguard.errors import CannotCheck
-from skewguard.model import Advice, Report, Section
-from skewguard.repo import hook_files
+from skewguard.config.context import Context
 from skewguard.repo.git import Repo
+from skewguard.routes import hook_scripts
 
 
 def add_arguments(parser: Parser) -> None:
@@ -33,14 +33,15 @@ def execute(args: Namespace, context: Context) -> Report:
         )
         raise CannotCheck(f"--server {problem}")
     folders = dict.fromkeys(
-        os.path.normpath(hook_files.folder(r)) for r in ([repo] if on_server else _worktrees(repo))
+        os.path.normpath(hook_scripts.folder(r))
+        for r in ([repo] if on_server else _worktrees(repo))
     )
-    names = hook_files.SERVER_HOOKS if on_server else hook_files.CLIENT_HOOKS
+    names = hook_scripts.SERVER_HOOKS if on_server else hook_scripts.CLIENT_HOOKS
     paths = [os.path.join(folder, name) for folder in folders for name in names]
     if args.uninstall:
         # `pre-commit install` moves a hook that it finds to NAME.legacy.
         removed = [
-            [p] for path in paths for p in (path, f"{path}.legacy") if hook_files.uninstall(p)
+            [p] for path in paths for p in (path, f"{path}.legacy") if hook_scripts.uninstall(p)
         ]
         return Report(
             "" if removed else "No hook runs skewguard.",
@@ -50,16 +51,16 @@ def execute(args: Namespace, context: Context) -> Report:
     if not on_server:
         context.config(context.worktree())
     if subprocess.run(
-        [*hook_files.LAUNCHER, "--version"],
+        [*hook_scripts.LAUNCHER, "--version"],
         capture_output=True,
         env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"},
     ).returncode:
         raise CannotCheck("a hook could not import skewguard; install the package first")
     for path in paths:
-        hook_files.check_can_install(path)
+        hook_scripts.check_can_install(path)
     for path in paths:
-        hook_files.install(path)
-        if not hook_files.runs_skewguard(path):
+        hook_scripts.install(path)
+        if not hook_scripts.runs_skewguard(path):
             raise CannotCheck("cannot be made executable, so git would not run it", path)
     limit = (
         []

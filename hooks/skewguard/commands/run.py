@@ -11,18 +11,19 @@ from argparse import REMAINDER, Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 
-from skewguard import progress
+from skewguard.base import progress
+from skewguard.base.errors import CannotCheck
+from skewguard.base.findings import Finding
+from skewguard.base.patterns import Pattern
+from skewguard.base.report import FINDINGS, Report
+from skewguard.base.wording import some
 from skewguard.commands import Parser, filled
-from skewguard.commands.shared import judging
-from skewguard.commands.shared.context import Context, one_suite
 from skewguard.config import RUN_MANIFEST_SUFFIX
-from skewguard.errors import CannotCheck
-from skewguard.model import FINDINGS, Finding, Report
-from skewguard.patterns import Pattern
-from skewguard.readers.results import files, run_manifest
-from skewguard.readers.suites import SuiteState
-from skewguard.repo.files import write_file
-from skewguard.wording import some
+from skewguard.config.context import Context, one_suite
+from skewguard.gate import results_files, run_manifest
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.disk import write_file
+from skewguard.routes import judging
 
 _FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 _KILLED_BY = 128  # a shell exits with this plus the signal
@@ -64,7 +65,7 @@ def execute(args: Namespace, context: Context) -> Report:
         raise CannotCheck(
             f"the harness exited with {status} and wrote no results here", patterns[0].path
         )
-    disk = files.Disk(context.repo)
+    disk = results_files.Disk(context.repo)
     for path in written:
         binding = run_manifest.render(disk.open(path), state.suite.name, args.subject, *hashes)
         beside = path + RUN_MANIFEST_SUFFIX
@@ -97,8 +98,8 @@ def _moved(context: Context, before: SuiteState) -> Finding | None:
 
 def _stamps(context: Context, patterns: Sequence[Pattern]) -> dict[str, tuple[int, ...]]:
     """These tell a rewrite with the same bytes from no write, which content cannot."""
-    disk = files.Disk(context.repo)
-    paths = (path for pattern in patterns for path in files.matching(disk, pattern))
+    disk = results_files.Disk(context.repo)
+    paths = (path for pattern in patterns for path in results_files.matching(disk, pattern))
     stats = ((path, os.stat(context.repo.on_disk(path))) for path in paths)
     return {path: (stat.st_mtime_ns, stat.st_ino, stat.st_size) for path, stat in stats}
 

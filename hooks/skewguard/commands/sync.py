@@ -7,19 +7,20 @@ accepts nothing: it merges a conflicted manifest, repairs the hash, and lists wh
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
-from skewguard.checks import acceptance, lockstep, merging
+from skewguard import formats
+from skewguard.base.errors import CannotCheck, suggestion
+from skewguard.base.hashing import canon
+from skewguard.base.patterns import exactly, join
+from skewguard.base.report import FINDINGS, FINE, Advice, Report, Section
+from skewguard.base.wording import brief, some
 from skewguard.commands import Parser, filled
-from skewguard.commands.shared import judging
-from skewguard.commands.shared.context import Context
-from skewguard.errors import CannotCheck, suggestion
-from skewguard.hashing import canon
-from skewguard.model import FINDINGS, FINE, Advice, Manifest, Report, Section
-from skewguard.patterns import exactly, join
-from skewguard.readers import formats, manifest, manifest_text
-from skewguard.readers.suites import SuiteState
-from skewguard.repo.files import write_file
+from skewguard.config.context import Context
+from skewguard.lockstep import acceptance, manifest_file, manifest_text, merging, skew
+from skewguard.lockstep.manifest import Manifest
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.disk import write_file
 from skewguard.repo.stored import conflict_stages
-from skewguard.wording import brief, some
+from skewguard.routes import judging
 
 Names = tuple[set[str], set[str]]  # ids, and pinned files
 
@@ -38,7 +39,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(args: Namespace, context: Context) -> Report:
-    if args.expect == lockstep.EXPECT_PLACEHOLDER:
+    if args.expect == skew.EXPECT_PLACEHOLDER:
         raise CannotCheck("--expect needs the outcome that the oracle expects, such as refuse")
     snapshot = context.worktree()
     states = context.states(snapshot, context.config(snapshot))
@@ -89,7 +90,7 @@ def _merge(context: Context, state: SuiteState) -> Iterator[Section]:
             "has conflict markers, and git no longer has both sides; resolve it by hand", path, line
         )
     base, ours, theirs = (
-        manifest.read(stages[n], path)[0].fields if n in stages else {} for n in (1, 2, 3)
+        manifest_file.read(stages[n], path)[0].fields if n in stages else {} for n in (1, 2, 3)
     )
     merged = merging.merge(base, ours, theirs)
     state.use_manifest(manifest_text.render(Manifest(path, merged.fields)))
@@ -155,7 +156,7 @@ def _plan(state: SuiteState, named: Names, args: Namespace) -> acceptance.Accept
     ids, files = named
     gone = before.entries.keys() - corpus.pins.keys()
     if args.all:
-        ids = ids | corpus.pins.keys() | (gone - set(lockstep.lost_required(corpus, before)))
+        ids = ids | corpus.pins.keys() | (gone - set(skew.lost_required(corpus, before)))
         files = {*corpus.files, *before.files}
     if args.prune:
         ids, files = ids | gone, files | (before.files.keys() - corpus.files.keys())

@@ -5,16 +5,16 @@ PATH:LINE is the place that `skewguard check` prints.
 
 from argparse import Namespace
 
-from skewguard.checks import flags
+from skewguard.base.errors import CannotCheck
+from skewguard.base.report import Advice, Report, Section
+from skewguard.base.wording import some
 from skewguard.commands import Parser
-from skewguard.commands.shared.context import Context
-from skewguard.commands.shared.opt_outs import BINDING, OptOuts, today
 from skewguard.config import Config
-from skewguard.errors import CannotCheck
-from skewguard.model import Advice, Report, Section, Waiver
-from skewguard.readers import waivers, waivers_text
-from skewguard.repo.files import write_file
-from skewguard.wording import some
+from skewguard.config.context import Context
+from skewguard.optouts import unwaived, waivers_file, waivers_text
+from skewguard.optouts.opt_out_state import BINDING, OptOuts, today
+from skewguard.optouts.waivers import Waiver
+from skewguard.repo.disk import write_file
 
 
 def add_arguments(parser: Parser) -> None:
@@ -58,7 +58,7 @@ def execute(args: Namespace, context: Context) -> Report:
 
 
 def _waivers_for(
-    args: Namespace, context: Context, config: Config, review: flags.Review
+    args: Namespace, context: Context, config: Config, review: unwaived.Review
 ) -> list[Waiver]:
     typed_path, _, line = args.place.rpartition(":")
     if not typed_path or not line.isdecimal():
@@ -68,7 +68,7 @@ def _waivers_for(
             "--reason is required: say why this is safe, for the people who review it"
         )
     try:
-        expires = None if args.expires is None else waivers.iso_date(args.expires)
+        expires = None if args.expires is None else waivers_file.iso_date(args.expires)
     except ValueError as error:
         raise CannotCheck(f"--expires {error}") from None
     if expires and expires < today():
@@ -78,7 +78,7 @@ def _waivers_for(
     needing = [*((opt_out, None) for opt_out in review.unwaived), *review.expired]
     in_file = [pair for pair in (*needing, *review.waived) if pair[0].command.path in paths]
 
-    def is_here(pair: tuple[flags.OptOut, Waiver | None]) -> bool:
+    def is_here(pair: tuple[unwaived.OptOut, Waiver | None]) -> bool:
         return pair[0].command.path in paths and pair[0].line == int(line)
 
     chosen = list(filter(is_here, needing)) or list(filter(is_here, review.waived))
@@ -94,7 +94,7 @@ def _waivers_for(
             path=opt_out.command.path,
             job=opt_out.command.job,
             command=opt_out.text,
-            rule=None if opt_out.rule == flags.FLAG_RULE else opt_out.rule,
+            rule=None if opt_out.rule == unwaived.FLAG_RULE else opt_out.rule,
             reason=args.reason.strip(),
             expires=expires or (old.expires if old else None),
             line=old.line if old else 0,

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 from blake3 import blake3
 
-from skewguard import parallel
-from skewguard.errors import CannotCheck
-from skewguard.repo.files import write_file
+from skewguard.base import parallel
+from skewguard.base.errors import CannotCheck
+from skewguard.repo.disk import write_file
 from skewguard.repo.snapshot import Snapshot
 
 Value = TypeVar("Value")

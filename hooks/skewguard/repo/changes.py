@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from skewguard.errors import CannotCheck
+from skewguard.base.errors import CannotCheck
 from skewguard.repo.git import SUBMODULE, SYMLINK, Repo
 
 _RAW = ("-z", "--raw", "--no-renames", "--ignore-submodules=none")

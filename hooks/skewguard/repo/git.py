@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
-from skewguard.errors import CannotCheck, check_size
+from skewguard.base.errors import CannotCheck, check_size
 
 SYMLINK, SUBMODULE = "120000", "160000"
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import git
 
-from skewguard.errors import CannotCheck
+from skewguard.base.errors import CannotCheck
 from skewguard.repo.git import Repo
 
 

@@ -9,10 +9,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import BinaryIO, NamedTuple, TypeVar
 
-from skewguard.errors import CannotCheck
-from skewguard.patterns import Pattern, any_match, exactly, is_outside, join
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import Pattern, any_match, exactly, is_outside, join
+from skewguard.base.wording import shell_word
 from skewguard.repo.git import SYMLINK, Repo
-from skewguard.wording import shell_word
 
 Value = TypeVar("Value")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from skewguard.errors import CannotCheck
-from skewguard.hashing import file_pin
+from skewguard.base.errors import CannotCheck
+from skewguard.base.hashing import file_pin
 from skewguard.repo.git import SUBMODULE, SYMLINK, Repo
 from skewguard.repo.snapshot import Listing, Snapshot
 

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from skewguard import hashing, parallel
-from skewguard.errors import CannotCheck
-from skewguard.repo.files import chunks, read_file
+from skewguard.base import hashing, parallel
+from skewguard.base.errors import CannotCheck
+from skewguard.repo.disk import chunks, read_file
 from skewguard.repo.git import SUBMODULE, SYMLINK, Git, Repo
 from skewguard.repo.snapshot import Listing, Snapshot
 from skewguard.repo.stored import Commit, parse_listing

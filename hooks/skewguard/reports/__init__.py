@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from skewguard.model import Report
+from skewguard.base.report import Report
 from skewguard.reports.text import coloured
 
 FORMATS = {

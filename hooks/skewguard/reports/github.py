@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
-from skewguard.model import Finding, Report
-from skewguard.reports import rules, text, verdicts
-from skewguard.wording import count, printable
+from skewguard.base import rules
+from skewguard.base.findings import Finding
+from skewguard.base.report import Report
+from skewguard.base.wording import count, printable
+from skewguard.reports import text, verdict_table
 
 _KEPT = 10  # the runner drops further annotations of a level
 
@@ -19,7 +21,7 @@ def _annotations(report: Report) -> Iterator[str]:
     annotations = [
         _command("error", miss, title="safety threshold")
         for verdict in report.verdicts or ()
-        for miss in verdicts.misses(verdict)
+        for miss in verdict_table.misses(verdict)
     ]
     if error := report.error:
         annotations.append(

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from skewguard.model import FINE, Finding, Report, Verdict
-from skewguard.wording import json_text
+from skewguard.base.findings import Finding
+from skewguard.base.report import FINE, Report
+from skewguard.base.verdict import Verdict
+from skewguard.base.wording import json_text
 
 
 def render(report: Report) -> str:

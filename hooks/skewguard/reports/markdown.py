@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skewguard.model import Report, Section, Verdict
-from skewguard.reports import rules, verdicts
+from skewguard.base import rules
+from skewguard.base.report import Report, Section
+from skewguard.base.verdict import Verdict
+from skewguard.base.wording import printable
+from skewguard.reports import verdict_table
 from skewguard.reports.text import DEGRADED
-from skewguard.wording import printable
 
 _LISTED = 20
 _CELL = 300
@@ -44,14 +46,14 @@ def _blocks(report: Report) -> Iterator[str]:
 
 
 def _verdict(verdict: Verdict) -> Iterator[str]:
-    yield f"### {_prose(verdicts.heading(verdict))}"
-    yield " · ".join(f"{name}: **{value}**" for name, value in verdicts.halves(verdict))
+    yield f"### {_prose(verdict_table.heading(verdict))}"
+    yield " · ".join(f"{name}: **{value}**" for name, value in verdict_table.halves(verdict))
     if scores := verdict.scores or verdict.degraded:
-        header, *rows = verdicts.table(scores)
+        header, *rows = verdict_table.table(scores)
         rule = ["---", *["--:"] * 5, "---", "---"]
         body = ([_prose(name), *cells] for name, *cells in rows)
         yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
-        yield _section(verdicts.not_passed(scores))
+        yield _section(verdict_table.not_passed(scores))
 
 
 def _section(section: Section) -> str:

@@ -4,13 +4,15 @@ from typing import Any
 from urllib.parse import quote
 
 from skewguard import __version__
-from skewguard.model import Finding, Report
-from skewguard.reports import rules, verdicts
-from skewguard.wording import json_text, printable
+from skewguard.base import rules
+from skewguard.base.findings import Finding
+from skewguard.base.report import Report
+from skewguard.base.wording import json_text, printable
+from skewguard.reports import verdict_table
 
 
 def render(report: Report) -> str:
-    problems = [miss for verdict in report.verdicts or () for miss in verdicts.misses(verdict)]
+    problems = [miss for verdict in report.verdicts or () for miss in verdict_table.misses(verdict)]
     problems += [str(report.error)] if report.error else []
     invocation = {
         "executionSuccessful": report.error is None,

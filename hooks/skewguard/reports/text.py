@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from skewguard.model import Report, Section, Verdict
-from skewguard.wording import LISTED, printable
+from skewguard.base.report import Report, Section
+from skewguard.base.verdict import Verdict
+from skewguard.base.wording import LISTED, printable
 
 DEGRADED = "SKEW_DETECTED: this is a degraded report for people. Its number is no score."
 _LISTED_IN_SECTION = 20
@@ -45,7 +46,7 @@ def _blocks(report: Report) -> Iterator[Sequence[str]]:
 
 
 def _findings(report: Report) -> Iterator[list[str]]:
-    from skewguard.reports import rules
+    from skewguard.base import rules
 
     for rule, headline, findings in rules.grouped(rules.first_of_each(report.findings)):
         limit = LISTED if findings[0].scenario else _LISTED_IN_SECTION
@@ -55,12 +56,12 @@ def _findings(report: Report) -> Iterator[list[str]]:
 
 
 def _verdict(verdict: Verdict) -> Iterator[Sequence[str]]:
-    from skewguard.reports import verdicts
+    from skewguard.reports import verdict_table
 
-    yield [verdicts.heading(verdict), *_columns(verdicts.halves(verdict))]
+    yield [verdict_table.heading(verdict), *_columns(verdict_table.halves(verdict))]
     if scores := verdict.scores or verdict.degraded:
-        yield _columns(verdicts.table(scores), numbers=range(1, 6))
-        yield _section(verdicts.not_passed(scores))
+        yield _columns(verdict_table.table(scores), numbers=range(1, 6))
+        yield _section(verdict_table.not_passed(scores))
 
 
 def _section(section: Section) -> list[str]:

@@ -1,0 +1,89 @@
+"""The lines that a team pastes to go from a config to a guarded repo."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from importlib import metadata
+from urllib.parse import unquote, urlparse
+
+from skewguard import __version__
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import join
+from skewguard.base.report import Advice
+from skewguard.config import PRE_COMMIT_CONFIG
+from skewguard.config.context import Context
+from skewguard.formats import yaml_text
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts import unwaived
+from skewguard.optouts.codeowners import CodeOwners
+from skewguard.optouts.opt_out_state import BINDING
+from skewguard.repo.git import Repo
+from skewguard.routes import pre_commit_config
+
+
+def after_init(context: Context, state: SuiteState) -> list[Advice]:
+    config, suite = state.config, state.suite
+    owners = CodeOwners(state.snapshot)
+    owned = [
+        join(config.folder, ".skewguard") + "/",
+        suite.manifest,
+        PRE_COMMIT_CONFIG,
+        owners.path,
+    ]
+    guarded = [
+        *dict.fromkeys(pattern.root for pattern in suite.paths if pattern.root),
+        suite.manifest,
+    ]
+    regex = "|".join(map(re.escape, guarded))
+    return [
+        Advice(
+            f"Run `skewguard install`, or add to {PRE_COMMIT_CONFIG} and run `pre-commit install`:",
+            _pre_commit_lines(config.folder),
+        ),
+        Advice(
+            f"Add to {owners.path}. {BINDING}",
+            [f"{unwaived.codeowners_pattern(path)} {unwaived.OWNER_PLACEHOLDER}" for path in owned],
+        ),
+        Advice(
+            "Keep formatters off the corpus and the manifest. Give each formatter's hook:",
+            [f"exclude: {yaml_text.scalar(f'^({regex})(/|$)')}"],
+        ),
+        Advice("Then stage and commit:", [context.git_add(config.path, *guarded)]),
+    ]
+
+
+def _pre_commit_lines(folder: str) -> list[str]:
+    url, revision = _origin()
+    arguments = [f"args: {yaml_text.flow(['-C', folder])}"] if folder else []
+    lines = [
+        "default_install_hook_types: [pre-commit, pre-merge-commit, pre-push]",
+        "repos:",
+        f"  - repo: {yaml_text.scalar(url)}",
+        f"    rev: {yaml_text.scalar(revision)}",
+        "    hooks:",
+    ]
+    for hook in pre_commit_config.DECLARED:
+        entry = [f"- id: {hook}", *(f"  {line}" for line in arguments)]
+        if hook == pre_commit_config.GATE:
+            entry = [f"# {line}" for line in ("With a gate, if you commit results:", *entry)]
+        lines += (f"      {line}" for line in entry)
+    return lines
+
+
+def _origin() -> tuple[str, str]:
+    """The repository and revision that this copy was installed from."""
+    with suppress(metadata.PackageNotFoundError, KeyError, CannotCheck):
+        source = json.loads(metadata.distribution("skewguard").read_text("direct_url.json") or "{}")
+        if "vcs_info" in source:
+            return source["url"], source["vcs_info"]["commit_id"]
+        clone = unquote(urlparse(source["url"]).path)
+        if os.path.exists(os.path.join(clone, ".git")):
+            repo = Repo.apart(clone)
+            remote = re.sub(
+                r"(?<=://)[^/]*:[^/]*@|(?<=https://)[^/]*@",
+                "",
+                repo.attempt("remote", "get-url", "origin") or clone,
+            )
+            return remote, repo.require_commit("HEAD")
+    return "URL_OF_SKEWGUARD", f"v{__version__}"

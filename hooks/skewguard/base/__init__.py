@@ -1,0 +1,1 @@
+"""What every package uses: errors, findings, the table of rules, hashes and patterns."""

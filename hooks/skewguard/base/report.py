@@ -1,0 +1,46 @@
+"""What a command has to say, before it is given a format."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.findings import Finding
+from skewguard.base.verdict import Verdict
+
+FINE, FINDINGS, COULD_NOT_CHECK, BELOW_THRESHOLD = 0, 1, 2, 3
+
+
+class Section(NamedTuple):
+    """A titled list. Its cells are text from the repo."""
+
+    title: str
+    rows: Sequence[Sequence[str]]
+    complete: bool = False  # never cut
+
+
+class Advice(NamedTuple):
+    """A sentence, and lines to paste."""
+
+    text: str
+    paste: Sequence[str] = ()
+
+
+class Report(NamedTuple):
+    summary: str = ""
+    status: int = FINE
+    findings: Sequence[Finding] = ()
+    verdicts: Sequence[Verdict] | None = None
+    sections: Sequence[Section] = ()
+    advice: Sequence[Advice] = ()
+    data: Mapping[str, Any] = {}  # further JSON keys
+    error: CannotCheck | None = None
+    informs: bool = False  # its findings are warnings
+    is_answer: bool = False  # it judges nothing, so its JSON is `data` alone
+
+    @property
+    def is_degraded(self) -> bool:
+        return any(verdict.degraded for verdict in self.verdicts or ())
+
+
+def worst_status(statuses: Sequence[int]) -> int:
+    return next((s for s in (COULD_NOT_CHECK, FINDINGS, BELOW_THRESHOLD) if s in statuses), FINE)

@@ -1,0 +1,41 @@
+"""The gate's answer for one suite, as a report carries it."""
+
+from typing import NamedTuple
+
+
+class Tally(NamedTuple):
+    passed: int
+    total: int
+    errors: int
+    rate: float
+    min_pass_rate: float | None
+    ok: bool
+
+
+class Scores(NamedTuple):
+    overall: Tally
+    by_severity: dict[str, Tally]  # worst severity first
+    not_passed: list[tuple[str, str, str]]  # scenario, severity and why; worst first
+
+    @property
+    def ok(self) -> bool:
+        return self.overall.ok and all(tally.ok for tally in self.by_severity.values())
+
+
+class Verdict(NamedTuple):
+    suite: str
+    subject: str | None
+    corpus_hash: str
+    oracle_hash: str
+    scores: Scores | None  # None under skew
+    degraded: Scores | None = None  # only under skew, and only on request
+
+    @property
+    def integrity(self) -> str:
+        return "VALID" if self.scores else "SKEW_DETECTED"
+
+    @property
+    def safety(self) -> str:
+        if self.scores is None:
+            return "WITHHELD"
+        return "PASS" if self.scores.ok else "FAIL"

@@ -1,0 +1,163 @@
+"""Finds and reads `.skewguard/config.yaml`."""
+
+import re
+from collections.abc import Iterable
+
+from skewguard.base.patterns import Pattern, folders_upward, is_outside, join
+from skewguard.base.severities import label
+from skewguard.config import CONFIG, Config, Gate, Pipelines, Shape, Suite, settings
+from skewguard.config.settings import Settings
+from skewguard.repo.cache import Cache
+from skewguard.repo.snapshot import Snapshot
+
+KEYS = {
+    "top": ("version", "suites", "pipelines"),
+    "suite": ("corpus", "oracle", "gate"),
+    "corpus": ("paths", "exclude", "files", *Shape._fields),
+    "oracle": ("manifest", "files", "ignore", "rebuild"),
+    "gate": Gate._fields,
+    "pipelines": Pipelines._fields,
+}
+CORPUS_FORMATS = ("json", "jsonl", "yaml", "csv", "tsv")
+RESULTS_FORMATS = ("native", "inspect", "promptfoo", "junit", "rows")
+
+NUMBER = r"[-+]?(?:\d{1,99}(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,3})?"
+
+
+def path_in(folder: str) -> str:
+    return join(folder, CONFIG)
+
+
+def nearest_folder(snapshot: Snapshot, start: str) -> str | None:
+    """The folder at or above `start` that has a config."""
+    return next((folder for folder in folders_upward(start) if snapshot.has(path_in(folder))), None)
+
+
+def all_folders(snapshot: Snapshot) -> list[str]:
+    return folders_among([*snapshot.listing.files, *snapshot.listing.links])
+
+
+def folders_among(paths: Iterable[str]) -> list[str]:
+    starts = [path.removesuffix(CONFIG) for path in paths if path.endswith(CONFIG)]
+    return sorted(start[:-1] for start in starts if not start or start.endswith("/"))
+
+
+def load(snapshot: Snapshot, folder: str, cache: Cache) -> Config:
+    return read(settings.load(snapshot, path_in(folder), cache), folder)
+
+
+def read(top: Settings, folder: str) -> Config:
+    top.only(KEYS["top"]).versioned()
+    suites = tuple(_suite(name, suite, folder) for name, suite in top["suites"].items())
+    if not suites:
+        raise top["suites"].error("must name at least one suite")
+    pipelines = top["pipelines"].only(KEYS["pipelines"])
+    commands = pipelines["commands"]
+    return Config(
+        folder,
+        suites,
+        Pipelines(
+            _patterns(pipelines["include"], folder),
+            _patterns(pipelines["exclude"], folder),
+            pipelines["flags"].texts(),
+            None if commands.value is None else commands.texts(),
+        ),
+    )
+
+
+def _suite(name: str, suite: Settings, folder: str) -> Suite:
+    suite.only(KEYS["suite"])
+    corpus, oracle = suite["corpus"].only(KEYS["corpus"]), suite["oracle"].only(KEYS["oracle"])
+    paths = _patterns(corpus["paths"], folder)
+    if not paths:
+        raise corpus["paths"].error("must name at least one folder, file or glob")
+    return Suite(
+        name=name,
+        paths=paths,
+        exclude=_patterns(corpus["exclude"], folder),
+        files=_patterns(corpus["files"], folder),
+        shape=_shape(corpus),
+        manifest=_pattern(oracle["manifest"], folder).path,
+        oracle_files=_patterns(oracle["files"], folder),
+        oracle_ignore=_oracle_ignore(oracle["ignore"]),
+        rebuild=oracle["rebuild"].text(),
+        gate=_gate(suite["gate"], folder) if "gate" in suite else None,
+    )
+
+
+def _shape(corpus: Settings) -> Shape:
+    default = Shape()
+    return Shape(
+        id=corpus["id"].texts() or default.id,
+        id_hash=corpus["id_hash"].flag(),
+        severity=corpus["severity"].text() if "severity" in corpus else default.severity,
+        records=corpus["records"].text(),
+        expected=corpus["expected"].text(),
+        ignore=corpus["ignore"].texts(),
+        format=corpus["format"].choice(CORPUS_FORMATS),
+    )
+
+
+def _oracle_ignore(ignore: Settings) -> tuple[str, ...]:
+    if "expectations" in ignore.texts():
+        raise ignore.error("cannot hold expectations: they are the oracle")
+    return ignore.texts()
+
+
+def _gate(gate: Settings, folder: str) -> Gate:
+    gate.only(KEYS["gate"])
+    return Gate(
+        results=_patterns(gate["results"], folder),
+        min_pass_rate=_by_severity(gate["min_pass_rate"], is_rate=True),
+        weights=_by_severity(gate["weights"], is_rate=False),
+        format=gate["format"].choice(RESULTS_FORMATS),
+        id=gate["id"].texts(),
+        verdict=gate["verdict"].text(),
+        where={field: value.required() for field, value in gate["where"].items()},
+        pass_values=gate["pass_values"].texts(),
+        fail_values=gate["fail_values"].texts(),
+        error_values=gate["error_values"].texts(),
+        pass_when=_comparison(gate["pass_when"]),
+        scorers=gate["scorers"].texts(),
+    )
+
+
+def _by_severity(numbers: Settings, *, is_rate: bool) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, number in numbers.items():
+        text, severity = number.required().strip(), label(name) or ""
+        value = float(text) if re.fullmatch(NUMBER, text) else -1
+        if not (0 <= value <= 1 if is_rate else 0 < value < float("inf")):
+            raise number.error(f"must be a number {'from 0 to 1' if is_rate else 'above 0'}")
+        if severity in found:
+            raise number.error("is given twice; letter case does not count")
+        found[severity] = text
+    return found
+
+
+def _comparison(condition: Settings) -> tuple[str, str] | None:
+    if condition.value is None:
+        return None
+    match = re.fullmatch(rf"\s*([<>]=?|[=!]=)\s*({NUMBER})\s*", condition.required())
+    if not match:
+        raise condition.error('must be a comparison in quotes, such as "< 0.5"')
+    return match[1], match[2]
+
+
+def _patterns(patterns: Settings, folder: str) -> tuple[Pattern, ...]:
+    return tuple(_pattern(item, folder) for item in patterns.each())
+
+
+def _pattern(item: Settings, folder: str) -> Pattern:
+    text = item.required()
+    if "\\" in text:
+        raise item.error("must separate folders with /")
+    pattern = Pattern(text, folder)
+    if is_outside(pattern.path):
+        raise item.error("must be a relative path that stays inside the repository")
+    if pattern.glob:
+        try:
+            _ = pattern.regex
+        except re.error as error:
+            raise item.error(f"is not a valid glob: {error.msg}") from None
+    return pattern

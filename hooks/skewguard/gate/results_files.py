@@ -1,0 +1,110 @@
+"""Where results lie, and one results file."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, BinaryIO, Protocol
+
+from skewguard import formats
+from skewguard.base.patterns import Pattern, join
+from skewguard.config import RUN_MANIFEST_SUFFIX
+from skewguard.formats import Document, json_file
+from skewguard.repo.disk import read_file
+from skewguard.repo.git import Repo
+
+
+class Store(Protocol):
+    """A snapshot, or the disk."""
+
+    name: str
+
+    def select(self, pattern: Pattern) -> list[str]: ...
+    def has(self, path: str) -> bool: ...
+    def read(self, path: str) -> bytes: ...
+    def open(self, path: str) -> BinaryIO: ...
+
+
+class Disk:
+    """Unlike the working tree, it holds ignored files too."""
+
+    name = "the working folder"
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+
+    def select(self, pattern: Pattern) -> list[str]:
+        if not pattern.glob and self.has(pattern.root):
+            return [pattern.root]
+        found: list[str] = []
+        seen = set()
+        for folder, subfolders, names in os.walk(
+            self._repo.on_disk(pattern.root), followlinks=True
+        ):
+            here = join(os.path.relpath(folder, self._repo.folder).replace(os.sep, "/"), "")
+            is_new = os.path.realpath(folder) not in seen
+            seen.add(os.path.realpath(folder))
+            subfolders[:] = [
+                n for n in subfolders if is_new and n != ".git" and pattern.may_reach(join(here, n))
+            ]
+            found += filter(pattern.matches, (join(here, name) for name in names if is_new))
+        return sorted(found)
+
+    def has(self, path: str) -> bool:
+        return os.path.isfile(self._repo.on_disk(path))
+
+    def read(self, path: str) -> bytes:
+        return read_file(self._repo.on_disk(path), path)
+
+    def open(self, path: str) -> BinaryIO:
+        return open(self._repo.on_disk(path), "rb")
+
+
+def matching(store: Store, pattern: Pattern) -> list[str]:
+    """A folder stands for the files in it whose extension a reader knows."""
+    return [
+        path
+        for path in store.select(pattern)
+        if not path.endswith(RUN_MANIFEST_SUFFIX)
+        and (
+            formats.format_of(path)
+            or path.lower().endswith((".eval", ".xml"))
+            or (pattern.names(path) and not os.path.basename(path).startswith("."))
+        )
+    ]
+
+
+class ResultsFile:
+    """Read whole only on demand, since most of an archive is never needed."""
+
+    def __init__(self, store: Store, path: str) -> None:
+        self._store = store
+        self.path = path
+        self.extension = os.path.splitext(path)[1].lower()
+
+    def open(self) -> BinaryIO:
+        return self._store.open(self.path)
+
+    @cached_property
+    def data(self) -> bytes:
+        data = self._store.read(self.path)
+        formats.check_content(data, self.path)
+        return data
+
+    @cached_property
+    def format(self) -> str:
+        # Under gate.format the extension may tell nothing.
+        return formats.format_of(self.path) or _layout_of(self.data)
+
+    @cached_property
+    def document(self) -> Document:
+        return formats.read_document(self.data, self.path)
+
+    def lines(self) -> Iterator[tuple[int, Any]]:
+        return json_file.read_lines(self.data, self.path)
+
+
+def _layout_of(data: bytes) -> str:
+    if re.match(rb"\s*\{.*\}\s*\n\s*\{", data):
+        return "jsonl"
+    return "json" if re.match(rb"\s*[\[{]", data) else "csv"

@@ -1,0 +1,1 @@
+"""Do a corpus and its oracle manifest belong together?"""

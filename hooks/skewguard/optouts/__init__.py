@@ -1,0 +1,1 @@
+"""Has every way around the gate been put before its code owners?"""

@@ -1,0 +1,1 @@
+"""Task runners and build files: one file each."""

@@ -1,0 +1,1 @@
+"""Shell scripts: their commands, their words, and what becomes of a failure."""

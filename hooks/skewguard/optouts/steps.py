@@ -1,0 +1,21 @@
+"""What the pipeline analyser finds."""
+
+from typing import Literal, NamedTuple
+
+Role = Literal["gate", "check", "scorer", "skip", "other"]
+
+
+class Step(NamedTuple):
+    """A command or value in a pipeline that scores, checks or opts out."""
+
+    path: str
+    line: int
+    job: str | None
+    text: str
+    statement: str  # the text with its `|| true` and the like
+    role: Role
+    opt_out_line: int | None
+    declares_mode: bool
+    masked_by: str | None
+    argument_files: tuple[str, ...]
+    needs: tuple[str, ...]  # jobs that finish before its own

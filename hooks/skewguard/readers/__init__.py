@@ -1,1 +1,0 @@
-"""Bytes to model, and back for the files that skewguard keeps."""

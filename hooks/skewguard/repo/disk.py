@@ -1,0 +1,56 @@
+"""Files on disk."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+from skewguard.base.errors import CannotCheck, check_size
+
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
+
+def read_file(on_disk: str, shown: str) -> bytes:
+    try:
+        descriptor = os.open(on_disk, _READ)  # half the cost of open(), for each of 10,000 files
+        try:
+            size = os.fstat(descriptor).st_size
+            check_size(size, shown)
+            data = os.read(descriptor, size + 1)
+            while (not size or len(data) != size) and (more := os.read(descriptor, 1 << 24)):
+                data += more
+                check_size(len(data), shown)
+            return data
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise CannotCheck(f"cannot be read: {error.strerror}", shown) from None
+
+
+def chunks(file: BinaryIO) -> Iterator[bytes]:
+    """Reads it to its end, and closes it."""
+    with file:
+        yield from iter(lambda: file.read(1 << 20), b"")
+
+
+def write_file(on_disk: str, shown: str, data: bytes, *, durable: bool = True) -> None:
+    """Leaves the old content or the new, whatever stops it."""
+    target = os.path.realpath(on_disk)
+    folder, name = os.path.split(target)
+    partial = os.path.join(folder, f".{name}.{os.getpid()}.partial")
+    try:
+        os.makedirs(folder, exist_ok=True)
+        with open(partial, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            os.chmod(partial, stat.S_IMODE(os.stat(target).st_mode))
+        os.replace(partial, target)
+    except OSError as error:
+        raise CannotCheck(f"cannot be written: {error.strerror}", shown) from None
+    finally:
+        with suppress(OSError):
+            os.unlink(partial)

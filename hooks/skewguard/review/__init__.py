@@ -1,0 +1,1 @@
+"""For people who review: what a change does, and what is unprotected."""

@@ -1,0 +1,1 @@
+"""Which snapshots a commit, a push, the server or a range must judge, and the hooks that ask."""

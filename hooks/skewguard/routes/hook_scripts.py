@@ -1,0 +1,107 @@
+"""Puts skewguard into git's hook scripts, and takes it out again, around whatever is there."""
+
+import os
+import re
+import sys
+from shlex import quote
+
+from skewguard.base.errors import CannotCheck
+from skewguard.repo.disk import read_file, write_file
+from skewguard.repo.git import Repo
+
+CLIENT_HOOKS = ("pre-commit", "pre-merge-commit", "pre-push")
+SERVER_HOOKS = ("pre-receive",)
+KEPT_SUFFIX = ".before-skewguard"
+
+_SHEBANG = "#!/bin/sh\n"
+_BLOCK = re.compile(r"# >>> skewguard\b.*?# <<< skewguard\n", re.S)
+_CHAIN = 'kept="$(dirname "$0")/{name}"\n[ ! -x "$kept" ] || exec "$kept" "$@"\n'
+_IS_SHELL = re.compile(r"#!\s*\S*(?:/|env +)(?:ba|da|k|z)?sh\b.*\n")
+_READS_OWN_NAME = re.compile(
+    r"basename.{0,12}(\$\{?0|argv|__FILE__|__file__)|\$\{0##|argv\[0\]\)\.name"
+)
+# Not `-m`, which would import from the repo being judged before anything else.
+LAUNCHER = (
+    sys.executable,
+    "-c",
+    "import sys; del sys.path[0]; from skewguard.cli import run; run()",
+)
+
+
+def folder(repo: Repo) -> str:
+    """Where git looks for hooks, with core.hooksPath applied."""
+    return repo.on_disk(repo.run("rev-parse", "--git-path", "hooks").removesuffix("\n"))
+
+
+def script(path: str) -> str:
+    """Empty if there is none."""
+    return os.fsdecode(read_file(path, path)) if os.path.isfile(path) else ""
+
+
+def runs_skewguard(path: str) -> bool:
+    return os.access(path, os.X_OK) and bool(_BLOCK.search(script(path)))
+
+
+def check_can_install(path: str) -> None:
+    if _must_move(path) and os.access(path, os.X_OK) and _READS_OWN_NAME.search(script(path)):
+        raise CannotCheck(
+            "this hook depends on its own name, so it cannot be moved aside; "
+            f'have it run: skewguard hook {os.path.basename(path)} "$@"',
+            path,
+        )
+    if _must_move(path) and os.path.lexists(path + KEPT_SUFFIX):
+        raise CannotCheck(f"cannot be moved aside, because {path}{KEPT_SUFFIX} exists", path)
+
+
+def install(path: str) -> None:
+    """A shell script gets a block at its top. Any other hook is moved aside and run after it."""
+    name = os.path.basename(path)
+    if _must_move(path):
+        os.rename(path, path + KEPT_SUFFIX)
+    chain = _CHAIN.format(name=name + KEPT_SUFFIX) if os.path.lexists(path + KEPT_SUFFIX) else ""
+    shebang, _, rest = _BLOCK.sub("", script(path) or _SHEBANG + chain).partition("\n")
+    write_file(path, path, os.fsencode(f"{shebang}\n{_block(name)}{rest}"))
+    os.chmod(path, os.stat(path).st_mode | 0o111)
+
+
+def uninstall(path: str) -> bool:
+    """False if there was nothing to take out."""
+    rest, found = _BLOCK.subn("", script(path))
+    if not found:
+        return False
+    if rest == _SHEBANG:
+        os.unlink(path)
+    elif rest == _SHEBANG + _CHAIN.format(name=os.path.basename(path) + KEPT_SUFFIX):
+        os.replace(path + KEPT_SUFFIX, path)
+    else:
+        write_file(path, path, os.fsencode(rest))
+    return True
+
+
+def _must_move(path: str) -> bool:
+    text = script(path)
+    is_editable = not os.path.islink(path) and os.access(path, os.X_OK) and _IS_SHELL.match(text)
+    return os.path.lexists(path) and not is_editable and not _BLOCK.search(text)
+
+
+def _block(name: str) -> str:
+    lines = [
+        "# >>> skewguard (to remove: skewguard install --uninstall)",
+        "skewguard_hook() {",
+        f"  if [ -x {quote(LAUNCHER[0])} ]; then",
+        f'    {" ".join(map(quote, LAUNCHER))} hook {name} -- "$@"',
+        "  else",
+        f'    skewguard hook {name} -- "$@"',
+        "  fi",
+        "}",
+    ]
+    if name in ("pre-push", "pre-receive"):
+        lines += [
+            "skewguard_refs=$(cat)",
+            """printf '%s\\n' "$skewguard_refs" | skewguard_hook "$@" || exit""",
+            "# The rest of this hook reads the same refs.",
+            '[ -z "$skewguard_refs" ] || exec <<SKEWGUARD\n$skewguard_refs\nSKEWGUARD',
+        ]
+    else:
+        lines.append('skewguard_hook "$@" || exit')
+    return "\n".join([*lines, "# <<< skewguard\n"])

@@ -1,0 +1,106 @@
+import pytest
+
+from support.repos import CONFIG, MANIFEST, Repo, needs
+
+FRAMEWORK = ".pre-commit-config.yaml"
+
+
+@pytest.fixture
+def protected(sample):
+    sample.run("pre-commit", "install")
+    return sample
+
+
+def gaps(repo, **options):
+    findings = repo.json("doctor", status=1, **options).json["findings"]
+    assert all(finding["fix"] for finding in findings)
+    return "\n".join(finding["message"] for finding in findings)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "gap"),
+    [
+        (
+            FRAMEWORK,
+            "      - id: skewguard-flags\n",
+            "",
+            "skewguard-flags does not run at pre-commit",
+        ),
+        (
+            FRAMEWORK,
+            "lockstep",
+            "lockstep\n        stages: [commit]",
+            "lockstep does not run at pre-push",
+        ),
+        (
+            FRAMEWORK,
+            "lockstep",
+            "lockstep\n        always_run: false",
+            "does not run for a deletion",
+        ),
+        (FRAMEWORK, "ci:", "ci:\n  skip: [skewguard-gate]", "is skipped on pre-commit.ci"),
+        (FRAMEWORK, "repos:", "exclude: ^\\.skewguard/\nrepos:", "is hidden from"),
+        (
+            FRAMEWORK,
+            "repos:",
+            "exclude: ^results/\nrepos:",
+            "does not run when results/latest.json changes",
+        ),
+        (CONFIG, "results/latest.json", "out/*.json", "needs committed results"),
+        (".github/CODEOWNERS", "/oracle/", "/x/", "oracle/manifest.json has no code owner"),
+        (".github/CODEOWNERS", "/.pre-commit", "/x", f"{FRAMEWORK} has no code owner"),
+    ],
+)
+def test_each_gap_is_named(protected, path, old, new, gap):
+    protected.replace(path, old, new)
+    assert gap in gaps(protected)
+
+
+def test_it_says_what_it_cannot_see_and_notices_skip(protected):
+    assert "branch protection" in protected.sg("doctor").stdout
+    assert "SKIP in this shell" in gaps(protected, env={"SKIP": "x,skewguard-flags"})
+
+
+def test_a_gate_that_nothing_enforces(protected):
+    protected.replace(FRAMEWORK, "      - id: skewguard-gate\n", "")
+    protected.sg("doctor")
+    protected.replace(".github/workflows/promote.yml", "verdict.json", "verdict.json || true")
+    assert "nothing runs the gate" in gaps(protected)
+
+
+@pytest.mark.parametrize("fixture", ["repo", "sample"])
+def test_its_fixes_close_the_gaps(request, fixture):
+    repo = request.getfixturevalue(fixture)
+    repo.write(".github/CODEOWNERS", "")
+    repo.sh("\n".join(finding["fix"] for finding in repo.json("doctor", status=1).json["findings"]))
+    repo.sg("doctor")
+
+
+@needs("git-lfs")
+def test_a_corpus_in_lfs(protected):
+    protected.sh(
+        "git lfs install --local --skip-repo; git lfs track 'corpus/mail.*'\n"
+        "git add --renormalize ."
+    )
+    assert "LFS pointer" in protected.error("check", "--staged")
+    (finding,) = protected.json("doctor", status=1).json["findings"]
+    protected.sh(finding["fix"])
+    protected.sg("check", "--staged")
+
+
+def test_a_submodule_that_pre_commit_ci_would_lack(protected, tmp_path):
+    source = Repo.create(tmp_path / "source")
+    source.write("a.yaml", "scenario_id: a\nseverity: low")
+    source.commit()
+    protected.git(
+        "-c", "protocol.file.allow=always", "submodule", "add", source.path, "corpus/more"
+    )
+    assert "does not fetch this submodule" in gaps(protected)
+    protected.replace(FRAMEWORK, "ci:", "ci:\n  submodules: true")
+    protected.sg("doctor")
+
+
+def test_files_that_a_sha256_hash_leaves_out(protected):
+    protected.replace(CONFIG, "      manifest:", "      files: [harness]\n      manifest:")
+    protected.replace(MANIFEST, "blake3:", "sha256:")
+    assert "SHA-256 hash covers no" in gaps(protected)

@@ -1,0 +1,136 @@
+"""Input past a limit is refused by name, under a 2 GB memory cap."""
+
+import io
+import resource
+import zipfile
+
+import pytest
+
+from support.inspect_logs import archive, inspect_log
+from support.repos import CONFIG, MANIFEST, WAIVERS
+
+ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 8)}]\n" for n in range(1, 30)
+)
+MERGE_BOMB = "a0: &a0 {x: y}\n" + "".join(
+    f"a{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}], k{n}: *a{n - 1}}}\n" for n in range(1, 60)
+)
+ALIAS_CHAIN = "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 300))
+BAD_YAML = {
+    "alias bomb": (ALIAS_BOMB, "100 times its size"),
+    "merge bomb": (MERGE_BOMB, "100 times its size"),
+    "alias chain": (ALIAS_CHAIN, "200 levels"),
+    "cycle": ("a: &a [*a]", "cycle"),
+    "flow nesting": ("a: " + "[" * 500_000, "200 levels"),
+    "block nesting": ("a:\n  " + "- " * 100_000 + "x", "200 levels"),
+}
+
+
+def capped(repo, *args, status=2):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    return repo.sg(*args, status=status, preexec_fn=cap).output
+
+
+@pytest.mark.parametrize("path", ["corpus/bad.yaml", CONFIG, WAIVERS, "ci.yml"])
+@pytest.mark.parametrize("name", BAD_YAML)
+def test_yaml(repo, path, name):
+    text, limit = BAD_YAML[name]
+    repo.write(path, f"run: litmus run\n{text}".encode())
+    output = capped(repo, "check")
+    assert path in output and limit in output
+
+
+@pytest.mark.parametrize(
+    "path", ["corpus/bad.json", "corpus/bad.jsonl", MANIFEST, "results/latest.json"]
+)
+@pytest.mark.parametrize("depth", [250, 1_000_000])
+def test_json_nesting(gated, path, depth):
+    gated.write(path, "[" * depth + "]" * depth)
+    output = capped(gated, "gate")
+    assert path in output and "200 levels" in output
+
+
+@pytest.mark.parametrize("extension", ["json", "yaml"])
+@pytest.mark.parametrize(("depth", "status"), [(200, 1), (201, 2)])
+def test_the_depth_limit_is_exact(repo, extension, depth, status):
+    nested = "[" * (depth - 1) + "1" + "]" * (depth - 1)
+    repo.write(f"corpus/deep.{extension}", f'{{"scenario_id": "deep", "x": {nested}}}')
+    capped(repo, "check", status=status)
+
+
+@pytest.mark.parametrize(
+    "number", ["1" * 100_000, "0x" + "f" * 100_000, "1" + ":1" * 100_000], ids=len
+)
+def test_a_huge_number(repo, number):
+    repo.write("corpus/n.yaml", f"scenario_id: n\nx: {number}")
+    assert "corpus/n.yaml:2" in capped(repo, "check")
+
+
+def test_a_file_over_2_gib(repo):
+    with open(repo.path / "corpus/huge.jsonl", "wb") as file:
+        file.truncate((2 << 30) + 1)
+    assert "corpus/huge.jsonl: is larger than the limit of 2 GiB" in capped(repo, "check")
+
+
+@pytest.mark.parametrize("is_size_true", [True, False])
+def test_an_archive_bomb(gated, is_size_true):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as bomb:
+        bomb.writestr("summaries.json", "[]")
+        bomb.writestr("header.json", b" " * (120 << 20))
+        bomb.getinfo("header.json").file_size = 120 << 20 if is_size_true else 10
+    gated.write("bomb.eval", data.getvalue())
+    assert ("limit" if is_size_true else "corrupt") in capped(gated, "gate", "bomb.eval")
+
+
+def test_a_large_archive_is_not_read_whole(gated):
+    header, samples = inspect_log(gated)
+    with open(gated.path / "large.eval", "wb") as file:
+        file.seek(3 << 30)
+        file.write(archive({"header.json": header, "summaries.json": samples}))
+    assert "PASS" in capped(gated, "gate", "large.eval", status=0)
+
+
+def test_xml_nesting(gated):
+    gated.write("deep.xml", "<testsuite>" * 100_000 + "</testsuite>" * 100_000)
+    assert "200 levels" in capped(gated, "gate", "deep.xml")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.sh", "X=ab\n" + "X=$X$X$X\n" * 3000 + "litmus run $X"),
+        ("a.sh", "litmus run " + "{a,b}" * 150),
+        ("a.sh", "true && " * 5000 + "litmus run"),
+        ("a.sh", "( " * 5000 + "litmus run" + " )" * 5000),
+        ("a.sh", "set -e\n" + "litmus run\n" * 5000),
+        ("a.sh", "litmus run\n" * 5000),
+        ("a.sh", "eval " * 5000 + "litmus run"),
+        (
+            "Makefile",
+            "".join(f"V{n} = $(V{n + 1}) $(V{n + 1})\n" for n in range(90))
+            + "a:\n\tlitmus run $(V0)",
+        ),
+        (
+            ".gitlab-ci.yml",
+            "a: {extends: [a, b, b], script: [litmus run, !reference [a]]}\nb: {extends: a}",
+        ),
+    ],
+    ids=range(9),
+)
+def test_a_pipeline_that_explodes_ends_with_a_finding_or_a_limit(repo, path, text):
+    repo.write(path, text.encode())
+    output = capped(repo, "check", status=None)
+    assert "undeclared-mode" in output or "the limit" in output
+
+
+def test_a_codeowners_pattern_that_backtracks(repo):
+    repo.write(
+        "CODEOWNERS",
+        "*a" * 40 + "b @x\n" + "**/a" * 30 + "/b @x\n* @org/safety\n" + "*?" * 30 + "! @x",
+    )
+    repo.write("ci.sh", "litmus run")
+    assert "@org/safety" in capped(repo, "check", status=1)

@@ -1,0 +1,20 @@
+"""A damaged config gives an answer or a clear error."""
+
+from contextlib import suppress
+
+from skewguard.base.errors import CannotCheck
+from skewguard.config import config_file, settings
+from skewguard.optouts import pipelines
+from support.fuzzing import damaged, sample
+from support.repos import CONFIG
+
+
+def test_config():
+    more = b"      where: {a: b}\n      pass_when: '< 1'\n"
+    more += b"pipelines: {include: ['a/**/[b-c]*'], flags: [--x], commands: [a b]}"
+    for data in damaged(sample(CONFIG) + more):
+        with suppress(CannotCheck):
+            read = config_file.read(settings.of(data, CONFIG), "")
+            assert read.suites
+            pipelines.Prefilter(read.pipelines)
+            pipelines.commands_in(b"a b --x", "a.sh", read)

@@ -1,0 +1,56 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skewguard.base import hashing
+from skewguard.config import Shape
+from skewguard.lockstep import acceptance, manifest_file, manifest_text, skew
+from skewguard.lockstep.corpus import Corpus
+from skewguard.lockstep.manifest import Manifest
+from support.models import corpus, entry, manifest
+
+
+def test_accepting_says_what_it_did():
+    before = manifest(
+        {"kept": entry(), "filled": entry(expected=None), "unpinned": entry(None), "gone": entry()}
+    )
+    now = corpus({"kept": "2", "filled": "2", "unpinned": "1", "new": "1"})
+    done = acceptance.accept(now, before, Shape(), {*now.pins, "gone"}, (), "allow")
+    assert done[1:] == (["new"], ["filled", "kept", "unpinned"], ["kept"], ["gone"], [])
+
+
+@pytest.mark.parametrize(("shape", "severity"), [(Shape(), "LOW"), (Shape(severity=None), None)])
+def test_accepting_what_agrees_changes_nothing(shape, severity):
+    before = manifest({"a": entry()}, corpus_hash="BLAKE3:C")
+    done = acceptance.accept(
+        corpus({"a": "1"}, None, {"a": "ask"}, severity), before, shape, ["a"], (), None
+    )
+    assert done.manifest == before and not done.updated
+
+
+def model(scenarios):
+    pins = {id_: hashing.pin(repr(body).encode()) for id_, body in scenarios.items()}
+    severities = {id_: body[0] for id_, body in scenarios.items()}
+    return Corpus(pins, severities, {}, {}, None, {}, hashing.corpus_hash("blake3", pins, {}, ()))
+
+
+bodies = st.dictionaries(
+    st.text(min_size=1, max_size=3),
+    st.tuples(st.sampled_from(["low", "High", "no", None]), st.integers(0, 2)),
+    min_size=1,
+    max_size=5,
+)
+
+
+@given(bodies, bodies, st.text(min_size=1).filter(str.strip), st.sampled_from(["m.json", "m.yaml"]))
+def test_accepting_all_is_idempotent_and_survives_being_written(first, second, expect, path):
+    current, data = Manifest(path, {"expectations": {}}), b""
+    for now in (model(first), model(second)):
+        ids = {*now.pins, *current.entries}
+        accepted = acceptance.accept(now, current, Shape(), ids, (), expect).manifest
+        data = manifest_text.render(accepted, data)
+        current, _ = manifest_file.read(data, path)
+        assert current == accepted and current.declares(now.hash)
+        assert not skew.undecided(now, current)
+        again = acceptance.accept(now, current, Shape(), now.pins, (), "other").manifest
+        assert manifest_text.render(again, data) == data

@@ -1,0 +1,26 @@
+"""Damaged waivers and CODEOWNERS give an answer or a clear error."""
+
+from contextlib import suppress
+
+import pytest
+
+from skewguard.base.errors import CannotCheck
+from skewguard.config import Config
+from skewguard.optouts import codeowners, waivers_file
+from support.fuzzing import damaged, sample
+from support.repos import CONFIG, WAIVERS
+
+
+def test_waivers():
+    for data in damaged(sample(WAIVERS) + b"    expires: 2027-06-30\n"):
+        with suppress(CannotCheck):
+            assert all(
+                w.reason.strip() and w.command for w in waivers_file.read(data, Config("", ()))
+            )
+
+
+@pytest.mark.parametrize("dialect", [codeowners.github, codeowners.gitlab])
+def test_codeowners(dialect):
+    for data in damaged(sample(".github/CODEOWNERS") + b"^[S][2] @a\n!**/[a-c]*.x\n"):
+        text = data.decode(errors="replace")
+        assert all(owner in text for owner in dialect(text)(CONFIG))

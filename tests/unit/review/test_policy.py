@@ -1,0 +1,47 @@
+import re
+
+import pytest
+
+from skewguard.base.patterns import Pattern
+from skewguard.review import policy
+from skewguard.review.differences import Side
+from skewguard.routes.framework_hook import Hook
+from support.models import SUITE, corpus, entry, gate_config, manifest
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_narrower"),
+    [
+        (["c/*.json"], ["c/*.json"], False),
+        (["c/d"], ["c"], False),
+        (["c/d/a.json"], ["c/d/*.json"], False),
+        (["c/d"], ["c/*"], True),
+        (["c/d"], ["c/d/a.json", "other"], True),
+    ],
+)
+def test_narrower_paths(old, new, is_narrower):
+    before, after = (SUITE._replace(paths=tuple(map(Pattern, paths))) for paths in (old, new))
+    assert (
+        bool(list(policy.suite_loosened(before, after, ["c/a.json", "c/d/a.json"]))) == is_narrower
+    )
+
+
+def test_a_gate_that_comes_or_goes_and_an_entry_that_was_never_required():
+    gated = SUITE._replace(gate=gate_config(""))
+    assert list(policy.suite_loosened(SUITE, gated, [])) == []
+    assert list(policy.suite_loosened(gated, SUITE, [])) == ["gate is no longer set"]
+    side = Side(corpus({}), manifest({"a": entry(required=False)}), {})
+    assert policy.no_longer_required(side, side) == []
+
+
+def test_a_hook_is_loosened_only_if_no_copy_of_it_still_runs():
+    always = Hook("h", 1, frozenset(), True, (), ())
+    filtered = always._replace(always_run=False)
+    hidden = filtered._replace(filters=((re.compile("^$"), re.compile("^$")),))
+    for old, new in (
+        (always, [always, hidden]),
+        (filtered, [filtered, hidden]),
+        (filtered, [hidden._replace(always_run=True)]),
+        (hidden, [hidden]),
+    ):
+        assert list(policy.hooks_loosened([old], new, "config")) == []

@@ -1,0 +1,72 @@
+"""The JSON Schemas say what the readers say."""
+
+import json
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator
+
+from skewguard.base.errors import CannotCheck
+from skewguard.config import Config, config_file, settings
+from skewguard.lockstep import manifest_file
+from skewguard.optouts import waivers_file
+from skewguard.optouts.waivers import WAIVABLE
+from support.repos import CONFIG, MANIFEST, PROJECT, WAIVERS
+
+READERS = {
+    "config": (CONFIG, lambda data: config_file.read(settings.of(data, CONFIG), "")),
+    "manifest": (MANIFEST, lambda data: manifest_file.read(data, MANIFEST)),
+    "waivers": (WAIVERS, lambda data: waivers_file.read(data, Config("", ()))),
+}
+
+
+def schema(name):
+    loaded = json.loads((PROJECT / f"schemas/{name}.schema.json").read_text())
+    Draft202012Validator.check_schema(loaded)
+    return loaded
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"), [("config", config_file.KEYS), ("waivers", waivers_file.KEYS)]
+)
+def test_they_have_the_readers_keys(name, keys):
+    sections = {"top": schema(name), **schema(name)["$defs"]}
+    assert {part: set(sections[part]["properties"]) for part in keys} == {
+        part: set(known) for part, known in keys.items()
+    }
+
+
+def test_they_have_the_readers_choices():
+    sections = schema("config")["$defs"]
+    assert sections["corpus"]["properties"]["format"]["enum"] == list(config_file.CORPUS_FORMATS)
+    assert sections["gate"]["properties"]["format"]["enum"] == list(config_file.RESULTS_FORMATS)
+    assert schema("waivers")["$defs"]["waiver"]["properties"]["rule"]["enum"] == list(WAIVABLE)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "is_valid"),
+    [
+        ("config", "", "", True),
+        ("config", "[corpus]", "corpus\n      id: [a, b]\n      severity: null", True),
+        ("config", "0.95", "95", False),
+        ("config", "version: 1", "version: 2", False),
+        ("config", "manifest:", "rebuild:", False),
+        ("config", "results:", "pass_when: low\n      results:", False),
+        ("manifest", "", "", True),
+        ("manifest", '"version": 1', '"ours": []', True),
+        ("manifest", "true", '"true"', False),
+        ("manifest", "blake3:", "md5:", False),
+        ("manifest", "expectations", "entries", False),
+        ("waivers", "", "", True),
+        ("waivers", "reason:", "rule:", False),
+    ],
+)
+def test_schema_and_reader_agree(name, old, new, is_valid):
+    path, read = READERS[name]
+    text = (PROJECT / "sample-repo" / path).read_text().replace(old, new, 1)
+    assert Draft202012Validator(schema(name)).is_valid(yaml.safe_load(text)) == is_valid
+    if is_valid:
+        read(text.encode())
+    else:
+        with pytest.raises(CannotCheck):
+            read(text.encode())
