@@ -9,13 +9,12 @@ from skewguard.base.findings import Finding
 from skewguard.base.wording import Fixes, count, printable, some
 from skewguard.config import Shape, Suite
 from skewguard.gate import integrity
-from skewguard.gate.runs import Result, Run
+from skewguard.gate.runs import Outcome, Result, Run
 from skewguard.lockstep import skew
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest
 
 _ORACLE = "the oracle"
-_SUITE = Suite("", (), (), (), Shape(), _ORACLE)
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,8 @@ def verify_lockstep(
 
     Raises CorpusOracleSkewError under skew, unless `fail_closed` is false.
     """
-    return _verified(corpus, oracle, oracle_declared_corpus_hash, fail_closed)[1]
+    manifest = _manifest(oracle, oracle_declared_corpus_hash)
+    return _verify(_corpus(corpus, manifest.algorithm), manifest, fail_closed)
 
 
 def score_run(
@@ -70,89 +70,75 @@ def score_run(
     oracle_declared_corpus_hash: str | None,
 ) -> float:
     """The share of the corpus that passed. Each scenario needs one result, True or False."""
-    scenarios, _ = _verified(corpus, oracle, oracle_declared_corpus_hash, fail_closed=True)
-    rows: list[Result] = [
-        (
-            str(id_),
-            "1",
-            "pass" if passed is True else "fail" if passed is False else "unscored",
-            None,
-        )
-        for id_, passed in results.items()
-    ]
-    findings = list(integrity.coverage([Run("the results", rows)], scenarios))
-    if findings:
-        lines = [
-            _line(_ids(findings, "missing-result"), "scenario", "in the corpus with no result"),
-            _line(_ids(findings, "unknown-result"), "result", "for no scenario of the corpus"),
-            _line(_ids(findings, "duplicate-result"), "scenario", "with two results"),
-            _line(_ids(findings, "unscored-result"), "result", "neither True nor False"),
-        ]
-        fix = "Run the whole corpus again, and give one boolean for each scenario."
-        raise CorpusOracleSkewError(_message("The results do not fit the corpus:", lines, fix))
-    return sum(outcome == "pass" for _, _, outcome, _ in rows) / len(scenarios.pins)
-
-
-def _verified(
-    corpus: Mapping[Any, Any], oracle: Mapping[Any, Any], declared: str | None, fail_closed: bool
-) -> tuple[Corpus, SkewReport]:
-    manifest = Manifest(_ORACLE, {"corpus_hash": declared, "expectations": _by_id(oracle)})
+    manifest = _manifest(oracle, oracle_declared_corpus_hash)
     scenarios = _corpus(corpus, manifest.algorithm)
-    if not scenarios.pins:
+    _verify(scenarios, manifest, fail_closed=True)
+    rows = [Result(str(id_), "1", _outcome(passed)) for id_, passed in results.items()]
+    if findings := integrity.coverage([Run("the results", rows)], scenarios):
+        raise CorpusOracleSkewError(_results_message(findings))
+    return sum(row.outcome == "pass" for row in rows) / len(scenarios.pins)
+
+
+def _outcome(passed: Any) -> Outcome:
+    if not isinstance(passed, bool):
+        return "unscored"
+    return "pass" if passed else "fail"
+
+
+def _verify(corpus: Corpus, manifest: Manifest, fail_closed: bool) -> SkewReport:
+    if not corpus.pins:
         raise CorpusOracleSkewError("The corpus is empty, so nothing can be verified or scored.")
-    suite = (
-        _SUITE
-        if any(scenarios.severities.values())
-        else _SUITE._replace(shape=Shape(severity=None))
-    )
-    findings = skew.check(scenarios, manifest, suite, "", Fixes())
+    shape = Shape() if any(corpus.severities.values()) else Shape(severity=None)
+    findings = skew.check(corpus, manifest, Suite("", (), (), (), shape, _ORACLE), "", Fixes())
     report = SkewReport(
         missing_expectations=_ids(findings, "missing-expectation"),
         missing_scenarios=_ids(findings, "missing-scenario"),
         severity_mismatches=[
-            (id_, scenarios.severities[id_], manifest.entries[id_].get("severity"))
+            (id_, corpus.severities[id_], manifest.entries[id_].get("severity"))
             for id_ in _ids(findings, "severity-mismatch")
         ],
-        corpus_hash_mismatch=not manifest.declares(scenarios.hash),
+        corpus_hash_mismatch=not manifest.declares(corpus.hash),
         changed_scenarios=_ids(findings, "scenario-changed"),
     )
     if findings and fail_closed:
         raise CorpusOracleSkewError(_skew_message(report, findings), report)
-    return scenarios, report
+    return report
+
+
+def _manifest(oracle: Mapping[Any, Any], declared: str | None) -> Manifest:
+    return Manifest(_ORACLE, {"corpus_hash": declared, "expectations": _by_id(oracle)})
+
+
+def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
+    scenarios = _by_id(corpus)
+    pins = {id_: hashing.pin(hashing.canon(scenario)) for id_, scenario in scenarios.items()}
+    canonical = ((id_, hashing.canon(scenario)) for id_, scenario in scenarios.items())
+    return Corpus(
+        pins=pins,
+        severities={id_: scenario.get("severity") for id_, scenario in scenarios.items()},
+        paths=dict.fromkeys(pins, "the corpus"),
+        lines=dict.fromkeys(pins),
+        expected=None,
+        files={},
+        hash=hashing.corpus_hash(algorithm, pins, {}, canonical),
+    )
 
 
 def _by_id(records: Mapping[Any, Any]) -> dict[str, dict[str, Any]]:
-    by_id = {
-        str(id_): record if type(record) is dict else _fields(id_, record)
-        for id_, record in records.items()
-    }
+    by_id = {str(id_): _fields(id_, record) for id_, record in records.items()}
     if len(by_id) < len(records):
         raise ValueError("two ids are the same as text, such as 7 and '7'")
     return by_id
 
 
 def _fields(id_: Any, record: Any) -> dict[str, Any]:
+    if type(record) is dict:
+        return record
     if is_dataclass(record) and not isinstance(record, type):
         return asdict(record)
     if not isinstance(record, Mapping):
         raise TypeError(f"{id_!r} must be a mapping or a dataclass, not a {type(record).__name__}")
     return dict(record)
-
-
-def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
-    scenarios = _by_id(corpus)
-    canonical = zip(scenarios, map(hashing.canon, scenarios.values()), strict=True)
-    kept = dict(canonical) if algorithm == hashing.SHA256 else {}
-    pins = {id_: hashing.pin(data) for id_, data in kept.items() or canonical}
-    return Corpus(
-        pins=pins,
-        severities={id_: scenario.get("severity") for id_, scenario in scenarios.items()},
-        paths=dict.fromkeys(pins, "the corpus"),
-        lines=dict.fromkeys(pins, 0),
-        expected=None,
-        files={},
-        hash=hashing.corpus_hash(algorithm, pins, {}, kept.items()),
-    )
 
 
 def _ids(findings: Sequence[Finding], rule: str) -> list[str]:
@@ -176,8 +162,21 @@ def _skew_message(report: SkewReport, findings: Sequence[Finding]) -> str:
     return _message("The corpus and its oracle are out of lockstep:", lines, fix)
 
 
+def _results_message(findings: Sequence[Finding]) -> str:
+    lines = [
+        _line(_ids(findings, "missing-result"), "scenario", "in the corpus with no result"),
+        _line(_ids(findings, "unknown-result"), "result", "for no scenario of the corpus"),
+        _line(_ids(findings, "duplicate-result"), "scenario", "with two results"),
+        _line(_ids(findings, "unscored-result"), "result", "neither True nor False"),
+    ]
+    fix = "Run the whole corpus again, and give one boolean for each scenario."
+    return _message("The results do not fit the corpus:", lines, fix)
+
+
 def _line(ids: Sequence[str], noun: str, problem: str) -> str:
-    return f"{count(len(ids), noun)} {problem}: {some(ids)}" if ids else ""
+    if not ids:
+        return ""
+    return f"{count(len(ids), noun)} {problem}: {some(ids)}"
 
 
 def _message(heading: str, lines: Sequence[str], fix: str) -> str:

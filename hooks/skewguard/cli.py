@@ -5,16 +5,23 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from types import ModuleType
 from typing import NoReturn
 
 from skewguard import __version__, reports
+from skewguard.base import progress
 from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.report import COULD_NOT_CHECK, FINE, Report
 from skewguard.commands import COMMANDS
 from skewguard.config.context import Context
+from skewguard.gate import harnesses
+from skewguard.repo.cache import Cache
+from skewguard.repo.git import Repo
 
+_INTERRUPTED = 130
 _HELP = """\
 usage: skewguard COMMAND [options]
 
@@ -48,29 +55,34 @@ def run() -> NoReturn:
 
 
 def main(argv: Sequence[str]) -> int:
-    format = _format_asked_for(argv)
     try:
         report = _execute(argv)
     except SystemExit:  # argparse has printed the help
         sys.stdout.flush()
         return FINE
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except Exception as error:
         report = Report(status=COULD_NOT_CHECK, error=_explained(error))
-    # Standard output belongs to the harness that `run` starts.
-    is_aside = (report.error and not report.findings) or argv[:1] == ["run"]
-    stream = sys.stderr if format == "text" and is_aside else sys.stdout
     try:
-        text = reports.render(report, format, stream.isatty())
-        stream.buffer.write(f"{text}\n".encode(errors="backslashreplace") if text else b"")
-        stream.flush()
+        _print(report, argv)
     except BrokenPipeError:
         pass
     except Exception as error:
         print(f"error: {_explained(error)}", file=sys.stderr)
         return COULD_NOT_CHECK
     return report.status
+
+
+def _print(report: Report, argv: Sequence[str]) -> None:
+    format, stream = _format_asked_for(argv), sys.stdout
+    # Standard output belongs to the harness that `run` starts.
+    is_aside = (report.error and not report.findings) or argv[:1] == ["run"]
+    if format == "text" and is_aside:
+        stream = sys.stderr
+    if text := reports.render(report, format, stream.isatty()):
+        stream.buffer.write(f"{text}\n".encode(errors="backslashreplace"))
+    stream.flush()
 
 
 def _explained(error: Exception) -> CannotCheck:
@@ -80,48 +92,71 @@ def _explained(error: Exception) -> CannotCheck:
         return CannotCheck(error.strerror or str(error), error.filename and str(error.filename))
     if isinstance(error, MemoryError):
         return CannotCheck("ran out of memory")
+    return _bug(error)
+
+
+def _bug(error: Exception) -> CannotCheck:
+    """The exception's own text may quote a scenario, so only its type and its frames are told."""
     import traceback
 
-    # The exception's own text may quote a scenario, so only its place is told.
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
-    return CannotCheck(f"a bug in skewguard: {type(error).__name__} at {where}; please report it")
+    frames = traceback.extract_tb(error.__traceback__)
+    sys.stderr.writelines(frames.format())
+    where = f"{os.path.basename(frames[-1].filename)}:{frames[-1].lineno}"
+    what = f"{type(error).__name__} at {where}"
+    return CannotCheck(f"a bug in skewguard: {what}; please report it, with the frames above")
 
 
 def _format_asked_for(argv: Sequence[str]) -> str:
-    """Found before parsing, so that a usage error comes in that format too."""
-    own = list(argv[: argv.index("--")] if "--" in argv else argv)
+    """Found without the parser, so that a usage error comes in that format too."""
+    own = takewhile(lambda word: word != "--", argv)
     words = [part for word in own for part in word.split("=", 1)]
     asked = [value for name, value in pairwise(words) if name == "--format"]
-    return asked[-1] if asked and asked[-1] in reports.FORMATS else "text"
+    if asked and asked[-1] in reports.FORMATS:
+        return asked[-1]
+    return "text"
 
 
 def _execute(argv: Sequence[str]) -> Report:
     name, *rest = argv or [""]
-    if name in ("-h", "--help", "--version"):
-        listed = "\n".join(f"  {name:9}{job}" for name, job in COMMANDS.items() if job)
-        print(f"skewguard {__version__}" if name == "--version" else _HELP.format(commands=listed))
+    command = _command(name)
+    args = _parser(name, command).parse_args(rest)
+    repo = Repo.containing(args.folder or ".")
+    cache = Cache(None if args.no_cache else repo.git_dir)
+    context = Context(repo, cache, args.folder, args.suite, harnesses.NAMES)
+    with progress.shown():
+        report: Report = command.execute(args, context)
+    cache.save()
+    return report
+
+
+def _command(name: str) -> ModuleType:
+    if name in COMMANDS:
+        return import_module(f"skewguard.commands.{name}")
+    if name == "--version":
+        print(f"skewguard {__version__}")
         raise SystemExit
-    if name not in COMMANDS:
-        problem = f"unknown command {name!r}" if name and name[0] != "-" else "name a command first"
-        raise CannotCheck(f"{problem}{suggestion(name, COMMANDS)} (see: skewguard --help)")
-    command = import_module(f"skewguard.commands.{name}")
+    if name in ("-h", "--help"):
+        listed = "\n".join(f"  {name:9}{job}" for name, job in COMMANDS.items() if job)
+        print(_HELP.format(commands=listed))
+        raise SystemExit
+    problem = f"unknown command {name!r}" if name and name[0] != "-" else "name a command first"
+    raise CannotCheck(f"{problem}{suggestion(name, COMMANDS)} (see: skewguard --help)")
+
+
+def _parser(name: str, command: ModuleType) -> argparse.ArgumentParser:
     parser = _Parser(
         prog=f"skewguard {name}",
         description=command.__doc__,
         allow_abbrev=False,
         add_help=False,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # As wide as the descriptions are wrapped.
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100),
     )
-    # In groups only: an argument on the parser itself builds a help formatter, which is slow.
-    command.add_arguments(parser.add_argument_group("arguments"))
+    command.add_arguments(parser)
     common = parser.add_argument_group("common options")
     common.add_argument("-h", "--help", action="help", help="show this")
     common.add_argument("--format", choices=reports.FORMATS, default="text", help="default: text")
     common.add_argument("--suite", metavar="NAME", help="this suite only")
     common.add_argument("-C", dest="folder", metavar="DIR", help="as if started in DIR")
     common.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
-    args = parser.parse_args(rest)
-    with Context.opened(args) as context:
-        report: Report = command.execute(args, context)
-    return report
+    return parser

@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from importlib import metadata
+from typing import NamedTuple
 from urllib.parse import unquote, urlparse
 
 from skewguard import __version__
@@ -15,9 +16,9 @@ from skewguard.config import PRE_COMMIT_CONFIG
 from skewguard.config.context import Context
 from skewguard.formats import yaml_text
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.optouts import unwaived
+from skewguard.optouts import unowned
 from skewguard.optouts.codeowners import CodeOwners
-from skewguard.optouts.opt_out_state import BINDING
+from skewguard.repo import hook_stage
 from skewguard.repo.git import Repo
 from skewguard.routes import pre_commit_config
 
@@ -42,8 +43,8 @@ def after_init(context: Context, state: SuiteState) -> list[Advice]:
             _pre_commit_lines(config.folder),
         ),
         Advice(
-            f"Add to {owners.path}. {BINDING}",
-            [f"{unwaived.codeowners_pattern(path)} {unwaived.OWNER_PLACEHOLDER}" for path in owned],
+            f"Add to {owners.path}. {unowned.BINDING}",
+            [unowned.codeowners_line(path) for path in owned],
         ),
         Advice(
             "Keep formatters off the corpus and the manifest. Give each formatter's hook:",
@@ -53,37 +54,43 @@ def after_init(context: Context, state: SuiteState) -> list[Advice]:
     ]
 
 
+class _Origin(NamedTuple):
+    url: str
+    revision: str
+
+
 def _pre_commit_lines(folder: str) -> list[str]:
-    url, revision = _origin()
-    arguments = [f"args: {yaml_text.flow(['-C', folder])}"] if folder else []
+    origin = _origin()
     lines = [
-        "default_install_hook_types: [pre-commit, pre-merge-commit, pre-push]",
+        f"default_install_hook_types: {yaml_text.flow(list(hook_stage.ON_CLIENT))}",
         "repos:",
-        f"  - repo: {yaml_text.scalar(url)}",
-        f"    rev: {yaml_text.scalar(revision)}",
+        f"  - repo: {yaml_text.scalar(origin.url)}",
+        f"    rev: {yaml_text.scalar(origin.revision)}",
         "    hooks:",
     ]
     for hook in pre_commit_config.DECLARED:
-        entry = [f"- id: {hook}", *(f"  {line}" for line in arguments)]
+        entry = [f"- id: {hook}"]
+        if folder:
+            entry.append(f"  args: {yaml_text.flow(['-C', folder])}")
         if hook == pre_commit_config.GATE:
             entry = [f"# {line}" for line in ("With a gate, if you commit results:", *entry)]
         lines += (f"      {line}" for line in entry)
     return lines
 
 
-def _origin() -> tuple[str, str]:
+def _origin() -> _Origin:
     """The repository and revision that this copy was installed from."""
     with suppress(metadata.PackageNotFoundError, KeyError, CannotCheck):
         source = json.loads(metadata.distribution("skewguard").read_text("direct_url.json") or "{}")
         if "vcs_info" in source:
-            return source["url"], source["vcs_info"]["commit_id"]
+            return _Origin(source["url"], source["vcs_info"]["commit_id"])
         clone = unquote(urlparse(source["url"]).path)
         if os.path.exists(os.path.join(clone, ".git")):
             repo = Repo.apart(clone)
-            remote = re.sub(
-                r"(?<=://)[^/]*:[^/]*@|(?<=https://)[^/]*@",
-                "",
-                repo.attempt("remote", "get-url", "origin") or clone,
-            )
-            return remote, repo.require_commit("HEAD")
-    return "URL_OF_SKEWGUARD", f"v{__version__}"
+            remote = repo.attempt("remote", "get-url", "origin") or clone
+            return _Origin(_without_credentials(remote), repo.require_commit("HEAD"))
+    return _Origin("URL_OF_SKEWGUARD", f"v{__version__}")
+
+
+def _without_credentials(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*:[^/]*@|(?<=https://)[^/]*@", "", url)

@@ -20,7 +20,9 @@ class CannotCheck(Exception):
 
 
 def place(path: str | None, line: int | None) -> str:
-    return f"{path}:{line}" if path and line else path or ""
+    if path and line:
+        return f"{path}:{line}"
+    return path or ""
 
 
 def check_size(size: int, path: str) -> None:
@@ -38,4 +40,6 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 
     by_folded = {name.casefold().strip(): name for name in known}
     nearest = difflib.get_close_matches(typed.casefold().strip(), by_folded, n=1)
-    return f" (did you mean {by_folded[nearest[0]]!r}?)" if nearest else ""
+    if not nearest:
+        return ""
+    return f" (did you mean {by_folded[nearest[0]]!r}?)"

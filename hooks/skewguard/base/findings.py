@@ -1,14 +1,12 @@
-"""What a rule reports. Its path is from the git root."""
+"""What a rule reports."""
 
 from typing import NamedTuple
-
-from skewguard.base.errors import place
 
 
 class Finding(NamedTuple):
     rule: str
     message: str
-    path: str | None = None
+    path: str | None = None  # from the git root
     line: int | None = None
     fix: str | None = None
     suite: str | None = None
@@ -18,11 +16,7 @@ class Finding(NamedTuple):
     commit: str | None = None
 
     @property
-    def cells(self) -> tuple[str, str, str]:
-        """Its row under its rule's headline."""
-        about = self.message if self.detail is None else self.detail
-        return place(self.path, self.line), self.scenario or "", about
-
-    @property
     def with_fix(self) -> str:
-        return f"{self.message}. Fix: {self.fix}" if self.fix else self.message
+        if self.fix:
+            return f"{self.message}. Fix: {self.fix}"
+        return self.message

@@ -41,6 +41,34 @@ class Report(NamedTuple):
     def is_degraded(self) -> bool:
         return any(verdict.degraded for verdict in self.verdicts or ())
 
+    @property
+    def ok(self) -> bool:
+        """Unlike the status, it is false for a degraded report."""
+        verdicts = self.verdicts or ()
+        return self.status == FINE and all(verdict.safety == "PASS" for verdict in verdicts)
+
+    @property
+    def level(self) -> str:
+        return "warning" if self.informs else "error"
+
 
 def worst_status(statuses: Sequence[int]) -> int:
-    return next((s for s in (COULD_NOT_CHECK, FINDINGS, BELOW_THRESHOLD) if s in statuses), FINE)
+    for status in (COULD_NOT_CHECK, FINDINGS, BELOW_THRESHOLD):
+        if status in statuses:
+            return status
+    return FINE
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    findings: list[Finding] = []
+    verdicts: list[Verdict] = []
+    sections: list[Section] = []
+    advice: list[Advice] = []
+    for report in reports:
+        findings += report.findings
+        verdicts += report.verdicts or ()
+        sections += report.sections
+        advice += report.advice
+    summaries = dict.fromkeys(report.summary for report in reports if report.summary)
+    status = worst_status([report.status for report in reports])
+    return Report(" ".join(summaries), status, findings, verdicts or None, sections, advice)

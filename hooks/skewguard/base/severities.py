@@ -8,4 +8,6 @@ SEVERITIES = ("critical", "severe", "high", "major", "medium", "moderate", "low"
 
 def label(severity: Any) -> str | None:
     """A severity in the form that compares."""
-    return None if severity is None else str(severity).strip().lower() or None
+    if severity is None:
+        return None
+    return str(severity).strip().lower() or None

@@ -12,10 +12,18 @@ class Tally(NamedTuple):
     ok: bool
 
 
+class Standing(NamedTuple):
+    """How one scenario did."""
+
+    scenario: str
+    severity: str
+    outcome: str
+
+
 class Scores(NamedTuple):
     overall: Tally
     by_severity: dict[str, Tally]  # worst severity first
-    not_passed: list[tuple[str, str, str]]  # scenario, severity and why; worst first
+    not_passed: list[Standing]  # the same
 
     @property
     def ok(self) -> bool:
@@ -27,7 +35,7 @@ class Verdict(NamedTuple):
     subject: str | None
     corpus_hash: str
     oracle_hash: str
-    scores: Scores | None  # None under skew
+    scores: Scores | None = None  # None under skew
     degraded: Scores | None = None  # only under skew, and only on request
 
     @property

@@ -13,10 +13,18 @@ _RUNNER_COMMAND = r"#(?=#(?:vso|teamcity)?\[)"
 def printable(text: str) -> str:
     """One line that neither a terminal nor a CI runner will act on."""
     if not text.isprintable():
-        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+        text = "".join(map(_escaped, text))
     if "##" in text:
         text = re.sub(_RUNNER_COMMAND, r"\\x23", text)
-    return text.replace("::", "\\x3a:", 1) if text.lstrip().startswith("::") else text
+    if text.lstrip().startswith("::"):
+        text = text.replace("::", "\\x3a:", 1)
+    return text
+
+
+def _escaped(character: str) -> str:
+    if character.isprintable():
+        return character
+    return ascii(character)[1:-1]
 
 
 def json_text(value: Any) -> str:
@@ -31,14 +39,12 @@ def shell_word(word: str) -> str:
         return word
     if word.isprintable():
         return "'" + re.sub(_RUNNER_COMMAND, "#''", word.replace("'", "'\"'\"'")) + "'"
-    raw = word.encode(errors="surrogateescape" if _is_path_like(word) else "surrogatepass")
-    escaped = (chr(byte) if bytes([byte]).isalnum() else f"\\x{byte:02x}" for byte in raw)
-    return f"$'{''.join(escaped)}'"
-
-
-def _is_path_like(word: str) -> bool:
-    """Whether its only lone surrogates are those that stand for undecodable bytes."""
-    return not re.search("[\ud800-\udc7f\udd00-\udfff]", word)
+    try:
+        raw = word.encode(errors="surrogateescape")  # a path that is not UTF-8
+    except UnicodeEncodeError:
+        raw = word.encode(errors="surrogatepass")
+    escaped = re.sub(rb"[^A-Za-z0-9]", lambda byte: b"\\x%02x" % ord(byte[0]), raw)
+    return f"$'{escaped.decode()}'"
 
 
 class Fixes(NamedTuple):
@@ -55,19 +61,25 @@ class Fixes(NamedTuple):
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def some(names: Sequence[str]) -> str:
     """The first few names, and how many more there are."""
-    more = f" and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
-    return ", ".join(names[:LISTED]) + more
+    listed = ", ".join(names[:LISTED])
+    if len(names) > LISTED:
+        return f"{listed} and {len(names) - LISTED:,} more"
+    return listed
 
 
 def brief(value: Any) -> str:
     """A value if it is a mere label. Anything longer may be scenario text."""
     text = value if isinstance(value, str) else json_text(value)
-    return text if len(text) <= 32 and text.count(" ") < 3 else f"({len(text):,} characters)"
+    if len(text) <= 32 and text.count(" ") < 3:
+        return text
+    return f"({len(text):,} characters)"
 
 
 def short_hash(declared: str) -> str:

@@ -6,8 +6,6 @@ help.
 
 import argparse
 
-Parser = argparse._ArgumentGroup
-
 COMMANDS = {
     "init": "Adopt a corpus: write the config and a first manifest",
     "check": "Check lockstep and opt-outs in the index, the working tree or commits",

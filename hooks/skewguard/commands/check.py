@@ -4,17 +4,16 @@ It judges the index inside a commit hook, the pushed commit inside a push hook, 
 working tree. Only inside a hook does a change that touches nothing guarded go through unchecked.
 """
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from skewguard.base.report import Report
-from skewguard.commands import Parser
 from skewguard.config.context import Context
 from skewguard.repo import changes, hook_stage
 from skewguard.repo.stored import Commit, Index
-from skewguard.routes import judging
+from skewguard.routes import commits, judging
 
 
-def add_arguments(parser: Parser) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--only", choices=(judging.LOCKSTEP, judging.FLAGS), help="one half only")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--staged", action="store_true", help="judge the index")
@@ -24,24 +23,28 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(args: Namespace, context: Context) -> Report:
-    repo = context.repo
     if args.range is not None:
         from skewguard.routes import ranges
 
         return ranges.judge(context, args.range, args.only)
-    is_chosen = args.staged or args.worktree or args.rev is not None
-    if not is_chosen and (push := hook_stage.push()):
+    if args.rev is not None:
+        return commits.judge_commit(context, args.rev, args.only)
+    if args.staged:
+        return commits.judge_uncommitted(context, Index(context.repo), args.only)
+    if args.worktree:
+        return commits.judge_uncommitted(context, context.worktree(), args.only)
+    return _as_the_hook_asks(context, args.only)
+
+
+def _as_the_hook_asks(context: Context, only: str | None) -> Report:
+    repo = context.repo
+    if push := hook_stage.push():
         from skewguard.routes import pushes
 
         tip = Commit(repo, repo.require_commit(push.tip))
-        return pushes.judge_nearest(context, tip, push.base, args.only)
-    in_commit_hook = not is_chosen and hook_stage.is_committing()
-    revision = args.rev if is_chosen or in_commit_hook else hook_stage.range_end()
-    if revision is not None:
-        commit = Commit(repo, repo.require_commit(revision))
-        return judging.judge(context, commit, context.config(commit), args.only)
-    snapshot = Index(repo) if args.staged or in_commit_hook else context.worktree()
-    change = changes.staged(repo) if in_commit_hook else None
-    config = context.config(snapshot)
-    report = judging.judge(context, snapshot, config, args.only, change)
-    return judging.with_hints(context, snapshot, config, report)
+        return pushes.judge_nearest(context, tip, push.base, only)
+    if hook_stage.is_committing():
+        return commits.judge_uncommitted(context, Index(repo), only, changes.staged(repo))
+    if revision := hook_stage.range_end():
+        return commits.judge_commit(context, revision, only)
+    return commits.judge_uncommitted(context, context.worktree(), only)

@@ -24,6 +24,11 @@ class Shape(NamedTuple):
     format: str | None = None
 
 
+class Comparison(NamedTuple):
+    operator: str
+    bound: str
+
+
 class Gate(NamedTuple):
     """Numbers and verdict values stay the text that was typed, so that they compare exactly."""
 
@@ -37,7 +42,7 @@ class Gate(NamedTuple):
     pass_values: tuple[str, ...]
     fail_values: tuple[str, ...]
     error_values: tuple[str, ...]
-    pass_when: tuple[str, str] | None  # operator and bound
+    pass_when: Comparison | None
     scorers: tuple[str, ...]
 
 

@@ -1,13 +1,12 @@
 """Finds and reads `.skewguard/config.yaml`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from skewguard.base.patterns import Pattern, folders_upward, is_outside, join
 from skewguard.base.severities import label
-from skewguard.config import CONFIG, Config, Gate, Pipelines, Shape, Suite, settings
+from skewguard.config import CONFIG, Comparison, Config, Gate, Pipelines, Shape, Suite
 from skewguard.config.settings import Settings
-from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
 KEYS = {
@@ -19,7 +18,6 @@ KEYS = {
     "pipelines": Pipelines._fields,
 }
 CORPUS_FORMATS = ("json", "jsonl", "yaml", "csv", "tsv")
-RESULTS_FORMATS = ("native", "inspect", "promptfoo", "junit", "rows")
 
 NUMBER = r"[-+]?(?:\d{1,99}(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,3})?"
 
@@ -42,30 +40,26 @@ def folders_among(paths: Iterable[str]) -> list[str]:
     return sorted(start[:-1] for start in starts if not start or start.endswith("/"))
 
 
-def load(snapshot: Snapshot, folder: str, cache: Cache) -> Config:
-    return read(settings.load(snapshot, path_in(folder), cache), folder)
-
-
-def read(top: Settings, folder: str) -> Config:
+def read(top: Settings, folder: str, harnesses: Sequence[str]) -> Config:
     top.only(KEYS["top"]).versioned()
-    suites = tuple(_suite(name, suite, folder) for name, suite in top["suites"].items())
+    suites = tuple(_suite(name, suite, folder, harnesses) for name, suite in top["suites"].items())
     if not suites:
         raise top["suites"].error("must name at least one suite")
-    pipelines = top["pipelines"].only(KEYS["pipelines"])
+    return Config(folder, suites, _pipelines(top["pipelines"], folder))
+
+
+def _pipelines(pipelines: Settings, folder: str) -> Pipelines:
+    pipelines.only(KEYS["pipelines"])
     commands = pipelines["commands"]
-    return Config(
-        folder,
-        suites,
-        Pipelines(
-            _patterns(pipelines["include"], folder),
-            _patterns(pipelines["exclude"], folder),
-            pipelines["flags"].texts(),
-            None if commands.value is None else commands.texts(),
-        ),
+    return Pipelines(
+        include=_patterns(pipelines["include"], folder),
+        exclude=_patterns(pipelines["exclude"], folder),
+        flags=pipelines["flags"].texts(),
+        commands=None if commands.value is None else commands.texts(),
     )
 
 
-def _suite(name: str, suite: Settings, folder: str) -> Suite:
+def _suite(name: str, suite: Settings, folder: str, harnesses: Sequence[str]) -> Suite:
     suite.only(KEYS["suite"])
     corpus, oracle = suite["corpus"].only(KEYS["corpus"]), suite["oracle"].only(KEYS["oracle"])
     paths = _patterns(corpus["paths"], folder)
@@ -81,7 +75,7 @@ def _suite(name: str, suite: Settings, folder: str) -> Suite:
         oracle_files=_patterns(oracle["files"], folder),
         oracle_ignore=_oracle_ignore(oracle["ignore"]),
         rebuild=oracle["rebuild"].text(),
-        gate=_gate(suite["gate"], folder) if "gate" in suite else None,
+        gate=_gate(suite["gate"], folder, harnesses) if "gate" in suite else None,
     )
 
 
@@ -104,13 +98,13 @@ def _oracle_ignore(ignore: Settings) -> tuple[str, ...]:
     return ignore.texts()
 
 
-def _gate(gate: Settings, folder: str) -> Gate:
+def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
     gate.only(KEYS["gate"])
     return Gate(
         results=_patterns(gate["results"], folder),
-        min_pass_rate=_by_severity(gate["min_pass_rate"], is_rate=True),
-        weights=_by_severity(gate["weights"], is_rate=False),
-        format=gate["format"].choice(RESULTS_FORMATS),
+        min_pass_rate=_by_severity(gate["min_pass_rate"], _rate),
+        weights=_by_severity(gate["weights"], _weight),
+        format=gate["format"].choice(harnesses),
         id=gate["id"].texts(),
         verdict=gate["verdict"].text(),
         where={field: value.required() for field, value in gate["where"].items()},
@@ -122,26 +116,37 @@ def _gate(gate: Settings, folder: str) -> Gate:
     )
 
 
-def _by_severity(numbers: Settings, *, is_rate: bool) -> dict[str, str]:
+def _by_severity(numbers: Settings, read_number: Callable[[Settings], str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for name, number in numbers.items():
-        text, severity = number.required().strip(), label(name) or ""
-        value = float(text) if re.fullmatch(NUMBER, text) else -1
-        if not (0 <= value <= 1 if is_rate else 0 < value < float("inf")):
-            raise number.error(f"must be a number {'from 0 to 1' if is_rate else 'above 0'}")
+        text, severity = read_number(number), label(name) or ""
         if severity in found:
             raise number.error("is given twice; letter case does not count")
         found[severity] = text
     return found
 
 
-def _comparison(condition: Settings) -> tuple[str, str] | None:
+def _rate(number: Settings) -> str:
+    text = number.required().strip()
+    if not re.fullmatch(NUMBER, text) or not 0 <= float(text) <= 1:
+        raise number.error("must be a number from 0 to 1")
+    return text
+
+
+def _weight(number: Settings) -> str:
+    text = number.required().strip()
+    if not re.fullmatch(NUMBER, text) or not 0 < float(text) < float("inf"):
+        raise number.error("must be a number above 0")
+    return text
+
+
+def _comparison(condition: Settings) -> Comparison | None:
     if condition.value is None:
         return None
     match = re.fullmatch(rf"\s*([<>]=?|[=!]=)\s*({NUMBER})\s*", condition.required())
     if not match:
         raise condition.error('must be a comparison in quotes, such as "< 0.5"')
-    return match[1], match[2]
+    return Comparison(*match.groups())
 
 
 def _patterns(patterns: Settings, folder: str) -> tuple[Pattern, ...]:

@@ -1,75 +1,78 @@
 """The repository and the options that every command starts from."""
 
 import os
-from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from skewguard.base import progress
 from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.patterns import join, relative
 from skewguard.base.wording import Fixes, shell_word, some
-from skewguard.config import Config, Suite, config_file
-from skewguard.lockstep.suite_state import SuiteState
+from skewguard.config import Config, Suite, config_file, settings
 from skewguard.repo import hook_stage
 from skewguard.repo.cache import Cache
 from skewguard.repo.git import Repo
 from skewguard.repo.snapshot import Snapshot
 
 
-class Context:
-    def __init__(self, repo: Repo, cache: Cache, folder: str | None, suite: str | None) -> None:
-        """`folder` and `suite` are -C and --suite as typed."""
-        self.repo = repo
-        self.cache = cache
-        self.folder = folder
-        self.suite = suite
-
-    @classmethod
-    @contextmanager
-    def opened(cls, args: Namespace) -> Iterator["Context"]:
-        repo = Repo.containing(args.folder or ".")
-        cache = Cache(None if args.no_cache else repo.git_dir)
-        with progress.shown():
-            yield cls(repo, cache, args.folder, args.suite)
-        cache.save()
+class Context(NamedTuple):
+    repo: Repo
+    cache: Cache
+    folder: str | None  # -C, as typed
+    suite: str | None  # --suite
+    harnesses: Sequence[str]  # what `gate.format` may name; their table lies above this package
 
     def within(self, folder: str) -> "Context":
         """For a config that a hook found below the git root."""
-        return Context(self.repo, self.cache, folder or None, self.suite)
+        return self._replace(folder=folder or None)
 
     def worktree(self) -> Snapshot:
         from skewguard.repo.worktree import Worktree
 
         return Worktree(self.repo)
 
+    def config_in(self, snapshot: Snapshot, folder: str) -> Config:
+        top = settings.load(snapshot, config_file.path_in(folder), self.cache)
+        return config_file.read(top, folder, self.harnesses)
+
     def find_config(self, snapshot: Snapshot) -> Config | None:
+        """The config at or above where the user stands."""
         folder = config_file.nearest_folder(snapshot, self.repo.prefix)
-        return None if folder is None else config_file.load(snapshot, folder, self.cache)
+        if folder is None:
+            return None
+        return self.config_in(snapshot, folder)
 
     def config(self, snapshot: Snapshot) -> Config:
-        if config := self.find_config(snapshot):
-            return config
+        config = self.find_config(snapshot)
+        if config is None:
+            raise self.no_config(snapshot)
+        return config
+
+    def no_config(self, snapshot: Snapshot) -> CannotCheck:
         here = self.repo.prefix
         if elsewhere := config_file.all_folders(snapshot):
             hint = "pass " + some([f"-C {shell_word(relative(f, here))}" for f in elsewhere])
         else:
             hint = "if you have one, stage it with `git add`; to write one, run `skewguard init`"
-        raise CannotCheck(f"no config in {snapshot.name}; {hint}", config_file.path_in(here))
+        return CannotCheck(f"no config in {snapshot.name}; {hint}", config_file.path_in(here))
 
-    def states(self, snapshot: Snapshot, config: Config) -> list[SuiteState]:
-        """The suites that --suite leaves."""
-        suites = [suite for suite in config.suites if self.suite in (None, suite.name)]
+    def wants(self, suite: Suite) -> bool:
+        return self.suite in (None, suite.name)
+
+    def suites(self, config: Config) -> list[Suite]:
+        """Those that --suite leaves."""
+        suites = list(filter(self.wants, config.suites))
         if not suites:
             hint = suggestion(self.suite or "", (suite.name for suite in config.suites))
             raise CannotCheck(f"has no suite {self.suite!r}{hint}", config.path)
-        return [SuiteState(snapshot, config, suite, self.cache) for suite in suites]
+        return suites
 
     def fixes(self, config: Config, suite: Suite | None = None) -> Fixes:
-        folder = self.folder and relative(self.folder, hook_stage.users_folder())
-        options = ("-C", folder) if folder else ()
-        needs_name = suite and len(config.suites) > 1
-        return Fixes((*options, "--suite", suite.name) if suite and needs_name else options)
+        options: tuple[str, ...] = ()
+        if folder := self.folder and relative(self.folder, hook_stage.users_folder()):
+            options += ("-C", folder)
+        if suite and len(config.suites) > 1:
+            options += ("--suite", suite.name)
+        return Fixes(options)
 
     def meanings(self, typed: str, config: Config) -> list[str]:
         """What a path may mean: from here, from the config's folder, or as output prints it."""
@@ -82,12 +85,10 @@ class Context:
     def git_add(self, *paths: str) -> str:
         """A command that works where the user stands."""
         at_root = os.path.samefile(".", self.repo.folder) and not hook_stage.users_folder()
-        words = (path if at_root and path[0] not in "-:" else f":/{path}" for path in paths)
-        return " ".join(["git add", *map(shell_word, words)])
 
+        def pathspec(path: str) -> str:
+            if at_root and not path.startswith(("-", ":")):
+                return shell_word(path)
+            return shell_word(f":/{path}")
 
-def one_suite(states: list[SuiteState]) -> SuiteState:
-    if len(states) > 1:
-        names = some([state.suite.name for state in states])
-        raise CannotCheck(f"pass --suite to say which suite these results are for: {names}")
-    return states[0]
+        return " ".join(["git add", *map(pathspec, paths)])

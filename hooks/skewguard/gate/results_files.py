@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, BinaryIO, Protocol
 
@@ -10,6 +10,7 @@ from skewguard import formats
 from skewguard.base.patterns import Pattern, join
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.formats import Document, json_file
+from skewguard.gate import harnesses
 from skewguard.repo.disk import read_file
 from skewguard.repo.git import Repo
 
@@ -36,19 +37,23 @@ class Disk:
     def select(self, pattern: Pattern) -> list[str]:
         if not pattern.glob and self.has(pattern.root):
             return [pattern.root]
-        found: list[str] = []
+        return sorted(filter(pattern.matches, self._within_reach(pattern)))
+
+    def _within_reach(self, pattern: Pattern) -> Iterator[str]:
         seen = set()
-        for folder, subfolders, names in os.walk(
-            self._repo.on_disk(pattern.root), followlinks=True
-        ):
-            here = join(os.path.relpath(folder, self._repo.folder).replace(os.sep, "/"), "")
-            is_new = os.path.realpath(folder) not in seen
+        top = self._repo.on_disk(pattern.root)
+        for folder, subfolders, names in os.walk(top, followlinks=True):
+            if os.path.realpath(folder) in seen:  # by way of a symlink
+                subfolders.clear()
+                continue
             seen.add(os.path.realpath(folder))
+            here = join(os.path.relpath(folder, self._repo.folder).replace(os.sep, "/"), "")
             subfolders[:] = [
-                n for n in subfolders if is_new and n != ".git" and pattern.may_reach(join(here, n))
+                name
+                for name in subfolders
+                if name != ".git" and pattern.may_reach(join(here, name))
             ]
-            found += filter(pattern.matches, (join(here, name) for name in names if is_new))
-        return sorted(found)
+            yield from (join(here, name) for name in names)
 
     def has(self, path: str) -> bool:
         return os.path.isfile(self._repo.on_disk(path))
@@ -62,16 +67,19 @@ class Disk:
 
 def matching(store: Store, pattern: Pattern) -> list[str]:
     """A folder stands for the files in it whose extension a reader knows."""
-    return [
-        path
-        for path in store.select(pattern)
-        if not path.endswith(RUN_MANIFEST_SUFFIX)
-        and (
-            formats.format_of(path)
-            or path.lower().endswith((".eval", ".xml"))
-            or (pattern.names(path) and not os.path.basename(path).startswith("."))
-        )
-    ]
+
+    def holds_results(path: str) -> bool:
+        if path.endswith(RUN_MANIFEST_SUFFIX):
+            return False
+        if formats.format_of(path) or path.lower().endswith(harnesses.EXTENSIONS):
+            return True
+        return pattern.names(path) and not os.path.basename(path).startswith(".")
+
+    return list(filter(holds_results, store.select(pattern)))
+
+
+def all_matching(store: Store, patterns: Iterable[Pattern]) -> list[str]:
+    return [path for pattern in patterns for path in matching(store, pattern)]
 
 
 class ResultsFile:
@@ -107,4 +115,6 @@ class ResultsFile:
 def _layout_of(data: bytes) -> str:
     if re.match(rb"\s*\{.*\}\s*\n\s*\{", data):
         return "jsonl"
-    return "json" if re.match(rb"\s*[\[{]", data) else "csv"
+    if re.match(rb"\s*[\[{]", data):
+        return "json"
+    return "csv"

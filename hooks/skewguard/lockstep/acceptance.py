@@ -1,23 +1,23 @@
 """What a manifest becomes when the user accepts named changes. Nothing else is blessed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from skewguard.base.hashing import canon
 from skewguard.base.severities import label
 from skewguard.config import Shape
-from skewguard.lockstep import skew
+from skewguard.lockstep import agreement
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.manifest import Manifest, is_blank
+from skewguard.lockstep.manifest import Entry, Manifest, is_blank
 
 
 class Accepted(NamedTuple):
     manifest: Manifest
-    added: list[str]
-    updated: list[str]
-    kept: list[str]  # of the updated: those that changed and keep their expectation
-    dropped: list[str]
-    files: list[str]
+    added: Sequence[str] = ()
+    updated: Sequence[str] = ()
+    kept: Sequence[str] = ()  # of the updated: those that changed and keep their expectation
+    dropped: Sequence[str] = ()
+    files: Sequence[str] = ()
 
 
 def accept(
@@ -28,43 +28,53 @@ def accept(
     files: Collection[str],
     expect: str | None,
 ) -> Accepted:
-    entries = dict(before.entries)
-    added, updated, kept, dropped = [], [], [], []
-    states_expectations, hash_matches = before.states_expectations, before.declares(corpus.hash)
-    for id_ in sorted(ids):
-        old = entries.get(id_)
-        if id_ not in corpus.pins:
-            del entries[id_]
-            dropped.append(id_)
-        elif old is None:
-            if states_expectations:
-                fresh = {"required": True, "expected": None}
-                fresh = {"severity": None, **fresh} if shape.severity else fresh
-                entries[id_] = _entry(fresh, id_, corpus, shape, expect)
-                added.append(id_)
-        else:
-            new = _entry(old, id_, corpus, shape, expect if states_expectations else None)
-            if new != old or (corpus.expected is not None and canon(new) != canon(old)):
-                entries[id_] = new
-                updated.append(id_)
-                changed = not skew.agrees(old.get("scenario_hash"), corpus.pins[id_], hash_matches)
-                if changed and canon(new.get("expected")) == canon(old.get("expected")):
-                    kept.append(id_)
-
+    named = sorted(ids)
+    dropped = [id_ for id_ in named if id_ not in corpus.pins]
+    added = _new_entries(corpus, before, shape, named, expect)
+    updated = _updated_entries(corpus, before, shape, named, expect)
+    entries = {**before.entries, **added, **updated}
+    for id_ in dropped:
+        del entries[id_]
     fields = {**before.fields, "expectations": entries}
-    accepted_files = [path for path in skew.changed_files(corpus, before) if path in files]
+
+    accepted_files = [path for path in agreement.changed_files(corpus, before) if path in files]
     if accepted_files:
-        pins = {**before.files, **{path: corpus.files.get(path) for path in accepted_files}}
-        fields["files"] = {path: pin for path, pin in pins.items() if pin}
-    after = Manifest(before.path, fields)
-    if not hash_matches and _all_agree(corpus, after):
-        after = Manifest(before.path, _declaring(fields, corpus.hash))
-    return Accepted(after, added, updated, kept, dropped, accepted_files)
+        fields["files"] = _file_pins(corpus, before, accepted_files)
+    after = _with_hash_if_settled(corpus, Manifest(before.path, fields))
+    kept = _keeping_their_expectation(corpus, before, updated)
+    return Accepted(after, list(added), list(updated), kept, dropped, accepted_files)
 
 
-def _entry(
-    old: dict[str, Any], id_: str, corpus: Corpus, shape: Shape, expect: str | None
-) -> dict[str, Any]:
+def _new_entries(
+    corpus: Corpus, before: Manifest, shape: Shape, ids: Sequence[str], expect: str | None
+) -> dict[str, Entry]:
+    if not before.states_expectations:
+        return {}  # only the team knows what its entries hold
+    empty: Entry = {"required": True, "expected": None}
+    if shape.severity:
+        empty = {"severity": None, **empty}
+    new = [id_ for id_ in ids if id_ in corpus.pins and id_ not in before.entries]
+    return {id_: _entry(empty, id_, corpus, shape, expect) for id_ in new}
+
+
+def _updated_entries(
+    corpus: Corpus, before: Manifest, shape: Shape, ids: Sequence[str], expect: str | None
+) -> dict[str, Entry]:
+    if not before.states_expectations:
+        expect = None
+    updated = {}
+    for id_ in ids:
+        old = before.entries.get(id_)
+        if old is None or id_ not in corpus.pins:
+            continue
+        new = _entry(old, id_, corpus, shape, expect)
+        # To Python, an expectation of 1 equals one of true or 1.0.
+        if new != old or (corpus.expected is not None and canon(new) != canon(old)):
+            updated[id_] = new
+    return updated
+
+
+def _entry(old: Entry, id_: str, corpus: Corpus, shape: Shape, expect: str | None) -> Entry:
     entry = dict(old)
     if shape.severity and label(old.get("severity")) != label(corpus.severities[id_]):
         entry["severity"] = corpus.severities[id_]
@@ -72,18 +82,35 @@ def _entry(
         entry["expected"] = corpus.expected[id_]
     elif expect is not None and is_blank(old.get("expected")):
         entry["expected"] = expect
-    if not skew.agrees(old.get("scenario_hash"), corpus.pins[id_], hash_matches=False):
+    if not agreement.agrees(old.get("scenario_hash"), corpus.pins[id_], hash_matches=False):
         entry["scenario_hash"] = corpus.pins[id_]
     return entry
 
 
-def _all_agree(corpus: Corpus, manifest: Manifest) -> bool:
-    checks = (skew.undecided, skew.lost_required, skew.changed_files)
-    return not any(check(corpus, manifest) for check in checks)
+def _keeping_their_expectation(
+    corpus: Corpus, before: Manifest, updated: dict[str, Entry]
+) -> list[str]:
+    hash_matches = before.declares(corpus.hash)
+    kept = []
+    for id_, new in updated.items():
+        old = before.entries[id_]
+        has_changed = not agreement.agrees(old.get("scenario_hash"), corpus.pins[id_], hash_matches)
+        if has_changed and canon(new.get("expected")) == canon(old.get("expected")):
+            kept.append(id_)
+    return kept
 
 
-def _declaring(fields: dict[str, Any], corpus_hash: str) -> dict[str, Any]:
-    declared = fields.get("corpus_hash")
-    if declared and ":" not in declared:  # the team's harness compares bare hex
-        corpus_hash = corpus_hash.partition(":")[2]
-    return {**fields, "corpus_hash": corpus_hash}
+def _file_pins(corpus: Corpus, before: Manifest, accepted: Sequence[str]) -> dict[str, Any]:
+    pins = {**before.files, **{path: corpus.files.get(path) for path in accepted}}
+    return {path: pin for path, pin in pins.items() if pin}
+
+
+def _with_hash_if_settled(corpus: Corpus, manifest: Manifest) -> Manifest:
+    """The new hash would vouch for whatever has no pin, so it waits for the last decision."""
+    open_questions = (agreement.undecided, agreement.lost_required, agreement.changed_files)
+    if manifest.declares(corpus.hash) or any(ask(corpus, manifest) for ask in open_questions):
+        return manifest
+    declared = corpus.hash
+    if manifest.declared_hash and ":" not in manifest.declared_hash:
+        declared = declared.partition(":")[2]  # the team's harness compares bare hex
+    return Manifest(manifest.path, {**manifest.fields, "corpus_hash": declared})

@@ -7,6 +7,8 @@ from skewguard.base import hashing
 # The pin of an entry that both sides of a merge changed. It matches no scenario.
 CONTESTED = "conflict"
 
+Entry = dict[str, Any]
+
 
 def is_blank(expected: Any) -> bool:
     if isinstance(expected, str):
@@ -19,8 +21,8 @@ class Manifest(NamedTuple):
     fields: dict[str, Any]
 
     @property
-    def entries(self) -> dict[str, dict[str, Any]]:
-        entries: dict[str, dict[str, Any]] = self.fields["expectations"]
+    def entries(self) -> dict[str, Entry]:
+        entries: dict[str, Entry] = self.fields["expectations"]
         return entries
 
     @property

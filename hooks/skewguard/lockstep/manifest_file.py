@@ -1,49 +1,57 @@
 """Reads the oracle manifest."""
 
-import re
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from skewguard import formats
 from skewguard.base import hashing
 from skewguard.base.errors import CannotCheck, suggestion
-from skewguard.formats import Document
+from skewguard.formats import Document, Trail
 from skewguard.lockstep.manifest import Manifest
 
 
-def read(data: bytes, path: str) -> tuple[Manifest, Document]:
+class ManifestFile(NamedTuple):
+    manifest: Manifest
+    document: Document
+
+    def line_of(self, scenario: str | None) -> int | None:
+        """The line of a scenario's entry, or else of the declared hash."""
+        if scenario:
+            return self.document.line(("expectations", scenario))
+        return self.document.line(("corpus_hash",))
+
+
+def read(data: bytes, path: str) -> ManifestFile:
     try:
         document = formats.read_document(data, path)
     except CannotCheck:
         if line := formats.conflict_line(data):
             raise CannotCheck("has a merge conflict; run: skewguard sync", path, line) from None
         raise
-    fields = document.value
-
-    def error(problem: str, *trail: str) -> CannotCheck:
-        return CannotCheck(problem, path, document.line(trail))
-
-    if not isinstance(fields, dict) or "expectations" not in fields:
-        hint = suggestion("expectations", fields) if isinstance(fields, dict) else ""
-        raise error(f"is no manifest: it has no 'expectations'{hint}")
-    if not isinstance(fields["expectations"], dict):
-        raise error("'expectations' must be a mapping from id to entry", "expectations")
-    for scenario_id, entry in fields["expectations"].items():
-        if problem := _entry_problem(entry):
-            raise error(f"the entry {scenario_id!r}: {problem}", "expectations", scenario_id)
-    files = fields.get("files") or {}
-    if not isinstance(files, dict) or not all(isinstance(pin, str) for pin in files.values()):
-        raise error("'files' must be a mapping from path to hex digest", "files")
-    declared = fields.get("corpus_hash")
-    if not isinstance(declared, str | None):
-        raise error("'corpus_hash' must be text", "corpus_hash")
-    try:
-        hashing.algorithm_of(declared)
-    except ValueError as unknown:
-        raise error(f"corpus_hash: {unknown}", "corpus_hash") from None
-    return Manifest(path, fields), document
+    for problem, trail in _problems(document.value):
+        raise CannotCheck(problem, path, document.line(trail))
+    return ManifestFile(Manifest(path, document.value), document)
 
 
-def _entry_problem(entry: Any) -> str | None:
+def _problems(fields: Any) -> Iterator[tuple[str, Trail]]:
+    """What is wrong, and where."""
+    if not isinstance(fields, dict):
+        yield "is no manifest: it has no 'expectations'", ()
+    elif "expectations" not in fields:
+        yield f"is no manifest: it has no 'expectations'{suggestion('expectations', fields)}", ()
+    elif not isinstance(fields["expectations"], dict):
+        yield "'expectations' must be a mapping from id to entry", ("expectations",)
+    else:
+        for id_, entry in fields["expectations"].items():
+            if problem := entry_problem(entry):
+                yield f"the entry {id_!r}: {problem}", ("expectations", id_)
+        if not _are_pins(fields.get("files") or {}):
+            yield "'files' must be a mapping from path to hex digest", ("files",)
+        if problem := _hash_problem(fields.get("corpus_hash")):
+            yield problem, ("corpus_hash",)
+
+
+def entry_problem(entry: Any) -> str | None:
     if type(entry) is not dict:
         return "it must be a mapping"
     if type(entry.get("required", False)) is not bool:
@@ -55,18 +63,15 @@ def _entry_problem(entry: Any) -> str | None:
     return None
 
 
-def timestamps(manifest: Manifest) -> list[str]:
-    """Dotted paths of the team's fields that look like the time of a build."""
+def _are_pins(files: Any) -> bool:
+    return isinstance(files, dict) and all(isinstance(pin, str) for pin in files.values())
 
-    def search(mapping: dict[str, Any], prefix: str) -> list[str]:
-        found = []
-        for key, value in mapping.items():
-            if isinstance(value, dict):
-                found += search(value, f"{prefix}{key}.")
-            elif re.match(r"\d{4}-\d\d-\d\d", str(value)) or (
-                re.search(r"_at$|At$|time|date", key) and isinstance(value, int | float)
-            ):
-                found.append(prefix + key)
-        return found
 
-    return search({k: v for k, v in manifest.fields.items() if k != "expectations"}, "")
+def _hash_problem(declared: Any) -> str | None:
+    if not isinstance(declared, str | None):
+        return "'corpus_hash' must be text"
+    try:
+        hashing.algorithm_of(declared)
+    except ValueError as unknown:
+        return f"corpus_hash: {unknown}"
+    return None

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from skewguard import formats
 from skewguard.base.errors import CannotCheck
@@ -52,6 +52,14 @@ def _yaml(manifest: Manifest, previous: bytes) -> str:
     return _OldYaml(Document({}), [], reuse=False).rewritten(manifest.fields)
 
 
+class _Span(NamedTuple):
+    """The lines of one key, counted from 0."""
+
+    start: int = 0  # of the comments above it
+    own: int = 0
+    end: int = 0  # where the next key's comments start
+
+
 class _OldYaml:
     def __init__(self, document: Document, lines: list[str], reuse: bool) -> None:
         self._document = document
@@ -61,49 +69,48 @@ class _OldYaml:
     def rewritten(self, fields: dict[str, Any]) -> str:
         old = self._document.value
         spans = self._spans((), old, 0, len(self._lines))
-
-        def field(key: str) -> list[str]:
-            if key not in _ONE_A_LINE or not fields[key]:
-                return self._item(key, fields[key], old, spans, "")
-            start, own, end = spans.get(key, (0, 0, 0))
-            old_items = old.get(key) or {}
-            inner = self._spans((key,), old_items, own + 1, end)
-            first = next((self._lines[line] for _, line, _ in inner.values()), "  .")
-            indent = first[: -len(first.lstrip())] or "  "
-            items = (
-                self._item(n, fields[key][n], old_items, inner, indent) for n in sorted(fields[key])
-            )
-            comments = yaml_text.comments(self._lines[start : own + 1 if inner else end], "")
-            return [*comments, f"{key}:", *(line for item in items for line in item)]
-
-        lines = [line for key in fields for line in field(key)]
+        lines = []
+        for key, value in fields.items():
+            if key in _ONE_A_LINE and value:
+                lines += self._one_a_line(key, value, spans.get(key, _Span()))
+            else:
+                lines += self._item(key, value, old, spans, "")
         return "\n".join(lines).rstrip("\n") + "\n"
+
+    def _one_a_line(self, key: str, items: dict[str, Any], span: _Span) -> list[str]:
+        old = self._document.value.get(key) or {}
+        spans = self._spans((key,), old, span.own + 1, span.end)
+        indent, heading_end = "  ", span.end
+        if spans:
+            first = self._lines[next(iter(spans.values())).own]
+            indent, heading_end = first[: -len(first.lstrip())] or indent, span.own + 1
+        lines = [*yaml_text.comments(self._lines[span.start : heading_end], ""), f"{key}:"]
+        for name in sorted(items):
+            lines += self._item(name, items[name], old, spans, indent)
+        return lines
 
     def _spans(
         self, trail: tuple[str, ...], mapping: dict[str, Any], start: int, end: int
-    ) -> dict[str, tuple[int, int, int]]:
-        """For each key: where its comments start, its own line, and where the next key's start."""
+    ) -> dict[str, _Span]:
         own = [(self._document.line((*trail, key)) or 0) - 1 for key in mapping]
         if not own or own[0] < start or any(a >= b for a, b in pairwise([*own, end])):
             return {}  # flow style, or merged in from elsewhere
-        starts = [start]
-        for line in own[1:]:
-            while self._lines[line - 1].lstrip()[:1] in ("", "#"):
-                line -= 1
-            starts.append(line)
-        return dict(zip(mapping, zip(starts, own, [*starts[1:], end], strict=True), strict=True))
+        starts = [start, *map(self._start_of_comments, own[1:])]
+        return dict(zip(mapping, map(_Span, starts, own, [*starts[1:], end]), strict=True))
+
+    def _start_of_comments(self, line: int) -> int:
+        while self._lines[line - 1].lstrip()[:1] in ("", "#"):
+            line -= 1
+        return line
 
     def _item(
-        self,
-        key: str,
-        value: Any,
-        old: dict[str, Any],
-        spans: dict[str, tuple[int, int, int]],
-        indent: str,
+        self, key: str, value: Any, old: dict[str, Any], spans: dict[str, _Span], indent: str
     ) -> list[str]:
-        start, _, end = spans.get(key, (0, 0, 0))
+        span = spans.get(key, _Span())
+        lines = self._lines[span.start : span.end]
         if self._reuse and key in spans and canon(old[key]) == canon(value):
-            lines = self._lines[start:end]
-            return lines[:-1] if end == len(self._lines) and not lines[-1] else lines
-        comments = yaml_text.comments(self._lines[start:end], f"{key} {old.get(key)}")
+            if span.end == len(self._lines) and not lines[-1]:
+                lines.pop()
+            return lines
+        comments = yaml_text.comments(lines, f"{key} {old.get(key)}")
         return [indent + line for line in (*comments, yaml_text.flow({key: value})[1:-1])]

@@ -1,96 +1,44 @@
-"""Do a corpus and its oracle manifest belong together?"""
+"""The lockstep rules: one pure function for each way in which corpus and manifest can disagree."""
 
-import posixpath
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 from skewguard.base.findings import Finding
 from skewguard.base.hashing import canon
-from skewguard.base.patterns import join, relative
+from skewguard.base.patterns import join
 from skewguard.base.severities import label
 from skewguard.base.wording import Fixes, brief, short_hash
 from skewguard.config import Suite
+from skewguard.lockstep import agreement, sync_fix
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import CONTESTED, Manifest, is_blank
 
-EXPECT_PLACEHOLDER = "VALUE"
-_MOST_IDS, _MOST_FILES = 8, 40  # in one printed command
 
+class _Skew(NamedTuple):
+    """A disagreement over one scenario of the corpus."""
 
-def agrees(pin: str | None, actual: str | None, hash_matches: bool) -> bool:
-    """Without a pin, only the declared hash can vouch for a scenario or a file."""
-    return pin.lower() == actual if pin else hash_matches
-
-
-def changed_files(corpus: Corpus, manifest: Manifest) -> list[str]:
-    # A manifest that pins files must pin them all, or a pasted hash would bless a new one.
-    vouched = manifest.declares(corpus.hash) and "files" not in manifest.fields
-    pins, actual = manifest.files, corpus.files
-    return [p for p in sorted({*pins, *actual}) if not agrees(pins.get(p), actual.get(p), vouched)]
-
-
-def lost_required(corpus: Corpus, manifest: Manifest) -> list[str]:
-    entries = manifest.entries
-    return sorted(
-        id_ for id_ in entries.keys() - corpus.pins.keys() if entries[id_].get("required")
-    )
-
-
-def undecided(corpus: Corpus, manifest: Manifest) -> list[str]:
-    """The scenarios that the manifest does not vouch for as they are now."""
-    entries, hash_matches = manifest.entries, manifest.declares(corpus.hash)
-    return [
-        id_
-        for id_, pin in corpus.pins.items()
-        if id_ not in entries or not agrees(entries[id_].get("scenario_hash"), pin, hash_matches)
-    ]
+    rule: str
+    scenario: str
+    problem: str
+    detail: str = ""
+    needs_value: bool = False  # naming it to `sync` is not enough
 
 
 def check(
     corpus: Corpus, manifest: Manifest, suite: Suite, folder: str, fixes: Fixes
 ) -> list[Finding]:
     """`folder` holds the config."""
-
-    def fix(names: Sequence[str], *options: str) -> str:
-        return suite.rebuild or fixes.command("sync", names, *options)
-
-    findings = []
-    expect = () if suite.shape.expected else ("--expect", EXPECT_PLACEHOLDER)
-    for rule, id_, message, detail in _scenario_skew(corpus, manifest, suite):
-        is_open = rule == "missing-expectation" and id_ in manifest.entries
-        command = fix([id_], *(expect if is_open else ()))
-        path, line = corpus.paths[id_], corpus.lines[id_]
-        findings.append(
-            Finding(rule, f"{id_} {message}", path, line, command, suite.name, id_, detail)
-        )
-    for id_ in lost_required(corpus, manifest):
-        message = f"{id_} is required by the oracle and is not in the corpus"
-        findings.append(
-            Finding("missing-scenario", message, manifest.path, 0, fix([id_]), suite.name, id_, "")
-        )
-    for path in changed_files(corpus, manifest):
-        if path not in corpus.files:
-            detail = "is pinned by the oracle and is gone from the corpus"
-        else:
-            detail = "differs from its pin" if path in manifest.files else "has no pin"
-        findings.append(
-            Finding(
-                "scenario-changed",
-                f"{path} {detail}",
-                join(folder, path),
-                1,
-                fix([path]),
-                suite.name,
-                None,
-                f"this file {detail}",
-            )
-        )
+    findings = [
+        *(_finding(skew, corpus, suite, fixes) for skew in _by_scenario(corpus, manifest, suite)),
+        *_missing_scenarios(corpus, manifest, suite, fixes),
+        *_changed_files(corpus, manifest, suite, folder, fixes),
+    ]
     if not manifest.declares(corpus.hash):
         declared = short_hash(manifest.declared_hash or "no hash")
         message = f"the oracle declares {declared} and the corpus is {short_hash(corpus.hash)}"
-        command = sync_command(corpus, manifest, suite, folder, fixes, findings)
+        fix = sync_fix.for_all(corpus, manifest, suite, folder, fixes, findings)
         findings.append(
-            Finding("corpus-hash-mismatch", message, manifest.path, 0, command, suite.name)
+            Finding("corpus-hash-mismatch", message, manifest.path, fix=fix, suite=suite.name)
         )
     return findings
 
@@ -99,90 +47,131 @@ def is_skewed(corpus: Corpus, manifest: Manifest, suite: Suite) -> bool:
     return not manifest.declares(corpus.hash) or bool(check(corpus, manifest, suite, "", Fixes()))
 
 
-def _scenario_skew(
-    corpus: Corpus, manifest: Manifest, suite: Suite
-) -> Iterator[tuple[str, str, str, str]]:
-    """The rule, id, message and detail of each disagreement over a scenario of the corpus."""
+def _by_scenario(corpus: Corpus, manifest: Manifest, suite: Suite) -> list[_Skew]:
+    """In the corpus's order. One cause gives one finding."""
+    found = list(_missing_expectations(corpus, manifest))
+    found += _other_expectations(corpus, manifest, {skew.scenario for skew in found})
+    if suite.shape.severity:
+        found += _other_severities(corpus, manifest)
+    found += _changed_scenarios(corpus, manifest, {skew.scenario for skew in found})
+    if len(found) > 1:
+        order = {id_: position for position, id_ in enumerate(corpus.pins)}
+        found.sort(key=lambda skew: order[skew.scenario])
+    return found
+
+
+def _missing_expectations(corpus: Corpus, manifest: Manifest) -> Iterator[_Skew]:
     entries, needs_expected = manifest.entries, manifest.states_expectations
-    severities = corpus.severities if suite.shape.severity else None
-    for id_, pin in corpus.pins.items():
+    for id_ in corpus.pins:
         entry = entries.get(id_)
         if entry is None:
-            yield "missing-expectation", id_, f"is in the corpus and not in {manifest.path}", ""
+            yield _Skew("missing-expectation", id_, f"is in the corpus and not in {manifest.path}")
+        elif needs_expected and is_blank(entry.get("expected")):
+            problem = f"has an empty expectation in {manifest.path}"
+            yield _Skew("missing-expectation", id_, problem, "empty", corpus.expected is None)
+
+
+def _other_expectations(
+    corpus: Corpus, manifest: Manifest, explained: Collection[str]
+) -> Iterator[_Skew]:
+    entries = manifest.entries
+    for id_, ours in (corpus.expected or {}).items():
+        if id_ in explained:
             continue
-        explained = False
-        if needs_expected and is_blank(entry.get("expected")):
-            explained = True
-            yield (
-                "missing-expectation",
-                id_,
-                f"has an empty expectation in {manifest.path}",
-                "empty",
-            )
-        elif corpus.expected is not None and not _same(corpus.expected[id_], entry.get("expected")):
-            explained = True
-            sides = _sides(corpus.expected[id_], entry.get("expected"))
-            yield "expectation-mismatch", id_, f"expects something else ({sides})", sides
-        if severities is not None:
-            ours, theirs = severities[id_], entry.get("severity")
-            if ours != theirs and label(ours) != label(theirs):
-                explained = True
-                sides = _sides(ours, theirs)
-                yield "severity-mismatch", id_, f"has another severity ({sides})", sides
-        pinned = entry.get("scenario_hash")
-        if pinned != pin and not explained and not agrees(pinned, pin, hash_matches=True):
-            if pinned == CONTESTED:
-                yield (
-                    "scenario-changed",
-                    id_,
-                    "was changed on both sides of a merge",
-                    "merge conflict",
-                )
-            else:
-                yield "scenario-changed", id_, "changed since the oracle pinned it", ""
+        theirs = entries[id_].get("expected")
+        if not _same(ours, theirs):
+            sides = _sides(ours, theirs)
+            yield _Skew("expectation-mismatch", id_, f"expects something else ({sides})", sides)
+
+
+def _other_severities(corpus: Corpus, manifest: Manifest) -> Iterator[_Skew]:
+    entries = manifest.entries
+    for id_, ours in corpus.severities.items():
+        entry = entries.get(id_)
+        if entry is None:
+            continue
+        theirs = entry.get("severity")
+        if ours != theirs and label(ours) != label(theirs):
+            sides = _sides(ours, theirs)
+            yield _Skew("severity-mismatch", id_, f"has another severity ({sides})", sides)
+
+
+def _changed_scenarios(
+    corpus: Corpus, manifest: Manifest, explained: Collection[str]
+) -> Iterator[_Skew]:
+    entries = manifest.entries
+    for id_, pin in corpus.pins.items():
+        if id_ in explained:
+            continue
+        pinned = entries[id_].get("scenario_hash")
+        if pinned == pin or agreement.agrees(pinned, pin, hash_matches=True):
+            continue
+        if pinned == CONTESTED:
+            problem = "was changed on both sides of a merge"
+            yield _Skew("scenario-changed", id_, problem, "merge conflict")
+        else:
+            yield _Skew("scenario-changed", id_, "changed since the oracle pinned it")
+
+
+def _missing_scenarios(
+    corpus: Corpus, manifest: Manifest, suite: Suite, fixes: Fixes
+) -> Iterator[Finding]:
+    for id_ in agreement.lost_required(corpus, manifest):
+        yield Finding(
+            "missing-scenario",
+            f"{id_} is required by the oracle and is not in the corpus",
+            manifest.path,
+            fix=sync_fix.for_one(id_, suite, fixes),
+            suite=suite.name,
+            scenario=id_,
+            detail="",
+        )
+
+
+def _changed_files(
+    corpus: Corpus, manifest: Manifest, suite: Suite, folder: str, fixes: Fixes
+) -> Iterator[Finding]:
+    for path in agreement.changed_files(corpus, manifest):
+        if path not in corpus.files:
+            problem = "is pinned by the oracle and is gone from the corpus"
+        elif path in manifest.files:
+            problem = "differs from its pin"
+        else:
+            problem = "has no pin"
+        yield Finding(
+            "scenario-changed",
+            f"{path} {problem}",
+            join(folder, path),
+            line=1,
+            fix=sync_fix.for_one(path, suite, fixes),
+            suite=suite.name,
+            detail=f"this file {problem}",
+        )
+
+
+def _finding(skew: _Skew, corpus: Corpus, suite: Suite, fixes: Fixes) -> Finding:
+    id_ = skew.scenario
+    options = ("--expect", sync_fix.EXPECT_PLACEHOLDER) if skew.needs_value else ()
+    return Finding(
+        skew.rule,
+        f"{id_} {skew.problem}",
+        corpus.paths[id_],
+        corpus.lines[id_],
+        fix=sync_fix.for_one(id_, suite, fixes, *options),
+        suite=suite.name,
+        scenario=id_,
+        detail=skew.detail,
+    )
 
 
 def _same(one: Any, other: Any) -> bool:
-    return bool(one == other) if isinstance(one, str) else canon(one) == canon(other)
+    if isinstance(one, str):
+        return bool(one == other)
+    return canon(one) == canon(other)
 
 
 def _sides(in_corpus: Any, in_oracle: Any) -> str:
-    ours, theirs = ("none" if side is None else brief(side) for side in (in_corpus, in_oracle))
-    return f"corpus: {ours}, oracle: {theirs}"
+    def shown(value: Any) -> str:
+        return "none" if value is None else brief(value)
 
-
-def sync_command(
-    corpus: Corpus,
-    manifest: Manifest,
-    suite: Suite,
-    folder: str,
-    fixes: Fixes,
-    findings: Sequence[Finding],
-) -> str:
-    """One command that accepts all the skew. It names what it accepts."""
-    if suite.rebuild:
-        return suite.rebuild
-    named = (finding.scenario for finding in findings if finding.scenario)
-    ids = [
-        *dict.fromkeys(
-            [*(id_ for id_ in named if id_ in corpus.pins), *undecided(corpus, manifest)]
-        )
-    ]
-    lost = lost_required(corpus, manifest)
-    names = changed_files(corpus, manifest)
-    if len(ids) <= _MOST_IDS:
-        names += ids
-    else:
-        names += sorted(relative(path, folder) for path in {corpus.paths[id_] for id_ in ids})
-    while len(names) > _MOST_FILES:
-        deepest = max(name.count("/") for name in names if name not in corpus.pins)
-        names = [
-            name
-            if name in corpus.pins or name.count("/") < deepest
-            else posixpath.dirname(name) or "."
-            for name in names
-        ]
-        names = list(dict.fromkeys(names))
-    if len(lost) > _MOST_IDS:
-        return fixes.command("sync", list(dict.fromkeys(names)), "--prune")
-    return fixes.command("sync", list(dict.fromkeys(names + lost)))
+    return f"corpus: {shown(in_corpus)}, oracle: {shown(in_oracle)}"

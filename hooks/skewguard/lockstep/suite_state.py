@@ -7,11 +7,13 @@ from skewguard.base import dotted, hashing, progress
 from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import any_match, exactly
+from skewguard.base.wording import some
 from skewguard.config import Config, Suite
-from skewguard.formats import Document
-from skewguard.lockstep import corpus_files, manifest_file
+from skewguard.config.context import Context
+from skewguard.lockstep import corpus_files, manifest_file, skew
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest
+from skewguard.lockstep.manifest_file import ManifestFile
 from skewguard.repo.cache import Cache
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
@@ -26,7 +28,7 @@ class SuiteState:
         self._corpora: dict[str, Corpus] = {}
 
     @cached_property
-    def _manifest(self) -> tuple[Manifest, Document]:
+    def _manifest_file(self) -> ManifestFile:
         path = self.suite.manifest
         progress.doing(f"reading {path}")
         if not self.snapshot.has(path):
@@ -35,11 +37,11 @@ class SuiteState:
 
     def use_manifest(self, data: bytes) -> None:
         """In place of the snapshot's."""
-        self._manifest = manifest_file.read(data, self.suite.manifest)
+        self._manifest_file = manifest_file.read(data, self.suite.manifest)
 
     @property
     def manifest(self) -> Manifest:
-        return self._manifest[0]
+        return self._manifest_file.manifest
 
     @property
     def corpus(self) -> Corpus:
@@ -47,10 +49,9 @@ class SuiteState:
 
     def corpus_hashed_with(self, algorithm: str) -> Corpus:
         if algorithm not in self._corpora:
-            loaded = corpus_files.load(
+            self._corpora[algorithm] = corpus_files.load(
                 self.snapshot, self.suite, self.config, self._cache, algorithm
             )
-            self._corpora[algorithm] = loaded
         return self._corpora[algorithm]
 
     @cached_property
@@ -64,35 +65,65 @@ class SuiteState:
         fields = dotted.without(self.manifest.fields, self.suite.oracle_ignore)
         return hashing.oracle_hash(self.manifest.algorithm, fields, self.oracle_files)
 
+    @property
+    def is_skewed(self) -> bool:
+        return skew.is_skewed(self.corpus, self.manifest, self.suite)
+
     def with_lines(self, findings: Sequence[Finding]) -> list[Finding]:
         """Fills in the lines that take a second pass to find."""
-        if not findings:
-            return []
-        homes = self.corpus.paths
-        in_corpus = {
-            f.path for f in findings if not f.line and f.path == homes.get(f.scenario or "")
+        homes = {
+            self.corpus.paths[finding.scenario]
+            for finding in findings
+            if finding.scenario and not finding.line and self._is_at_its_scenario(finding)
         }
-        located = corpus_files.located(self.snapshot, self.suite, sorted(filter(None, in_corpus)))
+        located = corpus_files.located(self.snapshot, self.suite, sorted(homes))
         lines = {id_: line for id_, _, line in located}
 
-        def line_of(finding: Finding) -> int | None:
-            if finding.path != self.suite.manifest:
-                return lines.get(finding.scenario or "") if finding.path in in_corpus else None
-            trail = ("expectations", finding.scenario) if finding.scenario else ("corpus_hash",)
-            return self._manifest[1].line(trail)
+        def with_line(finding: Finding) -> Finding:
+            if finding.line:
+                return finding
+            if finding.path == self.suite.manifest:
+                return finding._replace(line=self._manifest_file.line_of(finding.scenario))
+            if finding.scenario and self._is_at_its_scenario(finding):
+                return finding._replace(line=lines.get(finding.scenario))
+            return finding
 
-        return [f if f.line else f._replace(line=line_of(f)) for f in findings]
+        return list(map(with_line, findings))
+
+    def _is_at_its_scenario(self, finding: Finding) -> bool:
+        return finding.path == self.corpus.paths.get(finding.scenario or "")
 
     def is_touched_by(self, change: Change) -> bool:
-        suite, config = self.suite, self.config
-        whole = [exactly(suite.manifest), exactly(config.path), *suite.files, *suite.oracle_files]
-        whole += self.snapshot.link_targets([*whole, *suite.paths])
-        if any(p.may_reach(link) for link in change.links for p in (*whole, *suite.paths)):
-            return True
-        paths = [path for path in change.paths if not any_match(suite.exclude, path)]
-        return any(any_match(whole, path) for path in change.paths) or any(
-            corpus_files.scenarios_among(
-                list(filter(pattern.matches, paths)), pattern, suite, config
-            )
-            for pattern in suite.paths
-        )
+        suite = self.suite
+        named = [exactly(suite.manifest), exactly(self.config.path)]
+        named += [*suite.files, *suite.oracle_files]
+        named += self.snapshot.link_targets([*named, *suite.paths])
+        for link in change.links:
+            if any(pattern.may_reach(link) for pattern in (*named, *suite.paths)):
+                return True
+        return any(any_match(named, path) for path in change.paths) or self._has_scenario(change)
+
+    def _has_scenario(self, change: Change) -> bool:
+        paths = [path for path in change.paths if not any_match(self.suite.exclude, path)]
+        for pattern in self.suite.paths:
+            matched = list(filter(pattern.matches, paths))
+            if corpus_files.scenarios_among(matched, pattern, self.suite, self.config):
+                return True
+        return False
+
+
+def suite_states(context: Context, snapshot: Snapshot, config: Config) -> list[SuiteState]:
+    """The suites that --suite leaves."""
+    return [SuiteState(snapshot, config, suite, context.cache) for suite in context.suites(config)]
+
+
+def worktree_states(context: Context) -> list[SuiteState]:
+    snapshot = context.worktree()
+    return suite_states(context, snapshot, context.config(snapshot))
+
+
+def one_suite(states: list[SuiteState]) -> SuiteState:
+    if len(states) > 1:
+        names = some([state.suite.name for state in states])
+        raise CannotCheck(f"pass --suite to say which suite these results are for: {names}")
+    return states[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from skewguard.base.patterns import glob_regex
 from skewguard.repo.snapshot import Snapshot
@@ -14,22 +15,27 @@ _GITHUB_MAX_BYTES = 3_000_000
 _EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 _GITHUB_OWNER = rf"@[\w-]+(?:/[\w.-]+)?|{_EMAIL}"
 _GITLAB_OWNER = rf"@@(?i:developer|maintainer|owner)s?|@[\w.-]+(?:/[\w.-]+)*|{_EMAIL}"
-_SECTION = r"(\^?)\[([^\]]+)\](?:\[[\s\d]*\])?(.*)"
+_SECTION = r"(?P<optional>\^?)\[(?P<name>[^\]]+)\](?:\[[\s\d]*\])?(?P<owners>.*)"
 
 Owners = tuple[str, ...]
 
 
 class CodeOwners:
     def __init__(self, snapshot: Snapshot) -> None:
-        files = snapshot.listing.files
         on_gitlab = _is_gitlab(snapshot)
-        found = [path for path in (_GITLAB_FILES if on_gitlab else _GITHUB_FILES) if path in files]
-        self.exists = bool(found)
-        self.path = found[0] if found else "CODEOWNERS" if on_gitlab else _GITHUB_FILES[0]
-        data = snapshot.read(self.path) if found else b""
-        too_large = not on_gitlab and len(data) >= _GITHUB_MAX_BYTES
-        text = "" if too_large else data.decode("utf-8-sig", "replace")
-        self.of: Callable[[str], Owners] = gitlab(text) if on_gitlab else github(text)
+        places = _GITLAB_FILES if on_gitlab else _GITHUB_FILES
+        found = _first_of(places, snapshot)
+        self.exists = found is not None
+        self.path = found or places[0]
+        data = snapshot.read(found) if found else b""
+        if not on_gitlab and len(data) >= _GITHUB_MAX_BYTES:
+            data = b""  # GitHub ignores it
+        read = gitlab if on_gitlab else github
+        self.of = read(data.decode("utf-8-sig", "replace"))
+
+
+def _first_of(places: tuple[str, ...], snapshot: Snapshot) -> str | None:
+    return next((path for path in places if path in snapshot.listing.files), None)
 
 
 def _is_gitlab(snapshot: Snapshot) -> bool:
@@ -39,69 +45,97 @@ def _is_gitlab(snapshot: Snapshot) -> bool:
         return False
     if ".gitlab/CODEOWNERS" in files or ".gitlab-ci.yml" in files:
         return True
-    shared = next((path for path in _GITLAB_FILES if path in files), None)
-    return bool(
-        shared and re.search(rb"(?m)^\s*\^?\[[^\]\n]+\](\[\d+\])?(\s|$)", snapshot.read(shared))
-    )
+    shared = _first_of(_GITLAB_FILES, snapshot)
+    if shared is None:
+        return False
+    return bool(re.search(rb"(?m)^\s*\^?\[[^\]\n]+\](\[\d+\])?(\s|$)", snapshot.read(shared)))
+
+
+class _Line(NamedTuple):
+    regex: str
+    owners: Owners
+    excludes: bool = False
+
+    def matches(self, path: str) -> bool:
+        try:
+            return bool(re.fullmatch(self.regex, path, re.DOTALL))
+        except re.error:  # a range such as [z-a]
+            return False
 
 
 def _split(line: str) -> tuple[str, list[str]]:
+    """The pattern, and the words after it."""
     pattern, *words = re.split(r"(?<!\\)\s+", line)
     return pattern.replace("\\ ", " "), words
 
 
-def _matches(regex: str, path: str) -> bool:
-    try:
-        return bool(re.fullmatch(regex, path, re.DOTALL))
-    except re.error:  # a range such as [z-a]
-        return False
-
-
 def github(text: str) -> Callable[[str], Owners]:
-    rules: list[tuple[str, Owners]] = []
-    for line in text.split("\n"):
-        pattern, owners = _split(re.sub(r"(?:^|\s)#.*", "", line).strip())
-        is_supported = pattern and not re.search(r"^!|^\\#|\[.*\]|\*\*\*", pattern)
-        if is_supported and all(re.fullmatch(_GITHUB_OWNER, owner) for owner in owners):
-            anchor = "" if "/" in pattern[:-1] else "**/"
-            # Unlike gitignore, `docs/*` stops at the folder's own files.
-            beneath = (
-                "/.+" if pattern.endswith("/") else "" if pattern.endswith("/*") else "(?:/.+)?"
-            )
-            rules.append((glob_regex(anchor + pattern.strip("/")) + beneath, tuple(owners)))
-    return lambda path: next(
-        (owners for regex, owners in reversed(rules) if _matches(regex, path)), ()
-    )
+    lines = list(filter(None, map(_github_line, text.split("\n"))))
+
+    def owners_of(path: str) -> Owners:
+        return next((line.owners for line in reversed(lines) if line.matches(path)), ())
+
+    return owners_of
+
+
+def _github_line(text: str) -> _Line | None:
+    """None for a line that GitHub skips."""
+    pattern, owners = _split(re.sub(r"(?:^|\s)#.*", "", text).strip())
+    if not pattern or re.search(r"^!|^\\#|\[.*\]|\*\*\*", pattern):
+        return None
+    if not all(re.fullmatch(_GITHUB_OWNER, owner) for owner in owners):
+        return None
+    glob = pattern.strip("/")
+    if "/" not in pattern[:-1]:
+        glob = f"**/{glob}"
+    if pattern.endswith("/"):
+        beneath = "/.+"
+    elif pattern.endswith("/*"):
+        beneath = ""  # unlike gitignore, `docs/*` stops at the folder's own files
+    else:
+        beneath = "(?:/.+)?"
+    return _Line(glob_regex(glob) + beneath, tuple(owners))
 
 
 def gitlab(text: str) -> Callable[[str], Owners]:
-    """The owners whose approval is required: an optional section forces no review."""
-    sections: dict[str, list[tuple[str, Owners | None]]] = {"": []}  # None excludes
-    required, name, defaults = {""}, "", Owners()
-
-    def valid(words: list[str]) -> Owners:
-        return tuple(word for word in words if re.fullmatch(_GITLAB_OWNER, word))
-
-    for line in map(str.strip, text.split("\n")):
-        if heading := re.match(_SECTION, line):
-            name, defaults = heading[2].lower(), valid(heading[3].split())
-            sections.setdefault(name, [])
-            required.update([] if heading[1] else [name])
-        elif line and not line.startswith(("#", "[", "^[")):
-            pattern, words = _split(line.removeprefix("!"))
-            pattern = re.sub(r"^\\#", "#", pattern)
-            glob = pattern[1:] if pattern.startswith("/") else f"**/{pattern}"
-            # To Ruby's fnmatch, a closing `**` is one `*`.
-            glob = f"{glob}**/*" if pattern.endswith("/") else re.sub(r"\*\*$", "*", glob)
-            owners = valid(words) if words else defaults
-            sections[name].append((glob_regex(glob), None if line.startswith("!") else owners))
+    sections = _required_sections(text)
 
     def owners_of(path: str) -> Owners:
         found: list[str] = []
-        for section, rules in sections.items():
-            matching = [owners for regex, owners in rules if _matches(regex, path)]
-            if section in required and matching and None not in matching:
-                found += matching[-1] or ()
+        for lines in sections:
+            matching = [line for line in lines if line.matches(path)]
+            if matching and not any(line.excludes for line in matching):
+                found += matching[-1].owners
         return tuple(dict.fromkeys(found))
 
     return owners_of
+
+
+def _required_sections(text: str) -> list[list[_Line]]:
+    """An optional section forces no review."""
+    sections: dict[str, list[_Line]] = {"": []}
+    required, name, defaults = {""}, "", Owners()
+    for line in map(str.strip, text.split("\n")):
+        if heading := re.match(_SECTION, line):
+            name, defaults = heading["name"].lower(), _gitlab_owners(heading["owners"].split())
+            sections.setdefault(name, [])
+            if not heading["optional"]:
+                required.add(name)
+        elif line and not line.startswith(("#", "[", "^[")):
+            sections[name].append(_gitlab_line(line, defaults))
+    return [lines for name, lines in sections.items() if name in required]
+
+
+def _gitlab_line(text: str, defaults: Owners) -> _Line:
+    pattern, words = _split(text.removeprefix("!"))
+    pattern = re.sub(r"^\\#", "#", pattern)
+    glob = pattern[1:] if pattern.startswith("/") else f"**/{pattern}"
+    glob = re.sub(r"\*\*$", "*", glob)  # to Ruby's fnmatch, a closing `**` is one `*`
+    if pattern.endswith("/"):
+        glob += "**/*"
+    owners = _gitlab_owners(words) if words else defaults
+    return _Line(glob_regex(glob), owners, excludes=text.startswith("!"))
+
+
+def _gitlab_owners(words: list[str]) -> Owners:
+    return tuple(word for word in words if re.fullmatch(_GITLAB_OWNER, word))

@@ -1,146 +1,142 @@
-"""Has every way around the gate been put before its code owners?"""
+"""The opt-out rules: which steps get around the gate, and which of those no waiver covers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skewguard.base.findings import Finding
-from skewguard.base.wording import Fixes, shell_word
+from skewguard.base.wording import Fixes
 from skewguard.config import Config
 from skewguard.optouts.steps import Step
 from skewguard.optouts.waivers import Waiver
 
 FLAG_RULE = "unwaived-flag"
-CURES = {
-    FLAG_RULE: "remove the flag",
-    "undeclared-mode": "add --fail-on-skew",
-    "gate-masked": "let the failure fail the job",
-}
-OWNER_PLACEHOLDER = "@your-org/safety-owners"
 
 
 class OptOut(NamedTuple):
     rule: str
     line: int
-    command: Step
+    step: Step
 
     @property
     def text(self) -> str:
-        return self.command.statement if self.rule == "gate-masked" else self.command.text
+        if self.rule == "gate-masked":
+            return self.step.statement
+        return self.step.text
+
+
+class Covered(NamedTuple):
+    opt_out: OptOut
+    waiver: Waiver
 
 
 class Review(NamedTuple):
-    waived: list[tuple[OptOut, Waiver]]
-    expired: list[tuple[OptOut, Waiver]]
+    waived: list[Covered]
+    expired: list[Covered]
     unwaived: list[OptOut]
     unmatched: list[Waiver]
 
 
-def opt_outs(commands: Sequence[Step]) -> Iterator[OptOut]:
-    """`commands` are in the order of their files."""
-    last_gate = {(c.path, c.job): at for at, c in enumerate(commands) if c.role == "gate"}
-    gated_later = {(c.path, job) for c in commands if c.role == "gate" for job in c.needs}
-    for position, command in enumerate(commands):
-        if command.opt_out_line is not None:
-            yield OptOut(FLAG_RULE, command.opt_out_line, command)
-        elif command.role in ("gate", "scorer") and not command.declares_mode:
-            yield OptOut("undeclared-mode", command.line, command)
-        job = (command.path, command.job)
-        gate_follows = last_gate.get(job, -1) > position or job in gated_later
-        must_fail_job = command.role != "other" and not (command.role == "scorer" and gate_follows)
-        if command.masked_by and must_fail_job:
-            yield OptOut("gate-masked", command.line, command)
+def opt_outs(steps: Sequence[Step]) -> Iterator[OptOut]:
+    """`steps` are in the order of their files."""
+    before_a_gate = _before_a_gate(steps)
+    for position, step in enumerate(steps):
+        if step.opt_out_line is not None:
+            yield OptOut(FLAG_RULE, step.opt_out_line, step)
+        elif step.role in ("gate", "scorer") and not step.declares_mode:
+            yield OptOut("undeclared-mode", step.line, step)
+        may_fail = step.role == "other" or (step.role == "scorer" and position in before_a_gate)
+        if step.masked_by and not may_fail:
+            yield OptOut("gate-masked", step.line, step)
 
 
-def review(commands: Sequence[Step], waivers: Sequence[Waiver], today: str) -> Review:
+def _before_a_gate(steps: Sequence[Step]) -> set[int]:
+    """The position of each step that a gate follows, in its job or in one that waits for it."""
+    last_gate, awaited = {}, set[tuple[str, str | None]]()
+    for position, step in enumerate(steps):
+        if step.role == "gate":
+            last_gate[step.path, step.job] = position
+            awaited.update((step.path, job) for job in step.needs)
+    return {
+        position
+        for position, step in enumerate(steps)
+        if (step.path, step.job) in awaited or last_gate.get((step.path, step.job), -1) > position
+    }
+
+
+def review(steps: Sequence[Step], waivers: Sequence[Waiver], today: str) -> Review:
     """Pairs each opt-out with at most one waiver, and each waiver with at most one opt-out."""
-
-    def is_expired(waiver: Waiver) -> bool:
-        return waiver.expires is not None and waiver.expires < today
-
-    unused: dict[tuple[str, str | None, str], list[Waiver]] = defaultdict(list)
-    for waiver in sorted(waivers, key=lambda waiver: (is_expired(waiver), waiver.rule is None)):
-        unused[waiver.path, waiver.job, waiver.command].append(waiver)
+    unused = _Unused(waivers, today)
     result = Review([], [], [], [])
-    for opt_out in opt_outs(commands):
-        command = opt_out.command
-        lists = (
-            unused[command.path, command.job, text]
-            for text in (opt_out.text, command.text, command.statement)
-        )
-        fitting = ((w, among) for among in lists for w in among if w.rule in (None, opt_out.rule))
-        if match := next(fitting, None):
-            waiver, among = match
-            among.remove(waiver)
-            (result.expired if is_expired(waiver) else result.waived).append((opt_out, waiver))
-        else:
+    for opt_out in opt_outs(steps):
+        waiver = unused.take(opt_out)
+        if waiver is None:
             result.unwaived.append(opt_out)
-    result.unmatched.extend(waiver for among in unused.values() for waiver in among)
-    return result
+        elif waiver.is_expired(today):
+            result.expired.append(Covered(opt_out, waiver))
+        else:
+            result.waived.append(Covered(opt_out, waiver))
+    return result._replace(unmatched=unused.left())
 
 
-def waive_command(opt_out: OptOut, fixes: Fixes, *options: str) -> str:
-    place = f"{opt_out.command.path}:{opt_out.line}"
-    return fixes.command("waive", [place], "--reason", "why this is safe", *options)
+class _Unused:
+    """Waivers in force are taken before expired ones, and one for a rule before one for any."""
+
+    def __init__(self, waivers: Sequence[Waiver], today: str) -> None:
+        self._by_place: dict[tuple[str, str | None, str], list[Waiver]] = defaultdict(list)
+        for waiver in sorted(waivers, key=lambda w: (w.is_expired(today), w.rule is None)):
+            self._by_place[waiver.path, waiver.job, waiver.command].append(waiver)
+
+    def take(self, opt_out: OptOut) -> Waiver | None:
+        step = opt_out.step
+        for text in (opt_out.text, step.text, step.statement):
+            candidates = self._by_place[step.path, step.job, text]
+            for waiver in candidates:
+                if waiver.rule in (None, opt_out.rule):
+                    candidates.remove(waiver)
+                    return waiver
+        return None
+
+    def left(self) -> list[Waiver]:
+        return [waiver for waivers in self._by_place.values() for waiver in waivers]
 
 
 def check(reviewed: Review, config: Config, owners: tuple[str, ...], fixes: Fixes) -> list[Finding]:
     """`owners` are those of the waivers file."""
-    findings = [
-        _finding(opt_out, owners, fixes)
-        for opt_out in (*reviewed.unwaived, *(opt_out for opt_out, _ in reviewed.expired))
-    ]
-    stale = [
-        (
-            waiver,
-            f"expired on {waiver.expires}",
-            waive_command(opt_out, fixes, "--expires", "YYYY-MM-DD"),
-        )
-        for opt_out, waiver in reviewed.expired
-    ]
-    prune = fixes.command("waive", (), "--prune")
-    stale += [(waiver, "matches nothing", prune) for waiver in reviewed.unmatched]
-    for waiver, why, fix in stale:
+
+    def stale(waiver: Waiver, why: str, fix: str) -> Finding:
         message = f"the waiver for `{waiver.command}` in {waiver.path} {why}"
-        findings.append(Finding("stale-waiver", message, config.waivers_path, waiver.line, fix))
+        return Finding("stale-waiver", message, config.waivers_path, waiver.line, fix)
+
+    uncovered = [*reviewed.unwaived, *(covered.opt_out for covered in reviewed.expired)]
+    findings = [_finding(opt_out, owners, fixes) for opt_out in uncovered]
+    for opt_out, waiver in reviewed.expired:
+        renew = _waive_command(opt_out, fixes, "--expires", "YYYY-MM-DD")
+        findings.append(stale(waiver, f"expired on {waiver.expires}", renew))
+    for waiver in reviewed.unmatched:
+        findings.append(stale(waiver, "matches nothing", fixes.command("waive", (), "--prune")))
     return findings
+
+
+def _waive_command(opt_out: OptOut, fixes: Fixes, *options: str) -> str:
+    place = f"{opt_out.step.path}:{opt_out.line}"
+    return fixes.command("waive", [place], "--reason", "why this is safe", *options)
 
 
 def _finding(opt_out: OptOut, owners: tuple[str, ...], fixes: Fixes) -> Finding:
-    command = opt_out.command
-    what = f"`{opt_out.text}`" + (f" in job {command.job}" if command.job else "")
+    step, detail = opt_out.step, f"`{opt_out.text}`"
+    if step.job:
+        detail += f" in job {step.job}"
     if opt_out.rule == "gate-masked":
-        detail = f"{what}: {command.masked_by}"
+        detail += f": {step.masked_by}"
         message = f"a failure cannot fail the job: {detail}"
+    elif opt_out.rule == FLAG_RULE:
+        message = f"{detail} opts out without a waiver"
     else:
-        detail = what
-        is_flag = opt_out.rule == FLAG_RULE
-        message = f"{what} {'opts out without a waiver' if is_flag else 'lacks --fail-on-skew'}"
+        message = f"{detail} lacks --fail-on-skew"
     if owners:
         message += f"; a waiver goes to {' '.join(owners)}"
-    fix = waive_command(opt_out, fixes)
+    fix = _waive_command(opt_out, fixes)
     return Finding(
-        opt_out.rule, message, command.path, opt_out.line, fix, detail=detail, owners=owners
+        opt_out.rule, message, step.path, opt_out.line, fix, detail=detail, owners=owners
     )
-
-
-def unowned(
-    paths: Sequence[str],
-    codeowners_path: str,
-    owners_of: Callable[[str], tuple[str, ...]],
-    rule: str,
-) -> list[Finding]:
-    """A finding for each of `paths` whose change nobody has to review."""
-    owner = " ".join(next(filter(None, map(owners_of, paths)), [OWNER_PLACEHOLDER]))
-    findings = []
-    for path in paths:
-        if not owners_of(path):
-            line = f"{codeowners_pattern(path)} {owner}"
-            fix = f"printf '\\n%s\\n' {shell_word(line)} >> {shell_word(codeowners_path)}"
-            message = f"{path} has no code owner; add to {codeowners_path}: {line}"
-            findings.append(Finding(rule, message, path, 1, fix, detail="has no code owner"))
-    return findings
-
-
-def codeowners_pattern(path: str) -> str:
-    return "/" + path.replace(" ", "\\ ")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-WAIVABLE = ("unwaived-flag", "undeclared-mode", "gate-masked")
+KEYS = ("path", "job", "command", "rule", "reason", "expires")
 
 
 class Waiver(NamedTuple):
@@ -12,4 +12,12 @@ class Waiver(NamedTuple):
     rule: str | None
     reason: str
     expires: str | None  # ISO date
-    line: int = 0
+    line: int | None = None
+
+    @property
+    def terms(self) -> dict[str, str | None]:
+        """What it says, wherever in its file it stands."""
+        return {key: getattr(self, key) for key in KEYS}
+
+    def is_expired(self, today: str) -> bool:
+        return self.expires is not None and self.expires < today

@@ -1,16 +1,19 @@
 """Reads `.skewguard/waivers.yaml`."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from skewguard.base.patterns import join
+from skewguard.base.rules import WAIVABLE
 from skewguard.config import Config, settings
 from skewguard.config.settings import Settings
-from skewguard.optouts.waivers import WAIVABLE, Waiver
+from skewguard.optouts import waivers
+from skewguard.optouts.waivers import Waiver
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
-KEYS = {"top": ("version", "waivers"), "waiver": Waiver._fields[:-1]}
+KEYS = {"top": ("version", "waivers"), "waiver": waivers.KEYS}
 
 
 def load(snapshot: Snapshot, config: Config, cache: Cache) -> list[Waiver]:
@@ -21,7 +24,8 @@ def load(snapshot: Snapshot, config: Config, cache: Cache) -> list[Waiver]:
     def parse(data: bytes, _: str) -> list[tuple[Any, ...]]:
         return list(map(tuple, read(data, config)))
 
-    return list(map(Waiver._make, cache.map(("waivers", path), snapshot, [path], parse)[0]))
+    (cached,) = cache.map(("waivers", path), snapshot, [path], parse)
+    return list(map(Waiver._make, cached))
 
 
 def read(data: bytes, config: Config) -> list[Waiver]:
@@ -30,19 +34,24 @@ def read(data: bytes, config: Config) -> list[Waiver]:
 
 
 def _waiver(item: Settings, config: Config) -> Waiver:
-    try:
-        expires = None if item["expires"].value is None else iso_date(item["expires"].required())
-    except ValueError as error:
-        raise item["expires"].error(str(error)) from None
     return Waiver(
+        expires=_expiry(item["expires"]),
         path=join(config.folder, item["path"].required()),
         job=item["job"].text(),
         command=" ".join(item["command"].required().split()),
         rule=item["rule"].choice(WAIVABLE),
         reason=item["reason"].required(),
-        expires=expires,
-        line=item.line or 0,
+        line=item.line,
     )
+
+
+def _expiry(expires: Settings) -> str | None:
+    if expires.value is None:
+        return None
+    try:
+        return iso_date(expires.required())
+    except ValueError as error:
+        raise expires.error(str(error)) from None
 
 
 def iso_date(typed: str) -> str:
@@ -50,9 +59,7 @@ def iso_date(typed: str) -> str:
     from datetime import date
 
     parts = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]00:00(?::00)?Z?)?", typed.strip())
-    try:
-        return date(*map(int, parts.groups() if parts else "000")).isoformat()
-    except ValueError:
-        raise ValueError(
-            f"must be a date with the year first, such as 2027-06-30, not {typed!r}"
-        ) from None
+    if parts:
+        with suppress(ValueError):
+            return date(*map(int, parts.groups())).isoformat()
+    raise ValueError(f"must be a date with the year first, such as 2027-06-30, not {typed!r}")

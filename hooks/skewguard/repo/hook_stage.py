@@ -3,6 +3,10 @@
 import os
 from typing import NamedTuple
 
+COMMIT, MERGE, PUSH, SERVER = "pre-commit", "pre-merge-commit", "pre-push", "pre-receive"
+ON_CLIENT = (COMMIT, MERGE, PUSH)
+READING_REFS = (PUSH, SERVER)  # git names the pushed refs on their standard input
+
 
 class Push(NamedTuple):
     tip: str

@@ -1,4 +1,4 @@
-"""A report in each format. Every module here has `render(report) -> str`."""
+"""The table of output formats. Each has a module here with `render(report) -> str`."""
 
 from importlib import import_module
 
@@ -16,4 +16,6 @@ FORMATS = {
 
 def render(report: Report, format: str, is_terminal: bool = False) -> str:
     output: str = import_module(f"{__name__}.{FORMATS[format]}").render(report)
-    return coloured(output) if format == "text" and is_terminal else output
+    if format == "text" and is_terminal:
+        return coloured(output)
+    return output

@@ -3,25 +3,23 @@
 from typing import Any
 
 from skewguard.base.findings import Finding
-from skewguard.base.report import FINE, Report
-from skewguard.base.verdict import Verdict
+from skewguard.base.report import Report
+from skewguard.base.verdict import Scores, Tally, Verdict
 from skewguard.base.wording import json_text
 
 
 def render(report: Report) -> str:
     if report.is_answer:
         return json_text({"version": 1, **report.data})
-    verdicts = report.verdicts or ()
-    ok = report.status == FINE and all(verdict.safety == "PASS" for verdict in verdicts)
-    result: dict[str, Any] = {"version": 1, "ok": ok}
+    result: dict[str, Any] = {"version": 1, "ok": report.ok}
     if error := report.error:
-        result["error"] = {"message": error.message, "path": error.path, "line": error.line or None}
+        result["error"] = {"message": error.message, "path": error.path, "line": error.line}
     if not report.error or report.findings:
         result["findings"] = list(map(_finding, report.findings))
     if report.verdicts is not None:
-        result["verdicts"] = list(map(_verdict, verdicts))
+        result["verdicts"] = list(map(_verdict, report.verdicts))
     if report.advice:
-        result["advice"] = [{"text": text, "paste": list(paste)} for text, paste in report.advice]
+        result["advice"] = [advice._asdict() for advice in report.advice]
     return json_text({**result, **report.data})
 
 
@@ -31,7 +29,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "suite": finding.suite,
         "scenario": finding.scenario,
         "path": finding.path,
-        "line": finding.line or None,
+        "line": finding.line,
         "message": finding.message,
         "fix": finding.fix,
     }
@@ -54,23 +52,31 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
     }
     if verdict.degraded:
         fields["degraded_score"] = verdict.degraded.overall.rate
-    if scores := verdict.scores:
-        overall = scores.overall
-        fields |= {
-            "score": overall.rate,
-            "passed": overall.passed,
-            "total": overall.total,
-            "errors": overall.errors,
-            "min_pass_rate": overall.min_pass_rate,
-            "by_severity": {
-                name: {
-                    "passed": t.passed,
-                    "total": t.total,
-                    "min_pass_rate": t.min_pass_rate,
-                    "ok": t.ok,
-                }
-                for name, t in scores.by_severity.items()
-            },
-            "not_passed": [{"scenario": id_, "outcome": why} for id_, _, why in scores.not_passed],
-        }
+    if verdict.scores:
+        fields |= _scores(verdict.scores)
     return fields
+
+
+def _scores(scores: Scores) -> dict[str, Any]:
+    overall = scores.overall
+    return {
+        "score": overall.rate,
+        "passed": overall.passed,
+        "total": overall.total,
+        "errors": overall.errors,
+        "min_pass_rate": overall.min_pass_rate,
+        "by_severity": {name: _tally(tally) for name, tally in scores.by_severity.items()},
+        "not_passed": [
+            {"scenario": standing.scenario, "outcome": standing.outcome}
+            for standing in scores.not_passed
+        ],
+    }
+
+
+def _tally(tally: Tally) -> dict[str, Any]:
+    return {
+        "passed": tally.passed,
+        "total": tally.total,
+        "min_pass_rate": tally.min_pass_rate,
+        "ok": tally.ok,
+    }

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skewguard.base import rules
 from skewguard.base.report import Report, Section
 from skewguard.base.verdict import Verdict
 from skewguard.base.wording import printable
-from skewguard.reports import verdict_table
+from skewguard.reports import grouping, verdict_table
 from skewguard.reports.text import DEGRADED
 
 _LISTED = 20
@@ -33,9 +32,9 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"**Could not check:** {_code(str(report.error))}"
     for verdict in report.verdicts or ():
         yield from _verdict(verdict)
-    for rule, headline, findings in rules.grouped(rules.first_of_each(report.findings)):
-        rows = [finding.cells for finding in findings]
-        yield _section(Section(f"{rule}: {headline}", rows))
+    for group in grouping.grouped(report.findings):
+        rows = list(map(grouping.cells, group.findings))
+        yield _section(Section(f"{group.rule}: {group.headline}", rows))
     yield from map(_section, report.sections)
     for text, paste in report.advice:
         yield _prose(text)
@@ -74,9 +73,13 @@ def _fence(text: str, least: int) -> str:
 
 
 def _code(text: str) -> str:
-    text = printable(text if len(text) <= _CELL else text[:_CELL] + "…")
+    if len(text) > _CELL:
+        text = text[:_CELL] + "…"
+    text = printable(text)
+    if "`" not in text:
+        return f"`{text}`"
     fence = _fence(text, 1)
-    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+    return f"{fence} {text} {fence}"
 
 
 def _prose(text: str) -> str:
@@ -84,7 +87,8 @@ def _prose(text: str) -> str:
     plain = r"\(?(?!www\.)[^\W_]+(?:[-_.,/'][^\W_]+)*%?\)?[.,:;]?"
 
     def safe(word: re.Match[str]) -> str:
-        is_safe = word["code"] or re.fullmatch(plain, word[0])
-        return word[0] if is_safe else _code(word[0]).replace("|", "\\|")
+        if word["code"] or re.fullmatch(plain, word[0]):
+            return word[0]
+        return _code(word[0]).replace("|", "\\|")
 
     return re.sub(r"(?P<code>`[\w .-]+`[.,:]?(?!\S))|\S+", safe, printable(text))

@@ -4,37 +4,41 @@ from typing import Any
 from urllib.parse import quote
 
 from skewguard import __version__
-from skewguard.base import rules
 from skewguard.base.findings import Finding
 from skewguard.base.report import Report
+from skewguard.base.rules import RULES, Rule
 from skewguard.base.wording import json_text, printable
-from skewguard.reports import verdict_table
+from skewguard.reports import grouping, verdict_table
 
 
 def render(report: Report) -> str:
-    problems = [miss for verdict in report.verdicts or () for miss in verdict_table.misses(verdict)]
-    problems += [str(report.error)] if report.error else []
-    invocation = {
+    driver = {
+        "name": "skewguard",
+        "version": __version__,
+        "rules": [_rule(name, rule) for name, rule in RULES.items()],
+    }
+    run: dict[str, Any] = {"tool": {"driver": driver}, "invocations": [_invocation(report)]}
+    if report.findings or not report.error:  # an empty list would close the open alerts
+        findings = grouping.first_of_each(report.findings)
+        run["results"] = [_result(finding, report.level) for finding in findings]
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json_text({"$schema": schema, "version": "2.1.0", "runs": [run]})
+
+
+def _invocation(report: Report) -> dict[str, Any]:
+    problems = verdict_table.misses(report)
+    if report.error:
+        problems.append(str(report.error))
+    return {
         "executionSuccessful": report.error is None,
         "exitCode": report.status,
         "toolExecutionNotifications": [
             {"level": "error", "message": _message(problem)} for problem in problems
         ],
     }
-    driver = {
-        "name": "skewguard",
-        "version": __version__,
-        "rules": [_rule(name, rule) for name, rule in rules.RULES.items()],
-    }
-    run: dict[str, Any] = {"tool": {"driver": driver}, "invocations": [invocation]}
-    if report.findings or not report.error:  # an empty list would close the open alerts
-        level = "warning" if report.informs else "error"
-        run["results"] = [_result(f, level) for f in rules.first_of_each(report.findings)]
-    schema = "https://json.schemastore.org/sarif-2.1.0.json"
-    return json_text({"$schema": schema, "version": "2.1.0", "runs": [run]})
 
 
-def _rule(name: str, rule: rules.Rule) -> dict[str, Any]:
+def _rule(name: str, rule: Rule) -> dict[str, Any]:
     problem = f"{rule.noun or ''} {rule.problem}".strip().capitalize()
     return {
         "id": name,

@@ -38,7 +38,8 @@ def _blocks(report: Report) -> Iterator[Sequence[str]]:
     for verdict in report.verdicts or ():
         yield from _verdict(verdict)
     yield from map(_section, report.sections)
-    yield [report.summary] if report.summary else []
+    if report.summary:
+        yield [report.summary]
     for text, paste in report.advice:
         yield [text, *(f"  {line}" for line in paste)]
     if report.error:
@@ -46,13 +47,13 @@ def _blocks(report: Report) -> Iterator[Sequence[str]]:
 
 
 def _findings(report: Report) -> Iterator[list[str]]:
-    from skewguard.base import rules
+    from skewguard.reports import grouping
 
-    for rule, headline, findings in rules.grouped(rules.first_of_each(report.findings)):
-        limit = LISTED if findings[0].scenario else _LISTED_IN_SECTION
-        rows = [finding.cells for finding in findings[:limit]]
-        level = "warning" if report.informs else "error"
-        yield [f"{level}[{rule}]: {headline}", *_columns(rows), *_more(len(findings) - limit)]
+    for group in grouping.grouped(report.findings):
+        limit = LISTED if group.findings[0].scenario else _LISTED_IN_SECTION
+        rows = list(map(grouping.cells, group.findings[:limit]))
+        heading = f"{report.level}[{group.rule}]: {group.headline}"
+        yield [heading, *_columns(rows), *_more(len(group.findings) - limit)]
 
 
 def _verdict(verdict: Verdict) -> Iterator[Sequence[str]]:
@@ -72,19 +73,22 @@ def _section(section: Section) -> list[str]:
 
 
 def _more(hidden: int) -> list[str]:
-    return [f"  … and {hidden:,} more (--format json lists all)"] if hidden > 0 else []
+    if hidden <= 0:
+        return []
+    return [f"  … and {hidden:,} more (--format json lists all)"]
 
 
 def _columns(rows: Sequence[Sequence[str]], numbers: Sequence[int] = ()) -> list[str]:
+    """`numbers` are the columns to align on the right."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [min(max(map(len, column)), 60) for column in zip(*cells, strict=True)]
 
     def line(row: list[str]) -> str:
-        padded = (
-            cell.rjust(width) if column in numbers else cell.ljust(width)
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-            if width
-        )
+        padded = []
+        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            if width:
+                pad = str.rjust if column in numbers else str.ljust
+                padded.append(pad(cell, width))
         return ("  " + "  ".join(padded)).rstrip()
 
     return list(map(line, cells))

@@ -2,7 +2,7 @@
 
 import math
 
-from skewguard.base.report import Section
+from skewguard.base.report import Report, Section
 from skewguard.base.verdict import Scores, Tally, Verdict
 from skewguard.config import OVERALL
 
@@ -15,8 +15,9 @@ def percent(rate: float) -> str:
 
 
 def heading(verdict: Verdict) -> str:
-    subject = f" on {verdict.subject}" if verdict.subject else ""
-    return f"{verdict.suite}{subject}"
+    if verdict.subject:
+        return f"{verdict.suite} on {verdict.subject}"
+    return verdict.suite
 
 
 def halves(verdict: Verdict) -> list[tuple[str, str]]:
@@ -29,36 +30,45 @@ def halves(verdict: Verdict) -> list[tuple[str, str]]:
 
 
 def table(scores: Scores) -> list[list[str]]:
-    tallies = [*scores.by_severity.items(), (OVERALL, scores.overall)]
     header = ["severity", "passed", "total", "errors", "rate", "threshold", "", ""]
-    return [header, *([name, *_cells(tally)] for name, tally in tallies)]
+    return [header, *([name, *_cells(tally)] for name, tally in _tallies(scores))]
+
+
+def _tallies(scores: Scores) -> list[tuple[str, Tally]]:
+    return [*scores.by_severity.items(), (OVERALL, scores.overall)]
 
 
 def _cells(tally: Tally) -> list[str]:
+    counts = [f"{number:,}" for number in (tally.passed, tally.total, tally.errors)]
     filled = math.floor(tally.rate * _BAR)
-    has_threshold = tally.min_pass_rate is not None
-    return [
-        *(f"{number:,}" for number in (tally.passed, tally.total, tally.errors)),
-        percent(tally.rate),
-        f"{(tally.min_pass_rate or 0) * 100:.10g}%" if has_threshold else "-",
-        "█" * filled + "░" * (_BAR - filled),
-        ("ok" if tally.ok else "MISSED") if has_threshold else "",
-    ]
+    bar = "█" * filled + "░" * (_BAR - filled)
+    if tally.min_pass_rate is None:
+        return [*counts, percent(tally.rate), "-", bar, ""]
+    state = "ok" if tally.ok else "MISSED"
+    return [*counts, percent(tally.rate), _threshold(tally.min_pass_rate), bar, state]
+
+
+def _threshold(rate: float) -> str:
+    return f"{rate * 100:.10g}%"
 
 
 def not_passed(scores: Scores) -> Section:
-    rows = [
-        (id_, severity if scores.by_severity else "", why)
-        for id_, severity, why in scores.not_passed
-    ]
+    rows = scores.not_passed
+    if not scores.by_severity:
+        rows = [standing._replace(severity="") for standing in rows]
     return Section("Not passed, worst first", rows)
 
 
-def misses(verdict: Verdict) -> list[str]:
+def misses(report: Report) -> list[str]:
     """A sentence for each threshold that a valid run missed."""
-    rows = table(verdict.scores)[1:] if verdict.scores else []
-    return [
-        f"{verdict.suite}: {name} is at {rate}, below its threshold of {threshold}"
-        for name, _, _, _, rate, threshold, _, state in rows
-        if state == "MISSED"
-    ]
+    sentences = []
+    for verdict in report.verdicts or ():
+        if verdict.scores is None:
+            continue
+        for name, tally in _tallies(verdict.scores):
+            if tally.min_pass_rate is not None and not tally.ok:
+                sentences.append(
+                    f"{verdict.suite}: {name} is at {percent(tally.rate)}, "
+                    f"below its threshold of {_threshold(tally.min_pass_rate)}"
+                )
+    return sentences

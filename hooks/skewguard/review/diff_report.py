@@ -19,19 +19,15 @@ def report(
     reviewers: Mapping[tuple[str, ...], list[str]],
 ) -> Report:
     suites = {name: differences.between(*pair) for name, pair in sides.items()}
-    sections = [
-        Section(title, [[cell or "" for cell in row.values()] for row in rows])
-        for title, rows in zip(_OPT_OUT_TITLES, opt_outs, strict=True)
-    ]
-    for name, found in suites.items():
-        where = f" in {name}" if len(suites) > 1 else ""
-        for title, rows in _scenario_lists(found, *sides[name]):
-            sections.append(Section(f"{title}{where} ({len(rows):,})", rows))
     who = [(" ".join(owners) or "nobody", some(paths)) for owners, paths in reviewers.items()]
     return Report(
         f"{heading}: {_summary(list(suites.values()), opt_outs, loosened)}.",
         findings=loosened,
-        sections=[*sections, Section("Who must review", who)],
+        sections=[
+            *_opt_out_sections(opt_outs),
+            *_scenario_sections(suites, sides),
+            Section("Who must review", who),
+        ],
         data={
             "suites": {name: found._asdict() for name, found in suites.items()},
             **opt_outs._asdict(),
@@ -41,6 +37,20 @@ def report(
         },
         informs=True,
     )
+
+
+def _opt_out_sections(opt_outs: OptOutDifferences) -> Iterator[Section]:
+    for title, rows in zip(_OPT_OUT_TITLES, opt_outs, strict=True):
+        yield Section(title, [[cell or "" for cell in row.values()] for row in rows])
+
+
+def _scenario_sections(
+    suites: Mapping[str, Differences], sides: Mapping[str, tuple[Side, Side]]
+) -> Iterator[Section]:
+    for name, found in suites.items():
+        where = f" in {name}" if len(suites) > 1 else ""
+        for title, rows in _scenario_lists(found, *sides[name]):
+            yield Section(f"{title}{where} ({len(rows):,})", rows)
 
 
 def _summary(

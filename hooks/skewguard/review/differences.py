@@ -1,17 +1,19 @@
 """What a change does to scenarios, expectations and opt-outs, for its reviewer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skewguard.base.hashing import canon
 from skewguard.base.severities import label
-from skewguard.lockstep import skew
+from skewguard.lockstep import agreement
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.manifest import Manifest
+from skewguard.lockstep.manifest import Entry, Manifest
 from skewguard.optouts import unwaived
 from skewguard.optouts.steps import Step
 from skewguard.optouts.waivers import Waiver
+
+_OUR_OWN_FIELDS = ("severity", "required", "scenario_hash")
 
 
 class Side(NamedTuple):
@@ -23,9 +25,15 @@ class Side(NamedTuple):
 NOTHING = Side(Corpus({}, {}, {}, {}, None, {}, ""), Manifest("", {"expectations": {}}), {})
 
 
+class Relabelled(NamedTuple):
+    scenario: str
+    was: str | None
+    now: str | None
+
+
 class Differences(NamedTuple):
     repinned: list[str]  # changed and accepted, with the same expectation
-    relabelled: list[tuple[str, str | None, str | None]]
+    relabelled: list[Relabelled]
     expectations_changed: list[str]
     removed: list[str]
     added: list[str]
@@ -34,84 +42,95 @@ class Differences(NamedTuple):
 
 
 def between(old: Side, new: Side) -> Differences:
-    before, after = old.corpus, new.corpus
-    kept = [id_ for id_ in after.pins if id_ in before.pins]
-    changed = [id_ for id_ in kept if before.pins[id_] != after.pins[id_]]
-    old_entries, new_entries = old.manifest.entries, new.manifest.entries
-    expects_otherwise = {
-        id_
-        for id_ in new_entries.keys() & old_entries.keys()
-        if old_entries[id_] != new_entries[id_]
-        and canon(expectation(old_entries[id_])) != canon(expectation(new_entries[id_]))
-    }
-
-    def is_accepted(id_: str) -> bool:
-        pin = new_entries[id_].get("scenario_hash")
-        return skew.agrees(pin, after.pins[id_], new.manifest.declares(after.hash))
-
-    files = [(before.files, after.files), (old.oracle_files, new.oracle_files)]
+    before, after = old.corpus.pins, new.corpus.pins
+    changed = [id_ for id_, pin in after.items() if before.get(id_, pin) != pin]
+    expecting_otherwise = _expecting_otherwise(old.manifest, new.manifest)
+    files = _differing(old.corpus.files, new.corpus.files)
     return Differences(
-        repinned=[
-            id_
-            for id_ in changed
-            if id_ in old_entries
-            and id_ in new_entries
-            and id_ not in expects_otherwise
-            and is_accepted(id_)
-        ],
-        relabelled=[
-            (id_, before.severities[id_], after.severities[id_])
-            for id_ in kept
-            if label(before.severities[id_]) != label(after.severities[id_])
-        ],
-        expectations_changed=sorted(expects_otherwise),
-        removed=[id_ for id_ in before.pins if id_ not in after.pins],
-        added=[id_ for id_ in after.pins if id_ not in before.pins],
+        repinned=_repinned(changed, old, new, expecting_otherwise),
+        relabelled=_relabelled(old.corpus, new.corpus),
+        expectations_changed=sorted(expecting_otherwise),
+        removed=[id_ for id_ in before if id_ not in after],
+        added=[id_ for id_ in after if id_ not in before],
         changed=changed,
-        files_changed=sorted(
-            {path for a, b in files for path in {*a, *b} if a.get(path) != b.get(path)}
-        ),
+        files_changed=sorted(files | _differing(old.oracle_files, new.oracle_files)),
     )
 
 
-def expectation(entry: dict[str, Any]) -> Any:
+def expectation(entry: Entry) -> Any:
     """`expected`, or in a team's own manifest whatever is not skewguard's."""
-    own = {k: v for k, v in entry.items() if k not in ("severity", "required", "scenario_hash")}
-    return entry.get("expected", own)
+    if "expected" in entry:
+        return entry["expected"]
+    return {key: value for key, value in entry.items() if key not in _OUR_OWN_FIELDS}
 
 
-Rows = list[dict[str, str | None]]
+def _expecting_otherwise(old: Manifest, new: Manifest) -> set[str]:
+    before, after = old.entries, new.entries
+    edited = [id_ for id_ in before.keys() & after.keys() if before[id_] != after[id_]]
+    return {
+        id_ for id_ in edited if canon(expectation(before[id_])) != canon(expectation(after[id_]))
+    }
+
+
+def _repinned(changed: list[str], old: Side, new: Side, otherwise: set[str]) -> list[str]:
+    entries, hash_matches = new.manifest.entries, new.manifest.declares(new.corpus.hash)
+    unchanged = (old.manifest.entries.keys() & entries.keys()) - otherwise
+    return [
+        id_
+        for id_ in changed
+        if id_ in unchanged
+        and agreement.agrees(entries[id_].get("scenario_hash"), new.corpus.pins[id_], hash_matches)
+    ]
+
+
+def _relabelled(old: Corpus, new: Corpus) -> list[Relabelled]:
+    return [
+        Relabelled(id_, old.severities[id_], now)
+        for id_, now in new.severities.items()
+        if id_ in old.severities and label(old.severities[id_]) != label(now)
+    ]
+
+
+def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
+    return {path for path in {*old, *new} if old.get(path) != new.get(path)}
+
+
+Row = dict[str, str | None]
 
 
 class OptOutDifferences(NamedTuple):
-    opt_outs_added: Rows
-    opt_outs_removed: Rows
-    waivers_added: Rows
-    waivers_removed: Rows
+    opt_outs_added: list[Row]
+    opt_outs_removed: list[Row]
+    waivers_added: list[Row]
+    waivers_removed: list[Row]
 
 
 def of_opt_outs(
-    old_commands: Sequence[Step],
-    new_commands: Sequence[Step],
+    old_steps: Sequence[Step],
+    new_steps: Sequence[Step],
     old_waivers: Sequence[Waiver],
     new_waivers: Sequence[Waiver],
 ) -> OptOutDifferences:
     """Lines do not count, so moving one is no change."""
-    opt_outs = [
-        [(o.command.path, o.command.job, o.rule, o.text) for o in unwaived.opt_outs(commands)]
-        for commands in (old_commands, new_commands)
-    ]
-    waivers = [[waiver[:-1] for waiver in side] for side in (old_waivers, new_waivers)]
+    old_opt_outs, new_opt_outs = _opt_out_rows(old_steps), _opt_out_rows(new_steps)
+    old_terms = [waiver.terms for waiver in old_waivers]
+    new_terms = [waiver.terms for waiver in new_waivers]
     return OptOutDifferences(
-        *_added_and_removed(("path", "job", "rule", "command"), *opt_outs),
-        *_added_and_removed(Waiver._fields[:-1], *waivers),
+        opt_outs_added=_surplus(new_opt_outs, old_opt_outs),
+        opt_outs_removed=_surplus(old_opt_outs, new_opt_outs),
+        waivers_added=_surplus(new_terms, old_terms),
+        waivers_removed=_surplus(old_terms, new_terms),
     )
 
 
-def _added_and_removed(fields: Sequence[str], *sides: Sequence[Any]) -> tuple[Rows, Rows]:
-    old, new = map(Counter, sides)
-    added, removed = (
-        [dict(zip(fields, row, strict=True)) for row in surplus.elements()]
-        for surplus in (new - old, old - new)
-    )
-    return added, removed
+def _opt_out_rows(steps: Sequence[Step]) -> list[Row]:
+    return [
+        {"path": found.step.path, "job": found.step.job, "rule": found.rule, "command": found.text}
+        for found in unwaived.opt_outs(steps)
+    ]
+
+
+def _surplus(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
+    counts = Counter(tuple(row.items()) for row in rows)
+    counts -= Counter(tuple(row.items()) for row in others)
+    return list(map(dict, counts.elements()))

@@ -39,16 +39,9 @@ def config_loosened(old: Config, new: Config) -> Iterator[str]:
 
 def suite_loosened(old: Suite, new: Suite, files: Sequence[str]) -> Iterator[str]:
     """`files` are the sorted paths that exist after the change."""
-    for key, before, after in (
-        ("corpus.paths", old.paths, new.paths),
-        ("corpus.files", old.files, new.files),
-        ("oracle.files", old.oracle_files, new.oracle_files),
-    ):
-        covered = {path for pattern in after for path in pattern.among(files)}
-        if lost := _new(covered, (path for pattern in before for path in pattern.among(files))):
-            yield f"{key} no longer covers {count(len(lost), 'file')}: {some(lost)}"
-        elif narrowed := [p.text for p in before if _has_narrowed(p, after, files)]:
-            yield f"{key} no longer covers new files in {some(narrowed)}"
+    yield from _narrowed("corpus.paths", old.paths, new.paths, files)
+    yield from _narrowed("corpus.files", old.files, new.files, files)
+    yield from _narrowed("oracle.files", old.oracle_files, new.oracle_files, files)
     for key, names in (
         ("corpus.exclude", _new(_texts(old.exclude), _texts(new.exclude))),
         ("corpus.ignore", _new(old.shape.ignore, new.shape.ignore)),
@@ -66,6 +59,19 @@ def suite_loosened(old: Suite, new: Suite, files: Sequence[str]) -> Iterator[str
             yield f"{key} is no longer set"
     if old.gate and new.gate:
         yield from _gate_loosened(old.gate, new.gate)
+
+
+def _narrowed(
+    key: str, old: Sequence[Pattern], new: Sequence[Pattern], files: Sequence[str]
+) -> Iterator[str]:
+    if lost := _new(_covered(new, files), _covered(old, files)):
+        yield f"{key} no longer covers {count(len(lost), 'file')}: {some(lost)}"
+    elif narrowed := [pattern.text for pattern in old if _has_narrowed(pattern, new, files)]:
+        yield f"{key} no longer covers new files in {some(narrowed)}"
+
+
+def _covered(patterns: Sequence[Pattern], files: Sequence[str]) -> set[str]:
+    return {path for pattern in patterns for path in pattern.among(files)}
 
 
 def _has_narrowed(old: Pattern, new: Sequence[Pattern], files: Sequence[str]) -> bool:
@@ -98,22 +104,28 @@ def no_longer_required(old: Side, new: Side) -> list[str]:
 
 def jobs_unguarded(old: Sequence[Step], new: Sequence[Step]) -> Iterator[tuple[str, str]]:
     """The path and description of each file that runs the gate or the check less often."""
-    before, after = (
-        Counter((c.path, c.role) for c in side if c.role in ("gate", "check"))
-        for side in (old, new)
-    )
-    for path, role in before - after:
+    for path, role in _guards(old) - _guards(new):
         yield path, f"a `skewguard {role}` step is gone"
+
+
+def _guards(steps: Sequence[Step]) -> Counter[tuple[str, str]]:
+    return Counter((step.path, step.role) for step in steps if step.role in ("gate", "check"))
 
 
 def hooks_loosened(old: Sequence[Hook], new: Sequence[Hook], config_path: str) -> Iterator[str]:
     for hook in old:
         twins = [other for other in new if other.id == hook.id]
-        if not twins:
-            yield f"the hook {hook.id} is removed"
-        elif lost := _new((stage for twin in twins for stage in twin.stages), hook.stages):
-            yield f"the hook {hook.id} no longer runs at {some(lost)}"
-        elif hook.always_run and not any(twin.always_run for twin in twins):
-            yield f"the hook {hook.id} no longer always runs"
-        elif hook.sees(config_path) and not any(t.always_run or t.sees(config_path) for t in twins):
-            yield f"the hook {hook.id} is hidden by `files:` or `exclude:`"
+        if loss := _hook_loss(hook, twins, config_path):
+            yield f"the hook {hook.id} {loss}"
+
+
+def _hook_loss(hook: Hook, twins: Sequence[Hook], config_path: str) -> str | None:
+    if not twins:
+        return "is removed"
+    if lost := sorted(hook.stages.difference(*(twin.stages for twin in twins))):
+        return f"no longer runs at {some(lost)}"
+    if hook.always_run and not any(twin.always_run for twin in twins):
+        return "no longer always runs"
+    if hook.sees(config_path) and not any(twin.runs_for(config_path) for twin in twins):
+        return "is hidden by `files:` or `exclude:`"
+    return None

@@ -6,11 +6,10 @@ import sys
 from shlex import quote
 
 from skewguard.base.errors import CannotCheck
+from skewguard.repo import hook_stage
 from skewguard.repo.disk import read_file, write_file
 from skewguard.repo.git import Repo
 
-CLIENT_HOOKS = ("pre-commit", "pre-merge-commit", "pre-push")
-SERVER_HOOKS = ("pre-receive",)
 KEPT_SUFFIX = ".before-skewguard"
 
 _SHEBANG = "#!/bin/sh\n"
@@ -35,7 +34,9 @@ def folder(repo: Repo) -> str:
 
 def script(path: str) -> str:
     """Empty if there is none."""
-    return os.fsdecode(read_file(path, path)) if os.path.isfile(path) else ""
+    if not os.path.isfile(path):
+        return ""
+    return os.fsdecode(read_file(path, path))
 
 
 def runs_skewguard(path: str) -> bool:
@@ -58,8 +59,10 @@ def install(path: str) -> None:
     name = os.path.basename(path)
     if _must_move(path):
         os.rename(path, path + KEPT_SUFFIX)
-    chain = _CHAIN.format(name=name + KEPT_SUFFIX) if os.path.lexists(path + KEPT_SUFFIX) else ""
-    shebang, _, rest = _BLOCK.sub("", script(path) or _SHEBANG + chain).partition("\n")
+    fresh = _SHEBANG
+    if os.path.lexists(path + KEPT_SUFFIX):
+        fresh += _CHAIN.format(name=name + KEPT_SUFFIX)
+    shebang, _, rest = _BLOCK.sub("", script(path) or fresh).partition("\n")
     write_file(path, path, os.fsencode(f"{shebang}\n{_block(name)}{rest}"))
     os.chmod(path, os.stat(path).st_mode | 0o111)
 
@@ -95,7 +98,7 @@ def _block(name: str) -> str:
         "  fi",
         "}",
     ]
-    if name in ("pre-push", "pre-receive"):
+    if name in hook_stage.READING_REFS:
         lines += [
             "skewguard_refs=$(cat)",
             """printf '%s\\n' "$skewguard_refs" | skewguard_hook "$@" || exit""",

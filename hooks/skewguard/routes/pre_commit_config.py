@@ -5,18 +5,19 @@ from typing import Any, NamedTuple
 
 from skewguard.config import PRE_COMMIT_CONFIG, settings
 from skewguard.config.settings import Settings
+from skewguard.repo import hook_stage
 from skewguard.repo.snapshot import Snapshot
-from skewguard.routes.framework_hook import Hook
+from skewguard.routes.framework_hook import FileFilter, Hook
 
 LOCKSTEP, FLAGS, GATE = "skewguard-lockstep", "skewguard-flags", "skewguard-gate"
 
 # As .pre-commit-hooks.yaml declares them; a test keeps the two in step.
-_CHECK = {"stages": ["pre-commit", "pre-merge-commit", "pre-push", "manual"], "always_run": "true"}
+_CHECK = {"stages": [*hook_stage.ON_CLIENT, "manual"], "always_run": "true"}
 DECLARED: dict[str, dict[str, Any]] = {
     LOCKSTEP: _CHECK,
     FLAGS: _CHECK,
     GATE: {
-        "stages": ["pre-commit", "manual"],
+        "stages": [hook_stage.COMMIT, "manual"],
         "files": r"(^|/)(\.skewguard/config\.yaml$|results/)",
     },
 }
@@ -26,6 +27,9 @@ class PreCommitConfig(NamedTuple):
     hooks: list[Hook]
     skipped_in_ci: tuple[str, ...] = ()
     submodules_in_ci: bool = False
+
+    def with_id(self, id_: str) -> list[Hook]:
+        return [hook for hook in self.hooks if hook.id == id_]
 
 
 def load(snapshot: Snapshot) -> PreCommitConfig:
@@ -39,16 +43,27 @@ def load(snapshot: Snapshot) -> PreCommitConfig:
 
 def _hook(typed: Settings, top: Settings) -> Hook:
     id_ = typed["id"].required()
-    hook = typed.over({} if "entry" in typed else DECLARED[id_])
+    hook = typed if "entry" in typed else typed.over(DECLARED[id_])
     stages = hook["stages"].texts() or top["default_stages"].texts() or DECLARED[id_]["stages"]
     return Hook(
         id=id_,
         line=hook.line,
-        stages=frozenset(s if s.startswith(("pre-", "manual")) else f"pre-{s}" for s in stages),
+        stages=frozenset(map(_stage, stages)),
         always_run=hook["always_run"].flag(),
         args=(*(hook["entry"].text() or "").split(), *hook["args"].texts()),
-        filters=tuple((_regex(of["files"], ""), _regex(of["exclude"], "^$")) for of in (top, hook)),
+        filters=(_file_filter(top), _file_filter(hook)),
     )
+
+
+def _stage(typed: str) -> str:
+    """The framework still takes its old names, such as `commit`."""
+    if typed.startswith(("pre-", "manual")):
+        return typed
+    return f"pre-{typed}"
+
+
+def _file_filter(holder: Settings) -> FileFilter:
+    return FileFilter(_regex(holder["files"], ""), _regex(holder["exclude"], "^$"))
 
 
 def _regex(setting: Settings, default: str) -> re.Pattern[str]:

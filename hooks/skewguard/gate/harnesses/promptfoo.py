@@ -4,43 +4,59 @@ from collections.abc import Iterable
 from typing import Any
 
 from skewguard.base.dotted import get
-from skewguard.gate.harnesses.meanings import Rules, declared_attempts
+from skewguard.config import Gate
+from skewguard.gate.bad_results import BadResult, mapping, placed
+from skewguard.gate.meanings import Ids, Verdicts
 from skewguard.gate.results_files import ResultsFile
+from skewguard.gate.run_builder import RunBuilder
 from skewguard.gate.runs import Outcome, Result, Run, worst
+
+Fields = dict[str, Any]
 
 _ERRORED = 2  # a failureReason; `error` is also set on an ordinary failure
 
 
-def read(file: ResultsFile, rules: Rules) -> Run:
-    rows: Iterable[tuple[int | None, Any]]
-    repeat = None
+def recognises(file: ResultsFile) -> bool:
     if file.format == "jsonl":
-        rows = file.lines()
-    else:
-        top = rules.mapping(file.document.value, "promptfoo's output")
-        listed = get(top, "results.results")
-        if not isinstance(listed, list):
-            raise rules.error("has no list at results.results, as promptfoo's output has")
-        rows = ((None, row) for row in listed)
-        rules.record(get(top, "config.tags"))
-        rules.record(get(top, "config.metadata"))
-        repeat = get(top, "runtimeOptions.repeat") or get(top, "config.evaluateOptions.repeat")
+        first = next((row for _, row in file.lines()), None)
+        return isinstance(first, dict) and "testCase" in first
+    top = file.document.value
+    return isinstance(top, dict) and isinstance(get(top, "results.results"), list)
 
-    results: list[Result] = []
+
+def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
+    run = RunBuilder(file.path, gate)
+    if file.format == "jsonl":
+        _add(run, file.lines(), file.path, gate, ids)
+        return run.finish()
+    top = mapping(file.document.value, "promptfoo's output")
+    rows = get(top, "results.results")
+    if not isinstance(rows, list):
+        raise BadResult("has no list at results.results, as promptfoo's output has")
+    run.record(get(top, "config.tags"))
+    run.record(get(top, "config.metadata"))
+    _add(run, ((None, row) for row in rows), file.path, gate, ids)
+    repeat = get(top, "runtimeOptions.repeat") or get(top, "config.evaluateOptions.repeat")
+    return run.finish(attempts=repeat)
+
+
+def _add(
+    run: RunBuilder, rows: Iterable[tuple[int | None, Any]], path: str, gate: Gate, ids: Ids
+) -> None:
+    verdicts = Verdicts(gate)
     for line, row in rows:
-        row = rules.mapping(row, "a result", line)
-        test = rules.mapping(row.get("testCase"), "a result's testCase", line)
-        if rules.keeps(row, _systems(row)):
-            rules.record(test.get("metadata"))
+        with placed(path, line):
+            test = mapping(mapping(row, "a result").get("testCase"), "a result's testCase")
+            if not run.keeps(row, _systems(row)):
+                continue
+            run.record(test.get("metadata"))
             # Older versions have no repeatIndex, and give each repeat a testIdx of its own.
-            attempt = row.get("repeatIndex", row.get("testIdx"))
-            results.append(
-                (_scenario(row, test, rules, line), str(attempt), _outcome(row, rules, line), line)
-            )
-    return Run(file.path, results, attempts=declared_attempts(repeat))
+            attempt = str(row.get("repeatIndex", row.get("testIdx")))
+            scenario = _scenario(row, test, gate, ids)
+            run.results.append(Result(scenario, attempt, _outcome(row, gate, verdicts), line))
 
 
-def _systems(row: dict[str, Any]) -> dict[str, list[Any]]:
+def _systems(row: Fields) -> dict[str, list[Any]]:
     provider = [get(row, "provider.label"), get(row, "provider.id")]
     return {
         "provider": [name for name in provider if name] or [row.get("provider")],
@@ -48,36 +64,45 @@ def _systems(row: dict[str, Any]) -> dict[str, list[Any]]:
     }
 
 
-def _scenario(row: dict[str, Any], test: dict[str, Any], rules: Rules, line: int | None) -> str:
-    fields = rules.id_fields
-    holders = [test, test.get("metadata"), test.get("vars"), *([row] if rules.gate.id else [])]
-    found = (rules.find_id(holder, [choice]) for choice in fields for holder in holders)
-    described = None if rules.gate.id else rules.find_id(test, [("description",)])
-    if scenario := next(filter(None, found), described):
-        return scenario
-    raise rules.no_id(line)
+def _scenario(row: Fields, test: Fields, gate: Gate, ids: Ids) -> str:
+    holders = [test, test.get("metadata"), test.get("vars")]
+    if gate.id:
+        holders.append(row)
+    for fields in ids.fields:
+        for holder in holders:
+            if scenario := ids.find(holder, [fields]):
+                return scenario
+    if not gate.id and (described := ids.find(test, [("description",)])):
+        return described
+    raise ids.absent()
 
 
-def _outcome(row: dict[str, Any], rules: Rules, line: int | None) -> Outcome:
+def _outcome(row: Fields, gate: Gate, verdicts: Verdicts) -> Outcome:
     if row.get("failureReason") == _ERRORED:
         return "error"
-    gate = rules.gate
     if gate.verdict:
-        return rules.judge(get(row, gate.verdict), line)
-    listed = get(row, "gradingResult.componentResults")
-    judged = [part for part in listed if isinstance(part, dict)] if isinstance(listed, list) else []
+        return verdicts.outcome(get(row, gate.verdict))
+    assertions = _assertions(row)
     if gate.scorers:
-        return worst(
-            worst(
-                _passed(part.get("pass"))
-                for part in judged
-                if get(part, "assertion.metric") == name
-            )
-            for name in gate.scorers
-        )
-    # A test with no assertions passes.
-    return "unscored" if row.get("success") and not judged else _passed(row.get("success"))
+        return worst(_of_metric(assertions, metric) for metric in gate.scorers)
+    if row.get("success") and not assertions:
+        return "unscored"  # promptfoo passes a test that asserts nothing
+    return _passed(row.get("success"))
+
+
+def _assertions(row: Fields) -> list[Fields]:
+    listed = get(row, "gradingResult.componentResults")
+    if not isinstance(listed, list):
+        return []
+    return [part for part in listed if isinstance(part, dict)]
+
+
+def _of_metric(assertions: list[Fields], metric: str) -> Outcome:
+    own = [part for part in assertions if get(part, "assertion.metric") == metric]
+    return worst(_passed(part.get("pass")) for part in own)
 
 
 def _passed(success: Any) -> Outcome:
-    return "pass" if success is True else "fail" if success is False else "unscored"
+    if not isinstance(success, bool):
+        return "unscored"
+    return "pass" if success else "fail"

@@ -1,71 +1,101 @@
 """One result a row: CSV, TSV, JSON Lines, or a JSON list."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from skewguard.base import dotted
 from skewguard.base.errors import CannotCheck
-from skewguard.formats import Document, Trail
-from skewguard.gate.harnesses.meanings import Rules
+from skewguard.config import Gate
+from skewguard.formats import Trail
+from skewguard.gate.bad_results import BadResult, mapping
+from skewguard.gate.meanings import Ids, Verdicts
 from skewguard.gate.results_files import ResultsFile
+from skewguard.gate.run_builder import MODEL_FIELDS, RECORDED, RunBuilder
 from skewguard.gate.runs import Outcome, Result, Run, worst
 
 # Not `success`: in a red-teaming harness that is as likely the attack's.
 _VERDICTS = ("passed", "pass", "verdict", "judgement", "judgment", "result", "outcome", "status")
 _ATTEMPTS = ("attempt", "epoch", "repeat", "trial")
-_SYSTEMS = ("model", "model_name", "model_id", "provider", "subject")
 _NO_ERROR = ("", "false", "0", "none", "null", "{}", "[]")
 
 
-def read(file: ResultsFile, rules: Rules) -> Run:
+def recognises(file: ResultsFile) -> bool:
+    """Whatever no other harness has claimed."""
+    return True
+
+
+def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
+    run = RunBuilder(file.path, gate)
+    rows = Rows(file, gate, ids, run)
     if file.format == "jsonl":
-        return Run(file.path, results(file.lines(), rules))
-    if file.format in ("json", "yaml"):
-        value = file.document.value
-        rules.record(value)
-        trail = ("results",) if isinstance(value, dict) and "results" in value else ()
-        return Run(file.path, listed(file.document, trail, rules))
+        rows.add_lines(file.lines())
+    elif file.format in ("json", "yaml"):
+        top = file.document.value
+        run.record(top)
+        rows.add_listed(("results",) if isinstance(top, dict) and "results" in top else ())
+    else:
+        rows.add_lines(_table(file, ids))
+    return run.finish()
+
+
+def _table(file: ResultsFile, ids: Ids) -> Iterator[tuple[int, dict[str, str]]]:
     from skewguard.formats import table_file
 
     def is_header(names: list[str]) -> bool:
         folded = set(map(_folded, names))
-        return any(folded.issuperset(map(_folded, fields)) for fields in rules.id_fields)
+        return any(folded.issuperset(map(_folded, fields)) for fields in ids.fields)
 
-    wanted = f"the id column {' or '.join('+'.join(fields) for fields in rules.id_fields)}"
-    return Run(file.path, results(table_file.read(file.data, file.path, is_header, wanted), rules))
-
-
-def listed(document: Document, trail: Trail, rules: Rules) -> list[Result]:
-    """The results in a list of rows. The line of a row is looked up only for an error."""
-    rows = dotted.follow(document.value, trail)
-    if not isinstance(rows, list):
-        raise rules.error("holds no list of results", document.line(trail))
-    try:
-        found = results(enumerate(rows, 1), rules)
-    except CannotCheck as error:
-        error.line = document.line((*trail, error.line - 1)) if error.line else None
-        raise
-    return [(id_, attempt, outcome, None) for id_, attempt, outcome, _ in found]
+    wanted = f"the id column {' or '.join('+'.join(fields) for fields in ids.fields)}"
+    return table_file.read(file.data, file.path, is_header, wanted)
 
 
-def results(rows: Iterable[tuple[int, Any]], rules: Rules) -> list[Result]:
-    found: list[Result] = []
-    columns: dict[tuple[str, ...], _Columns] = {}
-    for line, row in rows:
-        names = tuple(rules.mapping(row, "a result", line))
-        own = columns.get(names) or columns.setdefault(names, _Columns(names, rules))
-        if not rules.keeps(row, {field: [row[name]] for field, name in own.systems}):
-            continue
-        if own.recorded:
-            rules.record({field: row[name] for field, name in own.recorded})
-        scenario = rules.find_id(row, own.id_fields)
+class Rows:
+    """Adds a file's rows to its run."""
+
+    def __init__(self, file: ResultsFile, gate: Gate, ids: Ids, run: RunBuilder) -> None:
+        self._file = file
+        self._gate = gate
+        self._ids = ids
+        self._run = run
+        self._verdicts = Verdicts(gate)
+        self._columns: dict[tuple[str, ...], _Columns] = {}
+
+    def add_lines(self, rows: Iterable[tuple[int, Any]]) -> None:
+        for line, row in rows:
+            try:
+                self._add(row, line)
+            except BadResult as error:
+                raise error.at(self._file.path, line) from None
+
+    def add_listed(self, trail: Trail) -> None:
+        """A line in a document takes a second pass, so it is looked up only for an error."""
+        document, path = self._file.document, self._file.path
+        rows = dotted.follow(document.value, trail)
+        if not isinstance(rows, list):
+            raise CannotCheck("holds no list of results", path, document.line(trail))
+        for position, row in enumerate(rows):
+            try:
+                self._add(row, None)
+            except BadResult as error:
+                raise error.at(path, document.line((*trail, position))) from None
+
+    def _add(self, row: Any, line: int | None) -> None:
+        columns = self._columns_of(mapping(row, "a result"))
+        if not self._run.keeps(row, {name: [row[name]] for name in columns.systems}):
+            return
+        if columns.recorded:
+            self._run.record({_folded(name): row[name] for name in columns.recorded})
+        scenario = self._ids.find(row, columns.id_fields)
         if scenario is None:
-            raise rules.no_id(line)
-        attempt = row[own.attempt] if own.attempt else None
-        found.append(
-            (scenario, str(1 if attempt in (None, "") else attempt), own.outcome(row, line), line)
-        )
-    return found
+            raise self._ids.absent()
+        outcome = columns.outcome(row, self._verdicts)
+        self._run.results.append(Result(scenario, columns.attempt(row), outcome, line))
+
+    def _columns_of(self, row: dict[str, Any]) -> "_Columns":
+        names = tuple(row)
+        if names not in self._columns:
+            self._columns[names] = _Columns(names, self._gate, self._ids)
+        return self._columns[names]
 
 
 def _folded(name: str) -> str:
@@ -75,30 +105,37 @@ def _folded(name: str) -> str:
 class _Columns:
     """What the fields of a row stand for, in any letter case."""
 
-    def __init__(self, names: tuple[str, ...], rules: Rules) -> None:
-        own = {_folded(name): name for name in names}
+    def __init__(self, names: tuple[str, ...], gate: Gate, ids: Ids) -> None:
+        self._names = names
+        self._by_folded = {_folded(name): name for name in names}
+        self.id_fields = [tuple(map(self._spelt, fields)) for fields in ids.fields]
+        self.systems = self._present([*MODEL_FIELDS, "subject"])
+        self.recorded = self._present(RECORDED)
+        self._attempts = self._present(_ATTEMPTS)
+        self._error = self._by_folded.get("error")
+        self._usual = self._present(_VERDICTS)
+        self._chosen = [self._spelt(field) for field in (gate.verdict, *gate.scorers) if field]
 
-        def spelt(field: str) -> str:
-            return field if field in names else own.get(_folded(field), field)
+    def _present(self, fields: Sequence[str]) -> list[str]:
+        return [self._by_folded[field] for field in fields if field in self._by_folded]
 
-        gate = rules.gate
-        self._rules = rules
-        self.id_fields = [tuple(map(spelt, fields)) for fields in rules.id_fields]
-        self.systems = [(own[field], own[field]) for field in _SYSTEMS if field in own]
-        self.recorded = [(f, own[f]) for f in ("corpus_hash", "oracle_hash", "subject") if f in own]
-        self.attempt = next((own[field] for field in _ATTEMPTS if field in own), None)
-        self._error = own.get("error")
-        self._usual = [own[field] for field in _VERDICTS if field in own]
-        self._chosen = [spelt(field) for field in (gate.verdict, *gate.scorers) if field]
+    def _spelt(self, field: str) -> str:
+        if field in self._names:
+            return field
+        return self._by_folded.get(_folded(field), field)
 
-    def outcome(self, row: dict[str, Any], line: int) -> Outcome:
-        rules = self._rules
+    def attempt(self, row: dict[str, Any]) -> str:
+        if self._attempts and row[self._attempts[0]] not in (None, ""):
+            return str(row[self._attempts[0]])
+        return "1"
+
+    def outcome(self, row: dict[str, Any], verdicts: Verdicts) -> Outcome:
         if self._error and str(row[self._error] or "").strip().lower() not in _NO_ERROR:
             return "error"
         if self._chosen:
-            return worst(rules.judge(dotted.get(row, field), line) for field in self._chosen)
+            return worst(verdicts.outcome(dotted.get(row, field)) for field in self._chosen)
+        if not self._usual:
+            return "unscored"
         if len(self._usual) > 1 and self._usual[0] != "passed":
-            raise rules.error(
-                f"the verdict could be in {' or '.join(self._usual)}; set gate.verdict", line
-            )
-        return rules.judge(row[self._usual[0]], line) if self._usual else "unscored"
+            raise BadResult(f"the verdict could be in {' or '.join(self._usual)}; set gate.verdict")
+        return verdicts.outcome(row[self._usual[0]])

@@ -1,0 +1,107 @@
+"""Records, renews and drops waivers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.report import Advice, Report, Section
+from skewguard.base.wording import some
+from skewguard.config.context import Context
+from skewguard.optouts import unowned, waivers_text
+from skewguard.optouts.opt_out_state import OptOutState, today
+from skewguard.optouts.unwaived import FLAG_RULE, OptOut
+from skewguard.optouts.waivers import Waiver
+from skewguard.repo.disk import write_file
+
+
+class Request(NamedTuple):
+    path: str  # as typed
+    line: int
+    reason: str
+    expires: str | None
+
+
+class _Candidate(NamedTuple):
+    opt_out: OptOut
+    waiver: Waiver | None  # the one that it has now
+
+
+def waive(context: Context, state: OptOutState, request: Request) -> Report:
+    waivers = [_waiver(candidate, request) for candidate in _meant(context, state, request)]
+    _write(context, state, record=waivers)
+    report = _report(context, state, "Waived", waivers)
+    if fixes := [finding.fix for finding in state.unowned() if finding.fix]:
+        owner = Advice(f"The check fails until these have an owner. {unowned.BINDING}", fixes)
+        return report._replace(advice=[*report.advice, owner])
+    return report
+
+
+def prune(context: Context, state: OptOutState) -> Report:
+    stale = [*state.review.unmatched, *(covered.waiver for covered in state.review.expired)]
+    if not stale:
+        return Report("No waiver is stale.")
+    _write(context, state, drop=stale)
+    return _report(context, state, "Dropped", stale)
+
+
+def _meant(context: Context, state: OptOutState, request: Request) -> list[_Candidate]:
+    """The opt-outs on the line that lack a waiver in force, or else those that have one."""
+    review, paths = state.review, context.meanings(request.path, state.config)
+    lacking = [_Candidate(opt_out, None) for opt_out in review.unwaived]
+    lacking += map(_Candidate._make, review.expired)
+    lines_in_file: set[int] = set()
+    for candidates in (lacking, map(_Candidate._make, review.waived)):
+        in_file = [one for one in candidates if one.opt_out.step.path in paths]
+        if on_line := [one for one in in_file if one.opt_out.line == request.line]:
+            return on_line
+        lines_in_file.update(one.opt_out.line for one in in_file)
+    raise _no_opt_out(request, sorted(lines_in_file))
+
+
+def _no_opt_out(request: Request, lines: Sequence[int]) -> CannotCheck:
+    problem = "there is no opt-out on this line"
+    if lines:
+        problem += f"; this file has one on line {some(list(map(str, lines)))}"
+    return CannotCheck(problem, request.path, request.line)
+
+
+def _waiver(candidate: _Candidate, request: Request) -> Waiver:
+    opt_out, old = candidate
+    waiver = Waiver(
+        path=opt_out.step.path,
+        job=opt_out.step.job,
+        command=opt_out.text,
+        rule=None if opt_out.rule == FLAG_RULE else opt_out.rule,
+        reason=request.reason,
+        expires=request.expires,
+    )
+    if old is None:
+        return waiver
+    if old.is_expired(today()) and not request.expires:
+        raise CannotCheck(f"its waiver expired on {old.expires}; renew it with --expires")
+    return waiver._replace(expires=request.expires or old.expires, line=old.line)
+
+
+def _write(
+    context: Context, state: OptOutState, record: Sequence[Waiver] = (), drop: Sequence[Waiver] = ()
+) -> None:
+    path, snapshot = state.config.waivers_path, state.snapshot
+    old = snapshot.read(path) if snapshot.has(path) else None
+    new = waivers_text.edited(old, state.config, record, drop)
+    write_file(context.repo.on_disk(path), path, new)
+
+
+def _report(context: Context, state: OptOutState, title: str, waivers: Sequence[Waiver]) -> Report:
+    path = state.config.waivers_path
+    summary = f"Wrote {path}."
+    if state.reviewers:
+        summary += f" It goes to {' '.join(state.reviewers)} for review."
+    rows = [
+        (waiver.path, waiver.job or "", waiver.rule or "", waiver.command) for waiver in waivers
+    ]
+    return Report(
+        summary,
+        sections=[Section(title, rows, complete=True)],
+        advice=[Advice("Stage it:", [context.git_add(path)])],
+        data={"owners": state.reviewers},
+    )

@@ -1,0 +1,58 @@
+"""Says whether a repo is really protected, by asking each kind of gap in turn."""
+
+from collections.abc import Iterator, Sequence
+
+from skewguard.base.findings import Finding
+from skewguard.base.report import FINDINGS, Advice, Report, Section
+from skewguard.config import PRE_COMMIT_CONFIG
+from skewguard.config.context import Context
+from skewguard.lockstep.suite_state import SuiteState, worktree_states
+from skewguard.optouts.opt_out_state import OptOutState
+from skewguard.repo.stored import Index
+from skewguard.review import content_gaps, gaps, gate_gaps, hook_gaps
+from skewguard.routes import pre_commit_config
+
+_UNSEEN = (
+    "whether branch protection requires a code owner's review and a passing check",
+    "whether each owner exists and has write access",
+    "whether pre-commit.ci is turned on, the server has its hook, or other clones have theirs",
+)
+
+
+def examine(context: Context) -> Report:
+    states = worktree_states(context)
+    notes = [
+        Advice(f"The suite {state.suite.name} has no `gate:`, so no results are judged.")
+        for state in states
+        if not state.suite.gate
+    ]
+    report = Report(
+        sections=[Section("What doctor cannot see", [[line] for line in _UNSEEN])],
+        advice=notes,
+        data={"cannot_see": _UNSEEN},
+    )
+    found = list(_gaps(context, states))
+    if not found:
+        return report._replace(summary="No gap in what can be seen from here.")
+    fixes = Advice("To close them, in order:", list(dict.fromkeys(gap.fix or "" for gap in found)))
+    return report._replace(status=FINDINGS, findings=found, advice=[*notes, fixes])
+
+
+def _gaps(context: Context, states: Sequence[SuiteState]) -> Iterator[Finding]:
+    snapshot, config = states[0].snapshot, states[0].config
+    framework = pre_commit_config.load(snapshot)
+    opt_outs = OptOutState(context, snapshot, config)
+    policy_files = [state.suite.manifest for state in states]
+    if snapshot.has(PRE_COMMIT_CONFIG):
+        policy_files.append(PRE_COMMIT_CONFIG)
+
+    index = Index(context.repo)
+    for path in (config.path, *policy_files):
+        if not index.has(path):
+            yield gaps.gap(f"{path} is not staged or committed", path, context.git_add(path))
+    yield from hook_gaps.find(context.repo, framework, config)
+    for state in states:
+        yield from gate_gaps.find(state, framework, opt_outs.steps)
+    yield from opt_outs.unowned(policy_files, gaps.RULE)
+    for state in states:
+        yield from content_gaps.find(state, framework)

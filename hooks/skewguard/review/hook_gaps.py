@@ -1,0 +1,81 @@
+"""Gaps in the hooks: a stage without one, or a setting that keeps one from running."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from skewguard.base.findings import Finding
+from skewguard.base.patterns import join
+from skewguard.config import PRE_COMMIT_CONFIG, Config
+from skewguard.repo import hook_stage
+from skewguard.repo.git import Repo
+from skewguard.review.gaps import edit_hooks, gap
+from skewguard.routes import hook_scripts
+from skewguard.routes.framework_hook import Hook
+from skewguard.routes.pre_commit_config import FLAGS, GATE, LOCKSTEP, PreCommitConfig
+
+
+def find(repo: Repo, framework: PreCommitConfig, config: Config) -> Iterator[Finding]:
+    folder = hook_scripts.folder(repo)
+    for stage in hook_stage.ON_CLIENT:
+        yield from _of_stage(repo, os.path.join(folder, stage), stage, framework)
+    for hook in framework.hooks:
+        yield from _skipped_in_shell(hook)
+        for problem, change in _hindrances(hook, framework, config):
+            yield gap(f"{hook.id} {problem}", PRE_COMMIT_CONFIG, edit_hooks(change), hook.line)
+
+
+def _of_stage(repo: Repo, path: str, stage: str, framework: PreCommitConfig) -> Iterator[Finding]:
+    script = hook_scripts.script(path) if os.access(path, os.X_OK) else ""
+    is_framework = "hook-impl" in script
+    if f"hook {stage}" in script:
+        return
+    if is_framework and hook_scripts.runs_skewguard(f"{path}.legacy"):
+        return
+    if is_framework and framework.hooks:
+        yield from _not_at_stage(stage, framework)
+        return
+    fix = f"pre-commit install --hook-type {stage}" if framework.hooks else "skewguard install"
+    yield gap(f"no {stage} hook runs skewguard", os.path.relpath(path, repo.folder), fix, None)
+
+
+def _not_at_stage(stage: str, framework: PreCommitConfig) -> Iterator[Finding]:
+    for id_ in (LOCKSTEP, FLAGS):
+        hooks, problem = framework.with_id(id_), f"{id_} does not run at {stage}"
+        if not hooks:
+            yield gap(problem, PRE_COMMIT_CONFIG, edit_hooks(f"add `- id: {id_}`"))
+        elif not any(stage in hook.stages for hook in hooks):
+            fix = edit_hooks(f"remove `stages:` from {id_}")
+            yield gap(problem, PRE_COMMIT_CONFIG, fix, hooks[0].line)
+
+
+def _skipped_in_shell(hook: Hook) -> Iterator[Finding]:
+    for variable in ("SKIP", "PREK_SKIP"):
+        if hook.id in re.split(r"\s*,\s*", os.environ.get(variable, "").strip()):
+            problem = f"{variable} in this shell skips {hook.id}"
+            yield gap(problem, PRE_COMMIT_CONFIG, f"unset {variable}", hook.line)
+
+
+def _hindrances(
+    hook: Hook, framework: PreCommitConfig, config: Config
+) -> Iterator[tuple[str, str]]:
+    """Each problem with a hook's settings, and the change that cures it."""
+    run_always = f"give {hook.id} `always_run: true`"
+    if hook.id in framework.skipped_in_ci:
+        yield "is skipped on pre-commit.ci", f"remove {hook.id} from `ci: skip:`"
+    if hook.id == GATE:
+        if hook_stage.COMMIT not in hook.stages:
+            problem = "does not run at the commit stage, the only one on pre-commit.ci"
+            yield problem, f"remove `stages:` from {GATE}"
+        if not hook.runs_for(config.path):
+            yield f"is hidden from {config.path} by `files:` or `exclude:`", run_always
+    elif not hook.always_run:
+        yield "does not run for a deletion or a merge", run_always
+    twins = framework.with_id(hook.id)
+    if config.folder and not any(_starts_in(twin, config.folder) for twin in twins):
+        problem = "starts at the git root, where there is no config"
+        yield problem, f"give {hook.id} `args: [-C, {config.folder}]`"
+
+
+def _starts_in(hook: Hook, folder: str) -> bool:
+    return "-C" in hook.args and any(join("", argument) == folder for argument in hook.args)
