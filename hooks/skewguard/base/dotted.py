@@ -29,14 +29,17 @@ def follow(record: Any, keys: Iterable[str | int]) -> Any:
 def get(record: dict[str, Any], path: str) -> Any:
     if path in record:
         return record[path]
-    keys = find(record, path)
-    return follow(record, keys) if keys else None
+    if keys := find(record, path):
+        return follow(record, keys)
+    return None
 
 
-def replaced(record: dict[str, Any], keys: Keys, value: Any) -> dict[str, Any]:
+def replaced(record: Any, keys: Keys, value: Any) -> Any:
     """A copy with a new value at `keys`. YAML aliases share mappings, so none is changed."""
+    if not keys:
+        return value
     first, rest = keys[0], keys[1:]
-    return {**record, first: replaced(record[first], rest, value) if rest else value}
+    return {**record, first: replaced(record[first], rest, value)}
 
 
 def without(record: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
@@ -44,5 +47,5 @@ def without(record: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
         if keys := find(record, path):
             parent = dict(follow(record, keys[:-1]))
             del parent[keys[-1]]
-            record = replaced(record, keys[:-1], parent) if keys[:-1] else parent
+            record = replaced(record, keys[:-1], parent)
     return record

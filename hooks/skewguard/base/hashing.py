@@ -1,8 +1,7 @@
 """The hashes that manifests store. Frozen: docs/formats.md has the test vectors."""
 
-from _json import encode_basestring_ascii as _quote
-from _json import make_encoder
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from blake3 import blake3
@@ -16,14 +15,17 @@ def _refuse(value: object) -> None:
     raise TypeError(f"a {type(value).__name__} is not a JSON value")
 
 
-# What json.dumps(sort_keys=True, separators=(",", ":")) builds anew on every call.
-_encode: Callable[[Any, int], Iterable[str]] = make_encoder(
-    None, _refuse, _quote, None, ":", ",", True, False, True
-)
+@cache
+def _encoder() -> Callable[[Any], str]:
+    import json  # which a commit that touches nothing guarded never needs
+
+    return json.JSONEncoder(
+        sort_keys=True, separators=(",", ":"), check_circular=False, default=_refuse
+    ).encode
 
 
 def canon(value: Any) -> bytes:
-    return "".join(_encode(value, 0)).encode()
+    return _encoder()(value).encode()
 
 
 def pin(canonical: bytes) -> str:
@@ -70,7 +72,9 @@ def _sha256_corpus_hash(canonical: Mapping[str, bytes]) -> str:
     def chunks() -> Iterable[bytes]:
         yield b"{"
         for position, scenario_id in enumerate(sorted(canonical)):
-            yield f"{',' if position else ''}{_quote(scenario_id)}:".encode()
+            if position:
+                yield b","
+            yield canon(scenario_id) + b":"
             yield canonical[scenario_id]
         yield b"}"
 
@@ -94,7 +98,9 @@ def results_hash(chunks: Iterable[bytes]) -> str:
 def normalised(declared: str) -> str:
     """A hash in the form that compares: lower case, and bare hex as SHA-256."""
     text = declared.strip().lower()
-    return text if ":" in text else f"{SHA256}:{text}"
+    if ":" in text:
+        return text
+    return f"{SHA256}:{text}"
 
 
 def algorithm_of(declared: str | None) -> str:

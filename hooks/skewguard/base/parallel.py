@@ -4,7 +4,8 @@ import marshal
 import os
 import signal
 from collections.abc import Callable, Sequence
-from typing import BinaryIO, TypeVar
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -13,48 +14,59 @@ _MAX_PROCESSES = 8
 _sharing = False
 
 
+class _Child(NamedTuple):
+    pid: int
+    pipe: BinaryIO
+
+
 def map_shares(
     work: Callable[[Sequence[Item]], list[Value]], items: Sequence[Item], least: int
 ) -> list[Value]:
     """`work(items)`, in shares of at least `least` items. Values must be plain data."""
     global _sharing
-    processes = 1 if _sharing or len(items) < 2 else min(_cores(), len(items) // least)
-    if processes < 2 or not hasattr(os, "fork"):
+    processes = _processes(len(items) // least)
+    if processes == 1:
         return work(items)
-    size = -(-len(items) // processes)
+    size = (len(items) + processes - 1) // processes
     own, *others = [items[start : start + size] for start in range(0, len(items), size)]
-    children: list[tuple[int, BinaryIO] | None] = []
+    children: list[_Child | None] = []
     _sharing = True
     try:
-        children.extend(_fork(work, share) for share in others)
+        for share in others:
+            children.append(_fork(work, share))
         values = work(own)
         for child, share in zip(children, others, strict=True):
-            try:
-                values += marshal.loads(child[1].read() if child else b"")
-            except (EOFError, ValueError):
-                values += work(share)  # whatever stopped the child is raised here
+            values += _collect(child, work, share)
         return values
     finally:
         _sharing = False
-        for pid, pipe in filter(None, children):
-            pipe.close()
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+        for child in filter(None, children):
+            child.pipe.close()
+            os.kill(child.pid, signal.SIGKILL)
+            os.waitpid(child.pid, 0)
+
+
+def _processes(most: int) -> int:
+    if most < 2 or _sharing or not hasattr(os, "fork"):
+        return 1
+    return min(most, _cores(), _MAX_PROCESSES)
 
 
 def _cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MAX_PROCESSES)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-def _fork(
-    work: Callable[[Sequence[Item]], list[Value]], share: Sequence[Item]
-) -> tuple[int, BinaryIO] | None:
+def _fork(work: Callable[[Sequence[Item]], list[Value]], share: Sequence[Item]) -> _Child | None:
+    """None where the system has no process to spare."""
     reader, writer = os.pipe()
     try:
         pid = os.fork()
     except OSError:
-        pid = None
+        os.close(reader)
+        os.close(writer)
+        return None
     if pid == 0:
         try:
             os.close(reader)
@@ -63,7 +75,15 @@ def _fork(
         finally:
             os._exit(0)
     os.close(writer)
-    if pid is None:
-        os.close(reader)
-        return None
-    return pid, open(reader, "rb")
+    return _Child(pid, open(reader, "rb"))
+
+
+def _collect(
+    child: _Child | None, work: Callable[[Sequence[Item]], list[Value]], share: Sequence[Item]
+) -> list[Value]:
+    """The child's values. If it failed its share is done here, which raises what stopped it."""
+    if child:
+        with suppress(EOFError, ValueError):
+            values: list[Value] = marshal.loads(child.pipe.read())
+            return values
+    return work(share)

@@ -7,29 +7,33 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 _WILDCARD = re.compile(r"[*?\[]")
+_GLOB_TOKEN = (
+    r"(?P<folders>(?<![^/])(?:\*\*/)+)"
+    r"|(?P<tail>(?<![^/])\*\*\Z)"
+    r"|(?P<stars>\*+)"
+    r"|\[(?P<negated>[!^]?)(?P<members>[^\]/]+)\]"
+    r"|."
+)
 
 
 def glob_regex(glob: str) -> str:
     """A regex for a glob in which `*` stays within one folder and `**` spans any number."""
+    return re.sub(_GLOB_TOKEN, _token_regex, glob, flags=re.DOTALL)
 
-    def translate(match: re.Match[str]) -> str:
-        token = match[0]
-        if token.startswith("**") and token.endswith("/"):
-            return "(?:[^/]+/)*"
-        if match["tail"]:
-            return ".+"
-        if token.startswith("*"):
-            return "[^/]*"
-        if match["members"]:
-            members = re.sub(r"[^\w-]|(?<=-)-", r"\\\g<0>", match["members"])
-            return f"[{'^/' if match['negated'] else ''}{members}]"
-        return "[^/]" if token == "?" else re.escape(token)
 
-    tokens = (
-        r"(?<![^/])(?:\*\*/)+|(?P<tail>(?<![^/])\*\*\Z)|\*+"
-        r"|\[(?P<negated>[!^]?)(?P<members>[^\]/]+)\]|."
-    )
-    return re.sub(tokens, translate, glob, flags=re.DOTALL)
+def _token_regex(token: re.Match[str]) -> str:
+    if token["folders"]:
+        return "(?:[^/]+/)*"
+    if token["tail"]:
+        return ".+"
+    if token["stars"]:
+        return "[^/]*"
+    if token["members"]:
+        members = re.sub(r"[^\w-]|(?<=-)-", r"\\\g<0>", token["members"])
+        return f"[^/{members}]" if token["negated"] else f"[{members}]"
+    if token[0] == "?":
+        return "[^/]"
+    return re.escape(token[0])
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -39,11 +43,15 @@ def is_within(path: str, folder: str) -> bool:
 
 def join(folder: str, path: str) -> str:
     joined = posixpath.normpath(posixpath.join(folder, path))
-    return "" if joined == "." else joined
+    if joined == ".":
+        return ""
+    return joined
 
 
 def relative(path: str, folder: str) -> str:
-    return posixpath.relpath(f"/{path}", f"/{folder}") if folder else path
+    if not folder:
+        return path
+    return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
 def is_outside(path: str) -> bool:
@@ -56,8 +64,9 @@ class Pattern:
     def __init__(self, text: str, folder: str = "", *, literal: bool = False) -> None:
         self.text = text
         self.path = join(folder, text)
-        wildcard = None if literal else _WILDCARD.search(text)
-        cut = text.rfind("/", 0, wildcard.start()) + 1 if wildcard else len(text)
+        cut = len(text)
+        if not literal and (wildcard := _WILDCARD.search(text)):
+            cut = text.rfind("/", 0, wildcard.start()) + 1
         self.root = join(folder, text[:cut])  # the part before any wildcard
         self.glob = text[cut:].rstrip("/")
 
@@ -69,18 +78,15 @@ class Pattern:
         return re.compile(f"{named}(?P<beneath>/.*)??", re.DOTALL)
 
     def matches(self, path: str) -> bool:
-        return bool(self.regex.fullmatch(path)) if self.glob else is_within(path, self.root)
+        if self.glob:
+            return bool(self.regex.fullmatch(path))
+        return is_within(path, self.root)
 
     def among(self, paths: Sequence[str], exclude: Sequence["Pattern"] = ()) -> list[str]:
         """Those of the sorted `paths` that it matches."""
-        if self.root:
-            itself = bisect_left(paths, self.root)
-            # "0" is the character after "/".
-            beneath = paths[
-                bisect_left(paths, self.root + "/") : bisect_left(paths, self.root + "0")
-            ]
-            paths = [self.root] if self.root in paths[itself : itself + 1] else beneath
-        found = list(filter(self.regex.fullmatch, paths) if self.glob else paths)
+        found = list(_within(paths, self.root))
+        if self.glob:
+            found = list(filter(self.regex.fullmatch, found))
         for unwanted in exclude:
             if dropped := set(unwanted.among(found)):
                 found = [path for path in found if path not in dropped]
@@ -99,13 +105,26 @@ class Pattern:
             return True
         if not is_within(link, self.root):
             return False
-        globs = self.glob.split("/") if self.glob else []
-        for name, glob in zip(relative(link, self.root).split("/"), globs, strict=False):
+        if not self.glob:
+            return True
+        names = relative(link, self.root).split("/")
+        for name, glob in zip(names, self.glob.split("/"), strict=False):
             if glob == "**":
                 break
             if name != glob and not re.fullmatch(glob_regex(glob), name):
                 return False
         return True
+
+
+def _within(paths: Sequence[str], root: str) -> Sequence[str]:
+    """Of the sorted `paths`, the file `root`, or else those beneath that folder."""
+    if not root:
+        return paths
+    position = bisect_left(paths, root)
+    if position < len(paths) and paths[position] == root:
+        return [root]
+    # "0" is the character after "/".
+    return paths[bisect_left(paths, root + "/") : bisect_left(paths, root + "0")]
 
 
 def any_match(patterns: Iterable[Pattern], path: str) -> bool:
@@ -118,4 +137,6 @@ def exactly(path: str) -> Pattern:
 
 def folders_upward(folder: str) -> list[str]:
     """The folder, and each one above it up to the git root."""
-    return [folder, *folders_upward(posixpath.dirname(folder))] if folder else [""]
+    if not folder:
+        return [""]
+    return [folder, *folders_upward(posixpath.dirname(folder))]

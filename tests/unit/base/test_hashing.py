@@ -50,7 +50,7 @@ def blake3_of(corpus, files=None):
 
 def read_pins(text, name):
     rows, _ = scenarios.parse(text.encode(), name, Shape(severity=None), keep_canonical=False)
-    return {row[0]: row[1] for row in rows}
+    return {id_: pin for id_, pin, *_ in rows}
 
 
 @given(corpora)
