@@ -3,17 +3,16 @@
 import marshal
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from typing import Any, TypeVar
 
 from blake3 import blake3
 
 from skewguard.base import parallel
 from skewguard.base.errors import CannotCheck
-from skewguard.repo.disk import write_file
+from skewguard.repo.disk import read_file, write_file
 from skewguard.repo.snapshot import Snapshot
 
 Value = TypeVar("Value")
@@ -21,6 +20,8 @@ Value = TypeVar("Value")
 MAX_TABLES = 64
 _SPARE_ENTRIES = 3  # beyond half as many again as one call asks for
 _CHECKSUM_BYTES = 32
+# These cache nothing, and nothing that does imports them. Every hook would pay to read them.
+ABOVE_THE_CACHE = ("commands", "reports", "adoption", "review", "routes", "gate")
 
 
 class Cache:
@@ -43,33 +44,26 @@ class Cache:
         The repr of `recipe` stands for all else that shapes the values, which are plain data.
         `share` files are worth a process of their own.
         """
-
-        def read(some: Sequence[str]) -> list[tuple[str, Value]]:
-            # Keyed by the very bytes that were parsed, in case a file is saved meanwhile.
-            return [
-                (snapshot.content_id(path, data) + path if self._folder else "", parse(data, path))
-                for path, data in zip(some, snapshot.read_all(some), strict=True)
-            ]
-
         if not self._folder or not paths:
-            return [value for _, value in parallel.map_shares(read, paths, share)]
+            return _parse_each(snapshot, paths, parse, share)
+
+        def parse_with_key(data: bytes, path: str) -> tuple[str, Value]:
+            # Keyed by the very bytes that were parsed, in case a file is saved meanwhile.
+            return snapshot.content_id(path, data) + path, parse(data, path)
+
         name = blake3(ascii(recipe).encode()).hexdigest(16)
         if name not in self._tables:
             self._tables[name] = self._load(name)
         table = self._tables[name]
-        # The path is in the key because it picks the reader.
-        keys = (
-            list(map(str.__add__, snapshot.content_ids(paths), paths))
-            if table
-            else [""] * len(paths)
-        )
+        keys = _keys(table, snapshot, paths)
         if unseen := [position for position, key in enumerate(keys) if key not in table]:
-            fresh = parallel.map_shares(read, [paths[position] for position in unseen], share)
+            fresh = _parse_each(snapshot, [paths[n] for n in unseen], parse_with_key, share)
             for position, (key, value) in zip(unseen, fresh, strict=True):
-                keys[position], table[key] = key, value
+                keys[position] = key
+                table[key] = value
             _evict(table, keys)
             self._changed.add(name)
-        return list(map(table.__getitem__, keys))
+        return [table[key] for key in keys]
 
     def save(self) -> None:
         if not self._folder or not self._changed:
@@ -85,8 +79,8 @@ class Cache:
         self._changed.clear()
 
     def _load(self, name: str) -> dict[str, Any]:
-        with suppress(OSError, EOFError, ValueError), open(f"{self._folder}/{name}", "rb") as file:
-            data = memoryview(file.read())
+        with suppress(CannotCheck, OSError, EOFError, ValueError):
+            data = memoryview(read_file(f"{self._folder}/{name}", name))
             payload = data[_CHECKSUM_BYTES:]
             if data[:_CHECKSUM_BYTES] == self._checksum(name, payload):
                 table: dict[str, Any] = marshal.loads(payload)
@@ -100,17 +94,42 @@ class Cache:
     def _build(self) -> bytes:
         """Names this very code: hooks are pinned to revisions, and many share a version number."""
         digest = blake3(sys.version.encode())
-        for folder, subfolders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
-            subfolders[:] = sorted(set(subfolders) - {"__pycache__", "commands", "reports"})
-            for name in sorted(names):
-                with open(f"{folder}/{name}", "rb", buffering=0) as file:
-                    digest.update(file.readall())
+        package = os.path.dirname(os.path.dirname(__file__))
+        for path in _source_files(package, skip=ABOVE_THE_CACHE):
+            digest.update(read_file(path, path))
         return digest.digest()
+
+
+def _source_files(folder: str, skip: Sequence[str] = ()) -> Iterator[str]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.is_file():
+            yield entry.path
+        elif entry.is_dir() and entry.name not in ("__pycache__", *skip):
+            yield from _source_files(entry.path)
+
+
+def _parse_each(
+    snapshot: Snapshot, paths: Sequence[str], parse: Callable[[bytes, str], Value], share: int
+) -> list[Value]:
+    def work(some: Sequence[str]) -> list[Value]:
+        return [parse(data, path) for path, data in zip(some, snapshot.read_all(some), strict=True)]
+
+    return parallel.map_shares(work, paths, share)
+
+
+def _keys(table: dict[str, Any], snapshot: Snapshot, paths: Sequence[str]) -> list[str]:
+    """What to look each file up by. The path is part of it, because it picks the reader."""
+    if not table:
+        return [""] * len(paths)  # nothing can be found, so spare reading each file twice
+    return [id_ + path for id_, path in zip(snapshot.content_ids(paths), paths, strict=True)]
 
 
 def _evict(table: dict[str, Any], keys: Sequence[str]) -> None:
     """Keeps what is in use, and the newest of the rest for other branches."""
-    if (excess := len(table) - len(keys) * 3 // 2 - _SPARE_ENTRIES) > 0:
-        in_use = set(keys)
-        for key in list(islice((key for key in table if key not in in_use), excess)):
-            del table[key]
+    excess = len(table) - len(keys) * 3 // 2 - _SPARE_ENTRIES
+    if excess <= 0:
+        return
+    in_use = set(keys)
+    oldest_first = [key for key in table if key not in in_use]
+    for key in oldest_first[:excess]:
+        del table[key]

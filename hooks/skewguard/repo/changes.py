@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
-from skewguard.repo.git import SUBMODULE, SYMLINK, Repo
+from skewguard.repo.git import LINK_MODES, Repo
 
 _RAW = ("-z", "--raw", "--no-renames", "--ignore-submodules=none")
 
@@ -17,7 +17,9 @@ def staged(repo: Repo) -> Change | None:
     command = ("diff-index", *_RAW, "--cached", "--ita-invisible-in-index")
     if change := _diff(repo, *command, "HEAD"):
         return change
-    return None if repo.commit("HEAD") else _diff(repo, *command, repo.empty_tree)
+    if repo.commit("HEAD"):
+        return None
+    return _diff(repo, *command, repo.empty_tree)  # the first commit
 
 
 def between(repo: Repo, old: str, new: str) -> Change | None:
@@ -41,10 +43,13 @@ def _diff(repo: Repo, *command: str) -> Change | None:
         fields = repo.fields(*command, "--")
     except CannotCheck:
         return None
-    paths = fields[1::2]
-    links = [
-        path
-        for modes, path in zip(fields[::2], paths, strict=True)
-        if {modes[1:7], modes[8:14]} & {SYMLINK, SUBMODULE}
-    ]
-    return Change(paths, links) if paths else None
+    if not fields:
+        return None
+    summaries, paths = fields[::2], fields[1::2]
+    links = [path for summary, path in zip(summaries, paths, strict=True) if _is_link(summary)]
+    return Change(paths, links)
+
+
+def _is_link(summary: str) -> bool:
+    old_mode, new_mode, *_ = summary.removeprefix(":").split()
+    return old_mode in LINK_MODES or new_mode in LINK_MODES

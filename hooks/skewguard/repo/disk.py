@@ -15,17 +15,23 @@ def read_file(on_disk: str, shown: str) -> bytes:
     try:
         descriptor = os.open(on_disk, _READ)  # half the cost of open(), for each of 10,000 files
         try:
-            size = os.fstat(descriptor).st_size
-            check_size(size, shown)
-            data = os.read(descriptor, size + 1)
-            while (not size or len(data) != size) and (more := os.read(descriptor, 1 << 24)):
-                data += more
-                check_size(len(data), shown)
-            return data
+            return _read_all(descriptor, shown)
         finally:
             os.close(descriptor)
     except OSError as error:
         raise CannotCheck(f"cannot be read: {error.strerror}", shown) from None
+
+
+def _read_all(descriptor: int, shown: str) -> bytes:
+    size = os.fstat(descriptor).st_size
+    check_size(size, shown)
+    data = os.read(descriptor, size + 1)
+    if size and len(data) == size:
+        return data
+    while more := os.read(descriptor, 1 << 24):  # a pipe, or a file that is being written
+        data += more
+        check_size(len(data), shown)
+    return data
 
 
 def chunks(file: BinaryIO) -> Iterator[bytes]:

@@ -10,16 +10,15 @@ from typing import IO
 from skewguard.base.errors import CannotCheck, check_size
 
 SYMLINK, SUBMODULE = "120000", "160000"
+LINK_MODES = (SYMLINK, SUBMODULE)
 
-_EMPTY = {  # the ids of the empty blob and the empty tree
-    "sha1": (
-        "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
-        "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
-    ),
-    "sha256": (
-        "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
-        "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
-    ),
+_EMPTY_BLOB = {
+    "sha1": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "sha256": "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+}
+_EMPTY_TREE = {
+    "sha1": "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+    "sha256": "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
 }
 _LOCATION = (
     "GIT_DIR",
@@ -30,6 +29,12 @@ _LOCATION = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_QUARANTINE_PATH",
 )
+
+
+class GitFailed(CannotCheck):
+    def __init__(self, reason: str, command: str | None = None) -> None:
+        super().__init__(f"git {command} failed: {reason}" if command else reason)
+        self.reason = reason
 
 
 class Git:
@@ -43,7 +48,7 @@ class Git:
         try:
             return subprocess.Popen(command, env=self.env, stdin=pipe, stdout=pipe, stderr=pipe)
         except FileNotFoundError:
-            raise CannotCheck("git is not installed, or not on PATH") from None
+            raise GitFailed("git is not installed, or not on PATH") from None
 
     def run(self, *args: str, stdin: str = "") -> str:
         return self.begin(*args)(stdin)
@@ -56,7 +61,7 @@ class Git:
             output, errors = process.communicate(os.fsencode(stdin) or None)
             if process.returncode:
                 reason = errors.decode(errors="replace").strip().partition("\n")[0]
-                raise CannotCheck(f"git {args[0]} failed: {reason.removeprefix('fatal: ')}")
+                raise GitFailed(reason.removeprefix("fatal: "), command=args[0])
             return os.fsdecode(output)
 
         return finish
@@ -81,24 +86,32 @@ class Git:
             threading.Thread(target=_feed, args=(process.stdin, request), daemon=True).start()
             try:
                 for path in paths:
-                    header = process.stdout.readline().split()
-                    size = int(header[2]) if len(header) == 3 else None
-                    check_size(size or 0, path)
-                    data = process.stdout.read(size or 0)
-                    if len(data) != size or not process.stdout.read(1):
-                        raise CannotCheck(
-                            "this clone lacks its content; "
-                            "fetch it with: git fetch --refetch --no-filter",
-                            path,
-                        )
-                    yield data
+                    yield _next_blob(process.stdout, path)
             finally:
                 process.kill()
+
+
+def _next_blob(output: IO[bytes], path: str) -> bytes:
+    """`cat-file --batch` gives "ID TYPE SIZE", the content and a line end, or "ID missing"."""
+    match output.readline().split():
+        case [_, _, digits]:
+            size = int(digits)
+            check_size(size, path)
+            data = output.read(size)
+            if len(data) == size and output.read(1):
+                return data
+    raise CannotCheck(
+        "this clone lacks its content; fetch it with: git fetch --refetch --no-filter", path
+    )
 
 
 def _feed(pipe: IO[bytes], request: bytes) -> None:
     with suppress(OSError, ValueError), pipe:
         pipe.write(request)
+
+
+def _environment_without(*names: str) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in names}
 
 
 class Repo(Git):
@@ -110,13 +123,13 @@ class Repo(Git):
             answers = Git(start, env).run(
                 "rev-parse", *questions, "--is-inside-work-tree", "--show-prefix"
             )
-        except CannotCheck as error:
-            reason = error.message.removeprefix("git rev-parse failed: ")
-            raise CannotCheck(f"skewguard needs a git repository: {reason}") from None
+        except GitFailed as error:
+            raise CannotCheck(f"skewguard needs a git repository: {error.reason}") from None
         self.git_dir, common, self.object_format, inside, prefix = answers.split("\n")[:5]
         start = os.path.realpath(start)
         self.common_dir = os.path.normpath(os.path.join(start, common))
-        self.empty_blob, self.empty_tree = _EMPTY[self.object_format]
+        self.empty_blob = _EMPTY_BLOB[self.object_format]
+        self.empty_tree = _EMPTY_TREE[self.object_format]
         self.has_work_tree = inside == "true"
         self.prefix = prefix.removesuffix("/")
         super().__init__(os.path.normpath(os.path.join(start, "../" * prefix.count("/"))), env)
@@ -131,7 +144,7 @@ class Repo(Git):
         if "GIT_WORK_TREE" not in os.environ:
             # Hooks in a linked worktree get GIT_DIR alone, and git then takes any folder for root.
             with suppress(CannotCheck):
-                repo = cls(start, {k: v for k, v in os.environ.items() if k != "GIT_DIR"})
+                repo = cls(start, _environment_without("GIT_DIR"))
                 if repo.git_dir == git_dir:
                     return repo
         return cls(start, {**os.environ, "GIT_DIR": git_dir})
@@ -139,7 +152,7 @@ class Repo(Git):
     @classmethod
     def apart(cls, start: str) -> "Repo":
         """Another repository, free of the variables that point a hook at its own."""
-        return cls(start, {k: v for k, v in os.environ.items() if k not in _LOCATION})
+        return cls(start, _environment_without(*_LOCATION))
 
     def on_disk(self, path: str) -> str:
         return os.path.join(self.folder, path)
@@ -151,7 +164,9 @@ class Repo(Git):
             parent, name = os.path.split(os.path.normpath(typed))
             absolute = os.path.join(os.path.realpath(parent), name)
         path = os.path.relpath(absolute, self.folder).replace(os.sep, "/")
-        return "" if path == "." else path
+        if path == ".":
+            return ""
+        return path
 
     def commit(self, revision: str) -> str | None:
         return self.attempt(

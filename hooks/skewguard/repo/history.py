@@ -36,7 +36,7 @@ def revisions(repo: Repo, span: str) -> list[Revision]:
     for header, details in zip(lines[::2], lines[1::2], strict=False):
         parents, seconds, subject = details.split("\0", 2)
         date = datetime.fromtimestamp(int(seconds), timezone.utc).date().isoformat()
-        found.append(Revision(header.split()[1], parents.split(), date, subject))
+        found.append(Revision(header.removeprefix("commit "), parents.split(), date, subject))
     return found
 
 

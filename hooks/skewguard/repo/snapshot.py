@@ -17,9 +17,23 @@ from skewguard.repo.git import SYMLINK, Repo
 Value = TypeVar("Value")
 
 
+class Link(NamedTuple):
+    """A symlink or a submodule."""
+
+    mode: str
+    id: str  # of its blob or its commit, where git knows one
+
+
 class Listing(NamedTuple):
     files: dict[str, str]  # path to blob id, where git knows one
-    links: dict[str, tuple[str, str]]  # path to mode and object id
+    links: dict[str, Link]
+
+
+class _Source(NamedTuple):
+    """Where a file really is."""
+
+    snapshot: "Snapshot"
+    path: str
 
 
 class Snapshot(ABC):
@@ -29,7 +43,8 @@ class Snapshot(ABC):
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         self._followed: set[str] = set()
-        self._aliases: dict[str, tuple[Snapshot, str]] = {}
+        self._aliases: dict[str, _Source] = {}  # the files behind links
+        self._paths: list[str] | None = None
 
     @abstractmethod
     def _list(self) -> Listing: ...
@@ -48,7 +63,7 @@ class Snapshot(ABC):
 
     def _link_text(self, link: str) -> str:
         """As git stores it."""
-        (text,) = self.repo.blobs([self.listing.links[link][1]], [link])
+        (text,) = self.repo.blobs([self.listing.links[link].id], [link])
         return os.fsdecode(text)
 
     @abstractmethod
@@ -58,10 +73,12 @@ class Snapshot(ABC):
     def listing(self) -> Listing:
         return self._list()
 
-    @cached_property
+    @property
     def paths(self) -> list[str]:
         """Every file, sorted, with those behind the links that were followed so far."""
-        return sorted([*self.listing.files, *self._aliases])
+        if self._paths is None:
+            self._paths = sorted([*self.listing.files, *self._aliases])
+        return self._paths
 
     def select(self, pattern: Pattern, exclude: Sequence[Pattern] = ()) -> list[str]:
         for link in self.listing.links:
@@ -101,7 +118,7 @@ class Snapshot(ABC):
 
     def link_targets(self, patterns: Iterable[Pattern]) -> list[Pattern]:
         """All that the patterns reach through symlinks."""
-        symlinks = {path for path, (mode, _) in self.listing.links.items() if mode == SYMLINK}
+        symlinks = {path for path, link in self.listing.links.items() if link.mode == SYMLINK}
         pending, targets = list(patterns), []
         while pending and symlinks:
             reached = set(filter(pending.pop().may_reach, symlinks))
@@ -117,11 +134,11 @@ class Snapshot(ABC):
         if not self._aliases:
             yield from ask(self, paths)
             return
-        for source, group in groupby(map(self._source, paths), key=lambda pair: pair[0]):
-            yield from ask(source, [real for _, real in group])
+        for source, group in groupby(map(self._source, paths), key=lambda file: file.snapshot):
+            yield from ask(source, [file.path for file in group])
 
-    def _source(self, path: str) -> tuple["Snapshot", str]:
-        return self._aliases.get(path) or (self, path)
+    def _source(self, path: str) -> _Source:
+        return self._aliases.get(path) or _Source(self, path)
 
     def _target(self, symlink: str) -> str:
         return join(posixpath.dirname(symlink), self._link_text(symlink))
@@ -130,9 +147,13 @@ class Snapshot(ABC):
         if link in self._followed:
             return
         self._followed.add(link)  # first, so that a cycle ends
-        is_symlink = self.listing.links[link][0] == SYMLINK
-        source, target = (self, self._target(link)) if is_symlink else (self._enter(link), "")
-        found = [] if is_outside(target) else source.select(exactly(target))
+        if self.listing.links[link].mode == SYMLINK:
+            source, target = self, self._target(link)
+        else:
+            source, target = self._enter(link), ""
+        found = []
+        if not is_outside(target):
+            found = source.select(exactly(target))
         if not found:
             self._followed.remove(link)
             raise CannotCheck(
@@ -143,13 +164,13 @@ class Snapshot(ABC):
         for path in found:
             alias = f"{link}{path[len(target) :]}" if target else f"{link}/{path}"
             self._aliases[alias] = source._source(path)
-        vars(self).pop("paths", None)
+        self._paths = None
 
     def _enter(self, link: str) -> "Snapshot":
         checkout, stored = self.repo.on_disk(link), f"{self.repo.git_dir}/modules/{link}"
         for folder, marker in ((checkout, ".git"), (stored, "HEAD")):
             if os.path.exists(os.path.join(folder, marker)):
-                snapshot = self._submodule(Repo.apart(folder), self.listing.links[link][1])
+                snapshot = self._submodule(Repo.apart(folder), self.listing.links[link].id)
                 if snapshot:
                     return snapshot
         self._followed.remove(link)

@@ -4,33 +4,37 @@ from collections.abc import Iterable, Sequence
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import file_pin
-from skewguard.repo.git import SUBMODULE, SYMLINK, Repo
-from skewguard.repo.snapshot import Listing, Snapshot
+from skewguard.repo.git import LINK_MODES, Repo
+from skewguard.repo.snapshot import Link, Listing, Snapshot
 
 _UNMERGED = ""
 
 
-def parse_listing(output: str, mode_start: int, id_offset: int, id_end: int) -> Listing:
-    """Entries of `ls-files -s` or `ls-tree`, whose fields before the tab have a fixed width.
+def parse_index(entries: Iterable[str]) -> Listing:
+    """The entries of `ls-files --stage`."""
+    files, links = {}, {}
+    for entry in entries:
+        fields, _, path = entry.partition("\t")
+        mode, id_, stage = fields.split(" ")
+        if mode in LINK_MODES:
+            links[path] = Link(mode, id_)
+        elif stage == "0":
+            files[path] = id_
+        else:
+            files[path] = _UNMERGED
+    return Listing(files, links)
 
-    The id starts `id_offset` after the mode, and ends `id_end` from the tab.
-    """
-    entries = output.split("\0")[:-1]
-    links = {}
-    if "0000 " in output:  # as both modes of a link end
-        plain = []
-        for entry in entries:
-            if entry.startswith((SYMLINK, SUBMODULE), mode_start):
-                fields, _, path = entry[mode_start:].partition("\t")
-                links[path] = (fields[:6], max(fields.split(), key=len))
-            else:
-                plain.append(entry)
-        entries = plain
-    tab = entries[0].index("\t") if entries else 0
-    path_at, id_at = slice(tab + 1, None), slice(mode_start + id_offset, tab + id_end)
-    files = {entry[path_at]: entry[id_at] for entry in entries}
-    if id_end:  # an index entry, whose stage stands before the tab
-        files.update((entry[path_at], _UNMERGED) for entry in entries if entry[tab - 1] != "0")
+
+def _parse_tree(entries: Iterable[str]) -> Listing:
+    """The entries of `ls-tree -r`."""
+    files, links = {}, {}
+    for entry in entries:
+        fields, _, path = entry.partition("\t")
+        mode, _, id_ = fields.split(" ")
+        if mode in LINK_MODES:
+            links[path] = Link(mode, id_)
+        else:
+            files[path] = id_
     return Listing(files, links)
 
 
@@ -41,7 +45,8 @@ class Stored(Snapshot):
         return self.repo.blobs(self._content_ids(paths), paths)
 
     def _content_ids(self, paths: Sequence[str]) -> list[str]:
-        ids = list(map(self.listing.files.__getitem__, paths))
+        files = self.listing.files
+        ids = [files[path] for path in paths]
         if _UNMERGED in ids:
             path = paths[ids.index(_UNMERGED)]
             raise CannotCheck("has a merge conflict; resolve it and stage it", path)
@@ -54,7 +59,7 @@ class Stored(Snapshot):
         return map(file_pin, self._read(paths))
 
     def _submodule(self, repo: Repo, commit: str) -> Snapshot | None:
-        return Commit(repo, commit) if repo.commit(commit) else None
+        return Commit.if_present(repo, commit)
 
 
 class Commit(Stored):
@@ -63,9 +68,14 @@ class Commit(Stored):
         self.id = commit
         self.name = f"commit {commit[:10]}"
 
+    @classmethod
+    def if_present(cls, repo: Repo, commit: str) -> "Commit | None":
+        if not repo.commit(commit):
+            return None
+        return cls(repo, commit)
+
     def _list(self) -> Listing:
-        output = self.repo.run("ls-tree", "-r", "-z", "--full-tree", self.id)
-        return parse_listing(output, 0, len("100644 blob "), 0)
+        return _parse_tree(self.repo.fields("ls-tree", "-r", "-z", "--full-tree", self.id))
 
 
 class Index(Stored):
@@ -79,18 +89,20 @@ class Index(Stored):
 
     def _list(self) -> Listing:
         output = self._entries("")
-        listing = parse_listing(output, 0, len("100644 "), -len(" 0"))
-        empty_blob, empty_tree = self.repo.empty_blob, self.repo.empty_tree
-        if empty_blob in output:
-            # `git add -N` lists an empty file, which a commit leaves out.
-            empty = [path for path, blob in listing.files.items() if blob == empty_blob]
-            options = ("--cached", "-z", "--name-only", "--ita-invisible-in-index", empty_tree)
-            added = self.repo.fields(
-                "diff-index", *options, "--", *(empty if len(empty) < 100 else ())
-            )
-            for path in set(empty).difference(added):
+        listing = parse_index(output.split("\0")[:-1])
+        if self.repo.empty_blob in output:
+            for path in self._only_intended(listing):
                 del listing.files[path]
         return listing
+
+    def _only_intended(self, listing: Listing) -> set[str]:
+        """`git add -N` lists an empty file, which a commit leaves out."""
+        empty = [path for path, blob in listing.files.items() if blob == self.repo.empty_blob]
+        options = ["--cached", "-z", "--name-only", "--ita-invisible-in-index"]
+        command = ["diff-index", *options, self.repo.empty_tree, "--"]
+        if len(empty) < 100:  # more might not fit a command line
+            command += empty
+        return set(empty).difference(self.repo.fields(*command))
 
 
 def conflict_stages(repo: Repo, path: str) -> dict[int, bytes]:

@@ -1,15 +1,14 @@
 """The working tree: tracked files as they are on disk, and untracked ones that are not ignored."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from skewguard.base import hashing, parallel
 from skewguard.base.errors import CannotCheck
 from skewguard.repo.disk import chunks, read_file
 from skewguard.repo.git import SUBMODULE, SYMLINK, Git, Repo
-from skewguard.repo.snapshot import Listing, Snapshot
-from skewguard.repo.stored import Commit, parse_listing
+from skewguard.repo.snapshot import Link, Listing, Snapshot
+from skewguard.repo.stored import Commit, parse_index
 
 
 class Worktree(Snapshot):
@@ -27,27 +26,30 @@ class Worktree(Snapshot):
         # Each of these two asks the disk about every file, so they run side by side.
         deleted = self.repo.begin("ls-files", "-z", "--deleted")
         untracked = self.repo.begin("ls-files", "-z", "--others", "--exclude-standard")
-        output = self.repo.run("ls-files", "-z", "-t", "--stage")
-        files, links = listing = parse_listing(output, len("H "), len("100644 "), -len(" 0"))
-        skipped = re.findall(r"\0S [^\t]*\t([^\0]*)", "\0" + output)
+        tagged = self.repo.fields("ls-files", "-z", "-t", "--stage")
+        files, links = parse_index(entry[len("H ") :] for entry in tagged)
+        skipped = [entry.partition("\t")[2] for entry in tagged if entry.startswith("S ")]
         self._sparse = {path for path in skipped if not os.path.lexists(self._root + path)}
         for path in deleted("").split("\0"):
             files.pop(path, None)
             links.pop(path, None)
         for path in untracked("").split("\0")[:-1]:
             if path.endswith("/"):
-                links[path[:-1]] = (SUBMODULE, "")
+                links[path[:-1]] = Link(SUBMODULE, "")
             elif os.path.islink(self._root + path):
-                links[path] = (SYMLINK, "")
+                links[path] = Link(SYMLINK, "")
             else:
                 files[path] = ""
-        return listing
+        return Listing(files, links)
 
     def _read(self, paths: Sequence[str]) -> Iterator[bytes]:
         sparse = [path for path in paths if path in self._sparse]
         blobs = self.repo.blobs([self.listing.files[path] for path in sparse], sparse)
         for path in paths:
-            yield next(blobs) if path in self._sparse else read_file(self._root + path, path)
+            if path in self._sparse:
+                yield next(blobs)
+            else:
+                yield read_file(self._root + path, path)
 
     def _content_ids(self, paths: Sequence[str]) -> Iterable[str]:
         def ids(share: Sequence[str]) -> list[str]:
@@ -59,16 +61,24 @@ class Worktree(Snapshot):
         return self.repo.blob_id(data)
 
     def _pins(self, paths: Sequence[str]) -> Iterable[str]:
-        filters = self.repo.attribute("filter", paths)
-        in_lfs = {path for path in paths if filters[path] == "lfs"} - self._sparse
-        pins = {path: self._lfs_pin(path) for path in in_lfs}
-        others = [path for path in paths if path not in in_lfs]
-        for path, data in zip(others, self._read(others), strict=True):
-            if self.repo.blob_id(data) == self.listing.files[path]:
-                pins[path] = hashing.file_pin(data)
-        if differing := [path for path in others if path not in pins]:
+        pins = self._pins_in_lfs(paths)
+        pins |= self._pins_if_as_staged([path for path in paths if path not in pins])
+        if differing := [path for path in paths if path not in pins]:
             pins.update(zip(differing, self._pins_once_staged(differing), strict=True))
         return [pins[path] for path in paths]
+
+    def _pins_in_lfs(self, paths: Sequence[str]) -> dict[str, str]:
+        filters = self.repo.attribute("filter", paths)
+        in_lfs = {path for path in paths if filters[path] == "lfs"} - self._sparse
+        return {path: self._lfs_pin(path) for path in in_lfs}
+
+    def _pins_if_as_staged(self, paths: Sequence[str]) -> dict[str, str]:
+        """Of the files whose bytes are those in the index, and so need no conversion."""
+        return {
+            path: hashing.file_pin(data)
+            for path, data in zip(paths, self._read(paths), strict=True)
+            if self.repo.blob_id(data) == self.listing.files[path]
+        }
 
     def _lfs_pin(self, path: str) -> str:
         with open(self._root + path, "rb") as file:
@@ -93,8 +103,7 @@ class Worktree(Snapshot):
             tracked = "".join(f"100644 {known[path]}\t{path}\0" for path in paths if known[path])
             git.run(*update, "--index-info", stdin=tracked)
             git.run(*update, "--add", "--stdin", stdin="\0".join(paths))
-            entries = (entry.partition("\t") for entry in git.fields("ls-files", "-s", "-z"))
-            staged = {path: fields.split()[1] for fields, _, path in entries}
+            staged = parse_index(git.fields("ls-files", "-s", "-z")).files
             return list(map(hashing.file_pin, git.blobs([staged[path] for path in paths], paths)))
 
     def may_be_script(self, path: str) -> bool:
@@ -114,4 +123,4 @@ class Worktree(Snapshot):
     def _submodule(self, repo: Repo, commit: str) -> Snapshot | None:
         if repo.has_work_tree:
             return Worktree(repo)
-        return Commit(repo, commit) if repo.commit(commit) else None
+        return Commit.if_present(repo, commit)
