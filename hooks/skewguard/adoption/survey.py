@@ -1,20 +1,19 @@
 """Works out the shape of a corpus where its data leave one reading, and otherwise asks."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from skewguard import formats
 from skewguard.adoption import fields
 from skewguard.adoption.fields import Evidence, Id, Records
 from skewguard.base import dotted
 from skewguard.base.errors import CannotCheck
 from skewguard.base.wording import brief, shell_word, some
 from skewguard.config import Shape
-from skewguard.formats import json_file, table_file
-from skewguard.lockstep import scenarios
+from skewguard.formats import Contents, Header
 
 _WHOLE_FILE = "."
-_WRITTEN_BACK = ("judgement", "reason")  # by the LITMUS harness, into its own corpus
 
 
 class Asked(NamedTuple):
@@ -34,71 +33,101 @@ class _Reading(NamedTuple):
 
 
 def survey(files: Mapping[str, bytes], asked: Asked, format: str | None) -> Shape:
-    values = [value for path, data in files.items() for value in _values(data, path, asked, format)]
-    places = [asked.records] if asked.records else [_WHOLE_FILE, *_collections(values)]
-    readings = [_reading(values, place, asked) for place in places]
+    values = _read(files, asked, format)
+    readings = [_reading(values, place, asked) for place in _places(values, asked)]
     if not any(reading.records for reading in readings):
         raise CannotCheck("holds no scenario", next(iter(files)))
     best = _best(readings, asked)
-    id_ = asked.id or (best.ids[0] if best.ids else Shape().id)
-    shown = best.keys or (dotted.get(record, field) for record in best.records for field in id_)
+    id_ = asked.id or next(iter(best.ids), Shape().id)
     return Shape(
         id=id_,
-        id_hash=any(fields.is_prose(text, best.evidence) for text in shown),
+        id_hash=_has_prose_ids(best, id_),
         severity=_severity(best.records, asked.severity),
         records=None if best.place == _WHOLE_FILE else best.place,
-        ignore=_WRITTEN_BACK if set(id_) == set(fields.LITMUS_ID) else (),
+        ignore=_written_back(id_),
         format=format,
     )
 
 
 def guess_format(data: bytes) -> str | None:
     """For a file whose extension does not tell."""
-    for format in ("json", "jsonl", "yaml"):
+    for format in formats.FORMATS:
         with suppress(CannotCheck):
-            if all(isinstance(value, dict | list) for value in _values(data, "", Asked(), format)):
-                return format
+            if format.is_guessed and _is_structured(format.read(data, "")):
+                return format.name
     return None
 
 
-def _values(data: bytes, path: str, asked: Asked, configured: str | None) -> list[Any]:
+def _is_structured(contents: Contents) -> bool:
+    return all(isinstance(value, dict | list) for value in _values(contents))
+
+
+def _read(files: Mapping[str, bytes], asked: Asked, configured: str | None) -> list[Any]:
+    header = None
+    if asked.id:
+        header = Header(asked.id, " and ".join(sorted(set(asked.id))))
+    values = []
+    for path, data in files.items():
+        values += _values(formats.format_for(path, configured).read(data, path, header))
+    return values
+
+
+def _values(contents: Contents) -> list[Any]:
     """What a file holds, with its rows or its several documents as one list."""
-    format = scenarios.format_for(path, configured)
-    if format == "jsonl":
-        return [[record for _, record in json_file.read_lines(data, path)]]
-    if format in ("csv", "tsv"):
-        columns = set(asked.id or table_file.likely_header(data, path))
-        rows = table_file.read(data, path, columns.issubset, " and ".join(sorted(columns)))
-        return [[row for _, row in rows]]
-    found = [document.value for document in scenarios.documents(data, path, format)]
-    return found if len(found) == 1 or any(isinstance(value, list) for value in found) else [found]
+    if not contents.documents:
+        return [[row for _, row in contents.rows]]
+    values = [document.value for document in contents.documents]
+    if len(values) == 1 or any(isinstance(value, list) for value in values):
+        return values
+    return [values]
+
+
+def _places(values: Sequence[Any], asked: Asked) -> list[str]:
+    """Where in each file the scenarios could be."""
+    if asked.records:
+        return [asked.records]
+    return [_WHOLE_FILE, *_collections(values)]
 
 
 def _is_collection(value: Any) -> bool:
-    items = list(value.values()) if isinstance(value, dict) else value
-    return isinstance(items, list) and bool(items) and all(isinstance(item, dict) for item in items)
+    """Whether it is a list or a mapping of records."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
 def _collections(values: Sequence[Any]) -> list[str]:
     """The fields in which every file that is a mapping holds a collection."""
     mappings = [value for value in values if isinstance(value, dict)]
-    places = []
-    for key, value in (mappings[0] if mappings else {}).items():
-        inner = value.items() if isinstance(value, dict) else ()
-        places += [key, *(f"{key}.{name}" for name, item in inner if isinstance(item, list))]
-    return [p for p in places if all(_is_collection(dotted.get(file, p)) for file in mappings)]
+    if not mappings:
+        return []
+    return [
+        place
+        for place in _fields_and_inner_lists(mappings[0])
+        if all(_is_collection(dotted.get(mapping, place)) for mapping in mappings)
+    ]
+
+
+def _fields_and_inner_lists(mapping: dict[str, Any]) -> Iterator[str]:
+    for key, value in mapping.items():
+        yield key
+        if isinstance(value, dict):
+            yield from (f"{key}.{name}" for name, item in value.items() if isinstance(item, list))
 
 
 def _records(values: Iterable[Any]) -> Records:
-    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
-    return [item for item in items if isinstance(item, dict)]
+    records = []
+    for value in values:
+        if isinstance(value, dict):
+            records.append(value)
+        elif isinstance(value, list):
+            records += [item for item in value if isinstance(item, dict)]
+    return records
 
 
 def _reading(values: Sequence[Any], place: str, asked: Asked) -> _Reading:
     """The corpus, supposing that its scenarios are at `place` in each file."""
-    held = values
-    if place != _WHOLE_FILE:
-        held = [dotted.get(value, place) if isinstance(value, dict) else value for value in values]
+    held = [_held_at(place, value) for value in values]
     if by_key := _reading_by_key(held, place, asked):
         return by_key
     records = _records(held)
@@ -109,28 +138,53 @@ def _reading(values: Sequence[Any], place: str, asked: Asked) -> _Reading:
     return _Reading(place, records, evidence, ids)
 
 
+def _held_at(place: str, value: Any) -> Any:
+    if place == _WHOLE_FILE or not isinstance(value, dict):
+        return value
+    return dotted.get(value, place)
+
+
 def _reading_by_key(held: Sequence[Any], place: str, asked: Asked) -> _Reading | None:
     """As mappings from id to scenario, if that is what they are."""
-    if not all(isinstance(value, dict) and _is_collection(value) for value in held):
+    if not all(map(_is_mapping_of_records, held)):
         return None
-    keys = [key for mapping in held for key in mapping]
-    records = [record for mapping in held for record in mapping.values()]
+    keys, records = [], []
+    for mapping in held:
+        keys += mapping.keys()
+        records += mapping.values()
     evidence, ids = _ids(records, asked)
     for id_ in ids:
-        if all(str(dotted.get(r, id_[0])) == key for key, r in zip(keys, records, strict=True)):
+        if _repeats_keys(id_[0], records, keys):
             return _Reading(place, records, evidence, [id_])
-    is_wrapper = len(keys) == len(held) and all(map(_is_collection, records))
-    if is_wrapper or evidence <= Evidence.ID or len(set(keys)) < len(keys):
+    if evidence <= Evidence.ID or not _could_be_ids(keys, records, files=len(held)):
         return None
-    evidence = Evidence.KEYS_OF_THE_FILE if place == _WHOLE_FILE else Evidence.KEYS_OF_A_FIELD
-    return _Reading(place, records, evidence, (), keys)
+    if place == _WHOLE_FILE:
+        return _Reading(place, records, Evidence.KEYS_OF_THE_FILE, (), keys)
+    return _Reading(place, records, Evidence.KEYS_OF_A_FIELD, (), keys)
+
+
+def _is_mapping_of_records(value: Any) -> bool:
+    return isinstance(value, dict) and _is_collection(value)
+
+
+def _repeats_keys(field: str, records: Records, keys: Sequence[str]) -> bool:
+    return all(
+        str(dotted.get(record, field)) == key for record, key in zip(records, keys, strict=True)
+    )
+
+
+def _could_be_ids(keys: Sequence[str], records: Records, files: int) -> bool:
+    """Not if they repeat, or if each file has one key that merely wraps its scenarios."""
+    are_wrappers = len(keys) == files and all(map(_is_collection, records))
+    return not are_wrappers and len(set(keys)) == len(keys)
 
 
 def _ids(records: Records, asked: Asked) -> tuple[Evidence, list[Id]]:
-    if not asked.id:
-        return fields.id_candidates(records) if records else (Evidence.NONE, [])
-    is_held = any(all(dotted.find(record, field) for field in asked.id) for record in records)
-    return (Evidence.ID, [asked.id]) if is_held else (Evidence.NONE, [])
+    if records and not asked.id:
+        return fields.id_candidates(records)
+    if any(all(dotted.find(record, field) for field in asked.id) for record in records):
+        return Evidence.ID, [asked.id]
+    return Evidence.NONE, []
 
 
 def _best(readings: Sequence[_Reading], asked: Asked) -> _Reading:
@@ -147,12 +201,27 @@ def _best(readings: Sequence[_Reading], asked: Asked) -> _Reading:
     return best
 
 
+def _has_prose_ids(reading: _Reading, id_: Id) -> bool:
+    parts = (dotted.get(record, field) for record in reading.records for field in id_)
+    return any(fields.is_prose(text, reading.evidence) for text in reading.keys or parts)
+
+
 def _severity(records: Records, asked: str | None) -> str | None:
+    if asked and asked.lower() in ("none", "null"):
+        return None
     if asked:
-        return None if asked.lower() in ("none", "null") else asked
+        return asked
     found = fields.severity_candidates(records)
-    _ask_if_several("more than one field could be the severity", "--severity", [[f] for f in found])
-    return found[0] if found else None
+    choices = [[field] for field in found]
+    _ask_if_several("more than one field could be the severity", "--severity", choices)
+    return next(iter(found), None)
+
+
+def _written_back(id_: Id) -> tuple[str, ...]:
+    """The fields that the LITMUS harness writes into its own corpus, if this is one."""
+    if set(id_) == set(fields.LITMUS_ID):
+        return ("judgement", "reason")
+    return ()
 
 
 def _ask_if_several(problem: str, option: str, choices: Sequence[Sequence[str]]) -> None:

@@ -1,43 +1,73 @@
-"""JSON, YAML and tables: to plain values that can say which line they came from."""
+"""The table of formats: bytes to plain values that can say which line they came from."""
 
-import posixpath
-import re
-from collections.abc import Sequence
-from typing import Any
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
 
-from skewguard.base.errors import MAX_DEPTH, CannotCheck, too_deep
-from skewguard.base.hashing import LFS_POINTER
-from skewguard.base.wording import brief, shell_word
+from skewguard.base.errors import CannotCheck
+from skewguard.formats.checks import check_content, decode
+from skewguard.formats.conflicts import check_no_conflict, conflict_line, our_side
+from skewguard.formats.document import Contents, Document, Header, Reader, Trail
 
-Trail = Sequence[str | int]
+__all__ = [
+    "EXTENSIONS",
+    "FORMATS",
+    "NAMES",
+    "Contents",
+    "Document",
+    "Format",
+    "Header",
+    "Trail",
+    "check_content",
+    "check_no_conflict",
+    "conflict_line",
+    "decode",
+    "format_for",
+    "format_of",
+    "our_side",
+    "read_document",
+]
 
-EXTENSIONS = {
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".yaml": "yaml",
-    ".yml": "yaml",
-    ".csv": "csv",
-    ".tsv": "tsv",
-}
-BOM = b"\xef\xbb\xbf"
+
+class Format(NamedTuple):
+    name: str
+    extensions: tuple[str, ...]
+    reader: str  # a module here that is a `Reader`, imported on demand
+    is_guessed: bool = False  # `init` tries its reader on files whose extension tells nothing
+    overrides: tuple[str, ...] = ()  # formats whose files it takes, where the config names it
+
+    def read(self, data: bytes, path: str, header: Header | None = None) -> Contents:
+        return _reader(self.reader).contents(data, path, header)
 
 
-class Document:
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def line(self, trail: Trail = ()) -> int | None:
-        """The line of the value at `trail`, or of the nearest one above it."""
-        return None
-
-    def as_typed(self, mapping: dict[str, Any], key: str) -> Any:
-        """The text that was typed, where the format read it as something else."""
-        return mapping[key]
+FORMATS = (  # those that are guessed are tried in this order, so the strictest comes first
+    Format("json", (".json",), "json_file", is_guessed=True),
+    Format("jsonl", (".jsonl", ".ndjson"), "jsonl_file", is_guessed=True, overrides=("json",)),
+    Format("yaml", (".yaml", ".yml"), "yaml_file", is_guessed=True),
+    Format("csv", (".csv",), "table_file"),
+    Format("tsv", (".tsv",), "table_file"),
+)
+NAMES = tuple(format.name for format in FORMATS)
+EXTENSIONS = {extension: format.name for format in FORMATS for extension in format.extensions}
+_BY_NAME = {format.name: format for format in FORMATS}
 
 
 def format_of(path: str) -> str | None:
+    """The name of the format that the extension tells."""
     return EXTENSIONS.get(path[path.rfind(".") :].lower())
+
+
+def format_for(path: str, configured: str | None) -> Format:
+    """The format of a corpus file: by its extension, or else as `corpus.format` says."""
+    by_extension = format_of(path)
+    if configured and (not by_extension or by_extension in _BY_NAME[configured].overrides):
+        return _BY_NAME[configured]
+    if by_extension:
+        return _BY_NAME[by_extension]
+    raise CannotCheck(
+        "its extension does not tell its format; set corpus.format, or add it to corpus.exclude",
+        path,
+    )
 
 
 def read_document(data: bytes, path: str) -> Document:
@@ -51,61 +81,6 @@ def read_document(data: bytes, path: str) -> Document:
     return json_file.read(data, path)
 
 
-def decode(data: bytes, path: str) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise CannotCheck("is not UTF-8 text; save it as UTF-8", path, line) from None
-
-
-def check_content(data: bytes, path: str) -> None:
-    """Refuses what has no content to parse."""
-    if data.startswith(LFS_POINTER):
-        raise CannotCheck(
-            "is a Git LFS pointer, which cannot be parsed; take it out of LFS with: "
-            f"git lfs untrack {shell_word(posixpath.basename(path))}",
-            path,
-            1,
-        )
-    if data in (b"", BOM) or data.isspace() or (data[:3] == BOM and data[3:].isspace()):
-        raise CannotCheck("is empty", path, 1)
-
-
-def conflict_line(data: bytes) -> int | None:
-    start = b"<<<<<<<" in data and re.search(rb"^(?:\xef\xbb\xbf)?<{7,}(?:\s|$)", data, re.M)
-    if start and b"\n>>>>>>>" in data:
-        return data.count(b"\n", 0, start.start()) + 1
-    return None
-
-
-def our_side(data: bytes) -> bytes:
-    """A file with each conflict resolved as ours."""
-    conflict = rb"(?ms)^<{7}[^\n]*\n(.*?)^(?:\|{7}|={7}).*?^>{7}[^\n]*\n?"
-    return re.sub(conflict, rb"\1", data) if conflict_line(data) else data
-
-
-def check_no_conflict(data: bytes, path: str) -> None:
-    if line := conflict_line(data):
-        raise CannotCheck("has a merge conflict; resolve it", path, line)
-
-
-def duplicate_key(key: str, path: str, first: int | None, second: int | None) -> CannotCheck:
-    return CannotCheck(
-        f"duplicate key {brief(key)!r}; the first is at {path}:{first}", path, second
-    )
-
-
-def check_depth(value: Any, path: str) -> None:
-    """Level by level, and each shared container once a level, so that aliases stay cheap."""
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        containers = {id(item): item for item in level if isinstance(item, dict | list)}.values()
-        if not containers:
-            return
-        level = [
-            child
-            for item in containers
-            for child in (item.values() if isinstance(item, dict) else item)
-        ]
-    raise too_deep(path)
+@cache
+def _reader(module: str) -> Reader:
+    return import_module(f"{__name__}.{module}")

@@ -4,28 +4,43 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from jiter import from_json
 
-from skewguard import formats
 from skewguard.base.errors import CannotCheck, too_deep
-from skewguard.formats import BOM, Document, Trail
+from skewguard.formats.checks import BOM, check_content, check_depth, decode, duplicate_key
+from skewguard.formats.conflicts import check_no_conflict
+from skewguard.formats.document import Contents, Document, Header, Trail
 
-Place = tuple[int, int]  # the line of an item, and the offset of its value
+
+class _Origin(NamedTuple):
+    """Where some JSON text stands."""
+
+    path: str
+    file: bytes
+    first_line: int = 1
+    is_row: bool = False  # of JSON Lines
+
+
+def contents(data: bytes, path: str, header: Header | None) -> Contents:
+    return Contents(documents=[read(data, path)])
 
 
 def read(data: bytes, path: str) -> Document:
-    formats.check_content(data, path)
-    return _JsonDocument(_parse(data, path, 1), data)
+    check_content(data, path)
+    content = data.removeprefix(BOM)
+    return _JsonDocument(_parse(content, _Origin(path, content)), data)
 
 
 def read_lines(
     data: bytes, path: str, start: int = 0, end: int | None = None
 ) -> Iterator[tuple[int, Any]]:
     """The number and value of each line that is not blank, from offset `start` to `end`."""
-    formats.check_content(data, path)
-    number, end = data.count(b"\n", 0, start), len(data) if end is None else end
+    check_content(data, path)
+    if end is None:
+        end = len(data)
+    number = data.count(b"\n", 0, start)
     while start < end:
         stop = data.find(b"\n", start) + 1 or len(data)
         line, start = data[start:stop], stop
@@ -33,27 +48,22 @@ def read_lines(
         try:
             yield number, from_json(line, catch_duplicate_keys=True)
         except ValueError:
-            if line.removeprefix(BOM).strip():
-                yield number, _parse(line.rstrip(), path, number, whole=data)
+            if content := line.removeprefix(BOM).rstrip():
+                yield number, _parse(content, _Origin(path, data, number, is_row=True))
 
 
-def _parse(data: bytes, path: str, first_line: int, whole: bytes | None = None) -> Any:
-    data = data.removeprefix(BOM)
+def _parse(content: bytes, origin: _Origin) -> Any:
     try:
-        return from_json(data, catch_duplicate_keys=True)
+        return from_json(content, catch_duplicate_keys=True)
     except ValueError:
         pass
     # The standard parser also takes lone surrogates, and words its errors better.
     try:
-        text = formats.decode(data, path)
-        value = _parse_strictly(text, path)
-    except CannotCheck as error:
-        formats.check_no_conflict(whole or data, path)
-        if whole is not None:
-            error.message = error.message.replace(f"at {path}:1", "on the same line")
-        error.line = (error.line or 1) + first_line - 1
+        value = _parse_strictly(decode(content, origin.path, origin.first_line), origin)
+    except CannotCheck:
+        check_no_conflict(origin.file, origin.path)
         raise
-    formats.check_depth(value, path)
+    check_depth(value, origin.path)
     return value
 
 
@@ -68,17 +78,19 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _parse_strictly(text: str, path: str) -> Any:
+def _parse_strictly(text: str, origin: _Origin) -> Any:
+    path, first_line = origin.path, origin.first_line
     try:
         return json.loads(text, object_pairs_hook=_unique)
     except _Repeated:
-        raise _first_duplicate(text, path) from None
+        raise _duplicate_key(text, origin) from None
     except RecursionError:
-        raise too_deep(path) from None
+        raise too_deep(path, first_line) from None
     except json.JSONDecodeError as error:
-        raise CannotCheck(f"is not valid JSON: {_cause(error)}", path, error.lineno) from None
+        line = first_line + error.lineno - 1
+        raise CannotCheck(f"is not valid JSON: {_cause(error)}", path, line) from None
     except ValueError:
-        raise CannotCheck("holds a number with too many digits", path) from None
+        raise CannotCheck("holds a number with too many digits", path, first_line) from None
 
 
 def _cause(error: json.JSONDecodeError) -> str:
@@ -94,20 +106,37 @@ def _cause(error: json.JSONDecodeError) -> str:
     return error.msg.removesuffix(" at").lower()
 
 
-def _first_duplicate(text: str, path: str) -> CannotCheck:
+def _duplicate_key(text: str, origin: _Origin) -> CannotCheck:
+    key, first, second = _first_repeat(text)
+    if origin.is_row:
+        return duplicate_key(key, origin.path, origin.first_line, first="on the same line")
+    earlier = f"at {origin.path}:{_line_at(text, first)}"
+    return duplicate_key(key, origin.path, _line_at(text, second), first=earlier)
+
+
+def _first_repeat(text: str) -> tuple[str, int, int]:
+    """The first key that an object has twice, and its two offsets."""
     open_objects: list[dict[str, int]] = []
-    for token in re.finditer(r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]', text):
+    for token in re.finditer(r'(?P<string>"[^"\\]*(?:\\.[^"\\]*)*")(?P<colon>\s*:)?|[{}]', text):
         if token[0] == "{":
             open_objects.append({})
         elif token[0] == "}":
             open_objects.pop()
-        elif token[2]:
-            key = json.loads(token[1])
+        elif token["colon"]:
+            key = json.loads(token["string"])
             first = open_objects[-1].setdefault(key, token.start())
             if first != token.start():
-                lines = (text.count("\n", 0, offset) + 1 for offset in (first, token.start()))
-                return formats.duplicate_key(key, path, *lines)
+                return key, first, token.start()
     raise AssertionError("the parser saw a duplicate key")
+
+
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+class _Place(NamedTuple):
+    line: int  # of an item
+    offset: int  # of its value
 
 
 class _JsonDocument(Document):
@@ -116,7 +145,7 @@ class _JsonDocument(Document):
     def __init__(self, value: Any, data: bytes) -> None:
         super().__init__(value)
         self._data = data
-        self._items: dict[int, dict[str | int, Place]] = {}
+        self._items: dict[int, dict[str | int, _Place]] = {}  # by the offset of their container
 
     @cached_property
     def _text(self) -> str:
@@ -124,7 +153,7 @@ class _JsonDocument(Document):
 
     def line(self, trail: Trail = ()) -> int:
         offset = self._skip(0)
-        line = self._text.count("\n", 0, offset) + 1
+        line = _line_at(self._text, offset)
         for key in trail:
             if offset not in self._items:
                 self._items[offset] = dict(self._scan(offset))
@@ -133,21 +162,30 @@ class _JsonDocument(Document):
             line, offset = self._items[offset][key]
         return line
 
+    def line_at_hand(self, trail: Trail) -> None:
+        return None
+
     def _skip(self, offset: int) -> int:
+        """Past white space and separators."""
         while self._text[offset] in " \t\r\n,:":
             offset += 1
         return offset
 
-    def _scan(self, start: int) -> Iterator[tuple[str | int, Place]]:
-        text, decode = self._text, json.JSONDecoder().raw_decode
+    def _scan(self, start: int) -> Iterator[tuple[str | int, _Place]]:
+        """The key or position, and the place, of each item in the container at `start`."""
+        text, value_at = self._text, json.JSONDecoder().raw_decode
         if text[start] not in "[{":
             return
-        line, counted, offset, position = 1, 0, self._skip(start + 1), 0
+        line, counted_to, position = 1, 0, 0
+        offset = self._skip(start + 1)
         while text[offset] not in "]}":
-            line, counted = line + text.count("\n", counted, offset), offset
+            line += text.count("\n", counted_to, offset)
+            counted_to = offset
             key: str | int = position
             if text[start] == "{":
-                key, offset = decode(text, offset)
-                offset = self._skip(offset)
-            yield key, (line, offset)
-            offset, position = self._skip(decode(text, offset)[1]), position + 1
+                key, end = value_at(text, offset)
+                offset = self._skip(end)
+            yield key, _Place(line, offset)
+            _, end = value_at(text, offset)
+            offset = self._skip(end)
+            position += 1

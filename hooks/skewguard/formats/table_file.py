@@ -4,85 +4,126 @@ import csv
 import io
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
+from typing import NamedTuple
 
-from skewguard import formats
 from skewguard.base.errors import CannotCheck
 from skewguard.base.wording import brief, count
+from skewguard.formats.checks import check_content, decode, duplicate_key
+from skewguard.formats.conflicts import check_no_conflict
+from skewguard.formats.document import Contents, Header
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20  # the most rows that may stand above the header
 
-Row = tuple[int, list[str]]
+
+class _TopRow(NamedTuple):
+    """A row that may be the header, as one separator reads it."""
+
+    separator: str
+    line: int
+    cells: list[str]
+
+
+class _Guess(NamedTuple):
+    """A header, after what speaks for it. The greatest is the likeliest."""
+
+    has_several_columns: bool
+    is_even: bool
+    rows: int
+    width: int
+    names: list[str]
+
+
+def contents(data: bytes, path: str, header: Header | None) -> Contents:
+    if header is None:
+        names = sorted(set(_likely_header(data, path)))
+        header = Header(names, " and ".join(names))
+    return Contents(rows=read(data, path, set(header.columns).issubset, header.described))
 
 
 def read(
     data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """The line and cells of each row. The header, which holds `wanted`, settles the separator."""
-    formats.check_content(data, path)
-    formats.check_no_conflict(data, path)
-    formats.decode(data, path)
-    separator, header_line, header = _find_header(data, path, is_header, wanted)
-    named = [name for name in header if name]
-    if repeated := next((name for name in named if named.count(name) > 1), None):
-        raise formats.duplicate_key(repeated, path, header_line, header_line)
-    for line, cells in _rows(data, separator, path):
-        if line < header_line and _width(cells) >= max(len(named), 2):
-            raise CannotCheck(f"this row stands above the header on line {header_line}", path, line)
-        if line <= header_line:
+    check_content(data, path)
+    check_no_conflict(data, path)
+    decode(data, path)
+    header = _find_header(data, path, is_header, wanted)
+    _check_header(data, path, header)
+    names = header.cells
+    is_all_named = all(names)
+    for line, cells in _rows(data, header.separator, path):
+        if line <= header.line:
             continue
-        if cells == header:
-            raise CannotCheck(f"this row repeats the header of line {header_line}", path, line)
-        if len(cells) == len(header) == len(named):
-            yield line, dict(zip(header, cells, strict=True))
+        if cells == names:
+            raise CannotCheck(f"this row repeats the header of line {header.line}", path, line)
+        if is_all_named and len(cells) == len(names):
+            yield line, dict(zip(names, cells, strict=True))
         else:
-            yield line, _uneven_row(header, cells, path, line)
+            yield line, _uneven_row(names, cells, path, line)
 
 
-def likely_header(data: bytes, path: str) -> list[str]:
+def _find_header(
+    data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
+) -> _TopRow:
+    found = [row for rows in _top_rows(data, path) for row in rows if is_header(row.cells)]
+    if found:
+        return max(found, key=lambda row: len(row.cells))
+    columns = ", ".join(brief(name) for name in _likely_header(data, path) if name)
+    raise CannotCheck(f"no header row has {wanted}; its columns are: {columns[:300]}", path, 1)
+
+
+def _check_header(data: bytes, path: str, header: _TopRow) -> None:
+    """No name is repeated, and only titles stand above it."""
+    names = [name for name in header.cells if name]
+    for name in names:
+        if names.count(name) > 1:
+            raise duplicate_key(name, path, header.line, first=f"at {path}:{header.line}")
+    for line, cells in _rows(data, header.separator, path):
+        if line >= header.line:
+            return
+        if _width(cells) >= max(len(names), 2):
+            raise CannotCheck(f"this row stands above the header on line {header.line}", path, line)
+
+
+def _likely_header(data: bytes, path: str) -> list[str]:
     """For a table whose columns nobody has named: the reading with the most even, full rows."""
-    readings = []
-    for rows in _first_rows(data, path).values():
-        widest = max(_width(cells) for _, cells in rows)
-        # An index column has no name, so a header may be one short.
-        at = next(
-            n for n, (_, cells) in enumerate(rows) if _width(cells) + (not cells[0]) >= widest
-        )
-        header = rows[at][1]
-        is_even = all(len(cells) == len(header) for _, cells in rows[at:])
-        readings.append((widest > 1, is_even, len(rows) - at, widest, header))
-    return max(readings)[-1] if readings else []
+    guesses = [_guess([row.cells for row in rows]) for rows in _top_rows(data, path)]
+    if not guesses:
+        return []
+    return max(guesses).names
+
+
+def _guess(rows: list[list[str]]) -> _Guess:
+    widest = max(map(_width, rows))
+
+    def is_title(cells: list[str]) -> bool:
+        has_index = not cells[0]  # an index column has no name, so a header may be one short
+        return _width(cells) + has_index < widest
+
+    names, *body = dropwhile(is_title, rows)
+    is_even = all(len(cells) == len(names) for cells in body)
+    return _Guess(widest > 1, is_even, len(body), widest, names)
 
 
 def _width(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
-def _first_rows(data: bytes, path: str) -> dict[str, list[Row]]:
-    """By each separator, as far as they can be read with it."""
-    found: dict[str, list[Row]] = {}
+def _top_rows(data: bytes, path: str) -> Iterator[list[_TopRow]]:
+    """With each separator in turn, as far as they can be read with it."""
     for separator in _SEPARATORS:
+        rows = []
         with suppress(CannotCheck):
             for line, cells in islice(_rows(data, separator, path), _TITLE_ROWS + 1):
-                found.setdefault(separator, []).append((line, [cell.strip() for cell in cells]))
-    return found
+                rows.append(_TopRow(separator, line, [cell.strip() for cell in cells]))
+        if rows:
+            yield rows
 
 
-def _find_header(
-    data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
-) -> tuple[str, int, list[str]]:
-    by_separator = _first_rows(data, path).items()
-    found = [
-        (sep, line, cells) for sep, rows in by_separator for line, cells in rows if is_header(cells)
-    ]
-    if found:
-        return max(found, key=lambda candidate: len(candidate[2]))
-    columns = ", ".join(map(brief, filter(None, likely_header(data, path))))
-    raise CannotCheck(f"no header row has {wanted}; its columns are: {columns[:300]}", path, 1)
-
-
-def _rows(data: bytes, separator: str, path: str) -> Iterator[Row]:
+def _rows(data: bytes, separator: str, path: str) -> Iterator[tuple[int, list[str]]]:
+    """The line and cells of each row that is not blank."""
     csv.field_size_limit(2**31 - 1)
     text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace")  # reads any line end as LF
     reader = csv.reader(text, delimiter=separator, strict=True)
@@ -97,14 +138,16 @@ def _rows(data: bytes, separator: str, path: str) -> Iterator[Row]:
         raise CannotCheck(f"is not a valid table: {cause}", path, line) from None
 
 
-def _uneven_row(header: list[str], cells: list[str], path: str, line: int) -> dict[str, str]:
+def _uneven_row(names: list[str], cells: list[str], path: str, line: int) -> dict[str, str]:
     """Empty cells under no name are a spreadsheet's padding. One unnamed column is an index."""
-    unnamed = [cell for name, cell in zip(header, cells, strict=False) if cell and not name]
-    if any(header[len(cells) :]) or any(cells[len(header) :]) or len(unnamed) > 1:
+    filled = [(name, cell) for name, cell in zip(names, cells, strict=False) if name or cell]
+    is_short, is_long = any(names[len(cells) :]), any(cells[len(names) :])
+    unnamed = sum(not name for name, _ in filled)
+    if is_short or is_long or unnamed > 1:
         raise CannotCheck(
-            f"this row has {count(len(cells), 'cell')} and the header names {_width(header)}; "
+            f"this row has {count(len(cells), 'cell')} and the header names {_width(names)}; "
             "it is cut off, or a cell needs quotes",
             path,
             line,
         )
-    return {name: cell for name, cell in zip(header, cells, strict=False) if name or cell}
+    return dict(filled)

@@ -6,16 +6,16 @@ forgets what was typed, and takes three times as long.
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 from yaml import SequenceStartEvent as ListStartEvent
-from yaml._yaml import CParser
 
-from skewguard import formats
 from skewguard.base.errors import MAX_DEPTH, CannotCheck, too_deep
-from skewguard.formats import Document, Trail
+from skewguard.formats.checks import check_content, check_depth, duplicate_key
+from skewguard.formats.conflicts import check_no_conflict
+from skewguard.formats.document import Contents, Document, Header, Trail
 
 MAX_EXPANSION, EXPANSION_ALLOWANCE = 100, 10_000_000
 
@@ -23,10 +23,19 @@ _TAG = "tag:yaml.org,2002:"
 _RESOLVERS = yaml.resolver.Resolver.yaml_implicit_resolvers
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
 _SCALAR_TYPES = ("null", "bool", "int", "float")
+_LONGEST_NUMBER = 4000
 _NO_KEY, _MERGE = object(), object()
 
-# By the id of a container: the line of each item, and the text of each that is not read as text.
-Notes = dict[int, tuple[dict[Any, int], dict[Any, str]]]
+
+class InvalidYaml(CannotCheck):
+    """Malformed, as opposed to past a limit."""
+
+
+class _Notes(NamedTuple):
+    """What plain values forget, by the id of a container and then by key or position."""
+
+    lines: dict[int, dict[Any, int]]  # from 0, as libyaml counts
+    typed: dict[int, dict[Any, str]]  # the text of each item that is not read as text
 
 
 def _construct(kind: str, text: str) -> Any:
@@ -38,7 +47,7 @@ def _resolve(text: str) -> Any:
     for tag, regex in _RESOLVERS.get(text[:1], ()):
         kind = tag.removeprefix(_TAG)
         if kind in _SCALAR_TYPES and regex.match(text):
-            if len(text) > 4000:
+            if len(text) > _LONGEST_NUMBER:
                 raise ValueError
             return _construct(kind, text)
     return text
@@ -46,7 +55,7 @@ def _resolve(text: str) -> Any:
 
 def _tagged(event: Any) -> Any:
     kind = event.tag.removeprefix(_TAG)
-    if kind in _SCALAR_TYPES and len(event.value) <= 4000:
+    if kind in _SCALAR_TYPES and len(event.value) <= _LONGEST_NUMBER:
         return _construct(kind, event.value)
     if kind not in ("str", "!"):
         raise _foreign_tag(event)
@@ -64,12 +73,14 @@ def _problem(text: str, event: Any) -> yaml.MarkedYAMLError:
 
 def as_text(event: Any) -> str | None:
     """For settings: each scalar stays as typed, but for null."""
-    is_null = event.implicit[0] and event.value in ("", "~", "null", "Null", "NULL")
-    return None if is_null else str(event.value)
+    is_plain, _ = event.implicit
+    if is_plain and event.value in ("", "~", "null", "Null", "NULL"):
+        return None
+    return str(event.value)
 
 
 class YamlDocument(Document):
-    def __init__(self, value: Any, first_line: int, notes: Notes) -> None:
+    def __init__(self, value: Any, first_line: int, notes: _Notes) -> None:
         self.value = value
         self._first_line = first_line
         self._notes = notes
@@ -77,14 +88,23 @@ class YamlDocument(Document):
     def line(self, trail: Trail = ()) -> int:
         line, value = self._first_line, self.value
         for key in trail:
-            lines = self._notes[id(value)][0] if isinstance(value, dict | list) else {}
+            lines = self._lines_in(value)
             if key not in lines:
                 break
             line, value = lines[key], value[key]
         return line + 1
 
     def as_typed(self, mapping: dict[str, Any], key: str) -> Any:
-        return self._notes[id(mapping)][1].get(key, mapping[key])
+        return self._notes.typed[id(mapping)].get(key, mapping[key])
+
+    def _lines_in(self, value: Any) -> dict[Any, int]:
+        if isinstance(value, dict | list):
+            return self._notes.lines[id(value)]
+        return {}
+
+
+def contents(data: bytes, path: str, header: Header | None) -> Contents:
+    return Contents(documents=read(data, path))
 
 
 def read_one(data: bytes, path: str, scalar: Callable[[Any], Any] | None = None) -> Document:
@@ -102,48 +122,58 @@ def read(
     `scalar` turns an event into a value in place of YAML's own rules. `lenient` is for files that
     are not ours to refuse: it keeps repeated keys, and reads past tags and unknown aliases.
     """
-    formats.check_content(data, path)
+    check_content(data, path)
     try:
         roots, notes = _build(data, path, scalar, lenient)
     except yaml.MarkedYAMLError as error:
-        formats.check_no_conflict(data, path)
-        mark = error.problem_mark
-        line = min(mark.line, data.rstrip().count(b"\n")) + 1 if mark else None
-        if "nesting depth" in str(error.problem):  # libyaml's own limit, met while it looks ahead
-            raise too_deep(path, line) from None
-        cause = " ".join(filter(None, [error.problem, error.context]))
-        if "cannot start any token" in cause:
-            cause = "a tab indents this line, or a value that starts with ` @ or % needs quotes"
-        raise InvalidYaml(f"is not valid YAML: {cause}", path, line) from None
+        check_no_conflict(data, path)
+        raise _explained(error, data, path) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise InvalidYaml(f"is not valid UTF-8 YAML: {error.reason}", path, line) from None
-    lines = notes[id(roots)][0]
-    documents = [YamlDocument(v, lines[n], notes) for n, v in enumerate(roots) if v is not None]
+    lines = notes.lines[id(roots)]
+    documents = [
+        YamlDocument(root, lines[position], notes)
+        for position, root in enumerate(roots)
+        if root is not None
+    ]
     if not documents:
         raise InvalidYaml("is empty", path, 1)
     return documents
 
 
-class InvalidYaml(CannotCheck):
-    """Malformed, as opposed to past a limit."""
+def _explained(error: yaml.MarkedYAMLError, data: bytes, path: str) -> CannotCheck:
+    line = None
+    if error.problem_mark:
+        last_line = data.rstrip().count(b"\n")
+        line = min(error.problem_mark.line, last_line) + 1
+    if "nesting depth" in str(error.problem):  # libyaml's own limit, met while it looks ahead
+        return too_deep(path, line)
+    cause = " ".join(filter(None, [error.problem, error.context]))
+    if "cannot start any token" in cause:
+        cause = "a tab indents this line, or a value that starts with ` @ or % needs quotes"
+    return InvalidYaml(f"is not valid YAML: {cause}", path, line)
 
 
 def _build(
     data: bytes, path: str, scalar: Callable[[Any], Any] | None, lenient: bool
-) -> tuple[list[Any], Notes]:
-    """One flat loop, because a call for each event would add a third to a cold check."""
+) -> tuple[list[Any], _Notes]:
+    """The root of each document.
+
+    One flat loop over local variables. With a method for each kind of event, the loop's own work
+    takes 1.5 times as long, and reading a file, libyaml's part included, 1.2 times.
+    """
     aliases = _Aliases(len(data), path)
     roots: list[Any] = []
     top: Any = roots  # the container being filled
     lines: dict[Any, int] = {}
     typed: dict[Any, str] = {}
-    notes: Notes = {id(roots): (lines, typed)}
+    notes = _Notes({id(roots): lines}, {id(roots): typed})
     key: Any = None  # in a list: None; in a mapping: _NO_KEY, or the key that awaits its value
     merges: list[Any] | None = None
     above: list[Any] = []
     event: Any
-    for event in iter(CParser(data).get_event, None):
+    for event in iter(yaml.CSafeLoader(data).get_event, None):
         kind = type(event)
         if kind is ScalarEvent:
             value = text = event.value
@@ -169,19 +199,20 @@ def _build(
                 raise _foreign_tag(event)
             above.append((top, key, lines, typed, merges, event, aliases.added))
             top, key = ({}, _NO_KEY) if kind is MappingStartEvent else ([], None)
-            lines, typed = notes[id(top)] = ({}, {})
+            lines = notes.lines[id(top)] = {}
+            typed = notes.typed[id(top)] = {}
             merges = None
             if event.anchor:
                 aliases.begin(event)
             continue
         elif kind is MappingEndEvent or kind is SequenceEndEvent:
-            value, text, last = top, None, event
-            if merges:
-                _merge(top, merges, notes, above[-1][5], lenient)
+            value, text, last, sources = top, None, event, merges
             top, key, lines, typed, merges, event, added_before = above.pop()
+            if sources:
+                _merge(value, sources, notes, event, lenient)
             if lenient and event.tag and kind is SequenceEndEvent:
                 value = {event.tag: value}
-                notes[id(value)] = ({}, {})
+                notes.lines[id(value)], notes.typed[id(value)] = {}, {}
             if event.anchor:
                 aliases.define(event, last, value, None, added_before)
         elif kind is AliasEvent:
@@ -202,7 +233,8 @@ def _build(
             if lenient:
                 key = _keep(top, value, text)
             elif key in lines:
-                raise formats.duplicate_key(key, path, lines[key] + 1, event.start_mark.line + 1)
+                first = f"at {path}:{lines[key] + 1}"
+                raise duplicate_key(key, path, event.start_mark.line + 1, first=first)
             lines[key] = event.start_mark.line
         elif key is _MERGE:
             merges = merges or []
@@ -215,7 +247,7 @@ def _build(
             key = _NO_KEY
     if aliases.added:
         for root in roots:
-            formats.check_depth(root, path)
+            check_depth(root, path)
     return roots, notes
 
 
@@ -224,11 +256,13 @@ def _keep(mapping: dict[Any, Any], key: Any, text: str | None) -> Any:
     if text is None:
         mapping[f" {len(mapping)}"] = key
         return f" {len(mapping)}"
-    return f"{text} {len(mapping)}" if text in mapping else key or text
+    if text in mapping:
+        return f"{text} {len(mapping)}"
+    return key or text
 
 
 def _merge(
-    target: dict[Any, Any], sources: list[Any], notes: Notes, event: Any, lenient: bool
+    target: dict[Any, Any], sources: list[Any], notes: _Notes, event: Any, lenient: bool
 ) -> None:
     """Applies `<<`. A mapping's own keys win, then later sources."""
     for source in reversed(sources):
@@ -237,9 +271,19 @@ def _merge(
                 continue
             raise _problem("<< takes a mapping or a list of mappings", event)
         added = [key for key in source if key not in target]
-        target.update((key, source[key]) for key in added)
-        for own, theirs in zip(notes[id(target)], notes[id(source)], strict=True):
-            own.update((key, theirs[key]) for key in added if key in theirs)  # type: ignore[attr-defined,index,operator]
+        _copy(added, source, target)
+        _copy(added, notes.lines[id(source)], notes.lines[id(target)])
+        _copy(added, notes.typed[id(source)], notes.typed[id(target)])
+
+
+def _copy(keys: list[Any], source: dict[Any, Any], target: dict[Any, Any]) -> None:
+    target.update((key, source[key]) for key in keys if key in source)
+
+
+class _Anchor(NamedTuple):
+    value: Any
+    text: str | None  # None for a container
+    size: int  # with its own aliases written out
 
 
 class _Aliases:
@@ -249,14 +293,14 @@ class _Aliases:
         self.added = 0
         self._size = size
         self._path = path
-        self._anchors: dict[str, tuple[Any, str | None, int] | None] = {}
+        self._anchors: dict[str, _Anchor | None] = {}  # None until its container ends
 
     def begin(self, event: Any) -> None:
         self._anchors[event.anchor] = None
 
     def define(self, first: Any, last: Any, value: Any, text: str | None, before: int) -> None:
         size = last.end_mark.index - first.start_mark.index + self.added - before
-        self._anchors[first.anchor] = (value, text, size)
+        self._anchors[first.anchor] = _Anchor(value, text, size)
 
     def expand(self, event: Any, lenient: bool) -> tuple[Any, str | None]:
         line = event.start_mark.line + 1
@@ -267,9 +311,8 @@ class _Aliases:
         anchor = self._anchors[event.anchor]
         if anchor is None:
             raise CannotCheck(f"the alias *{event.anchor} makes a cycle", self._path, line)
-        value, text, size = anchor
-        self.added += size
+        self.added += anchor.size
         if self._size + self.added > max(self._size * MAX_EXPANSION, EXPANSION_ALLOWANCE):
             limit = f"the limit of {MAX_EXPANSION} times its size and 10 MB"
             raise CannotCheck(f"its aliases expand it past {limit}", self._path, line)
-        return value, text
+        return anchor.value, anchor.text

@@ -9,7 +9,7 @@ class Corpus(NamedTuple):
     pins: dict[str, str]
     severities: dict[str, str | None]
     paths: dict[str, str]
-    lines: dict[str, int]  # 0 where finding it would take a second pass
+    lines: dict[str, int | None]  # None where finding it would take a second pass
     expected: dict[str, Any] | None  # None unless the corpus holds its own expectations
     files: dict[str, str]  # pins, by path from the config's folder
     hash: str

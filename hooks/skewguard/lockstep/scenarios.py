@@ -1,6 +1,8 @@
 """One corpus file to its scenarios."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice, pairwise
 from typing import Any
 
@@ -9,12 +11,15 @@ from skewguard.base import dotted, hashing, parallel
 from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.wording import brief
 from skewguard.config import Shape
-from skewguard.formats import Document, Trail, json_file
+from skewguard.formats import Document, Header, Trail
 
-Record = tuple[str, dict[str, Any], int]  # id, scenario, line
-Row = tuple[str, str, str | None, int, Any, bytes | None]
+# Plain tuples: each scenario makes one of each, and marshal takes no named ones.
+Record = tuple[str, dict[str, Any], int | None]
+"""A scenario's id, fields and line."""
+Row = tuple[str, str, str | None, int | None, Any, bytes | None]
 """A scenario's id, pin, severity, line, expectation and, where asked for, canonical bytes."""
-Parsed = tuple[list[Row], str | None]  # and the pin of what the file holds outside its records
+Parsed = tuple[list[Row], str | None]
+"""A file's rows, and the pin of what it holds outside its records."""
 
 _BLOCK_BYTES = 1 << 20
 _BATCH = 100_000
@@ -22,41 +27,59 @@ _BATCH = 100_000
 
 def parse(data: bytes, path: str, shape: Shape, keep_canonical: bool) -> Parsed:
     file = ScenarioFile(data, path, shape)
+    rows_between = file.contents.rows_between
 
     def rows_of(records: Iterable[Record]) -> list[Row]:
         return _rows(records, path, shape, keep_canonical)
 
-    if file.format != "jsonl":
-        if len(data) < _BLOCK_BYTES:
-            return rows_of(file.records()), file.rest_pin()
-        records, rows = file.records(), []
-        while batch := list(islice(records, _BATCH)):
-            rows += parallel.map_shares(rows_of, batch, least=2000)
-        return rows, file.rest_pin()
+    if len(data) < _BLOCK_BYTES:
+        rows = rows_of(file.records())
+    elif rows_between:
+        rows = _by_blocks(data, lambda start, end: rows_of(file.of_rows(rows_between(start, end))))
+    else:
+        rows = _by_batches(file.records(), rows_of)
+    return rows, file.rest_pin()
 
-    def rows_in(blocks: Sequence[tuple[int, int]]) -> list[Row]:
-        return rows_of(file.lines(blocks[0][0], blocks[-1][1]))
 
+def _by_blocks(data: bytes, work: Callable[[int, int], list[Row]]) -> list[Row]:
+    """Shares both parsing and hashing between processes, each with a run of whole lines."""
     ends = (data.find(b"\n", at) + 1 for at in range(_BLOCK_BYTES, len(data), _BLOCK_BYTES))
-    blocks = list(pairwise([0, *filter(None, ends), len(data)]))
-    return parallel.map_shares(rows_in, blocks, least=1), None
+    blocks = [range(start, end) for start, end in pairwise([0, *filter(None, ends), len(data)])]
+    return parallel.map_shares(lambda run: work(run[0].start, run[-1].stop), blocks, least=1)
+
+
+def _by_batches(
+    records: Iterator[Record], work: Callable[[Sequence[Record]], list[Row]]
+) -> list[Row]:
+    """Shares only the hashing, for a file that must be parsed from its start."""
+    rows = []
+    while batch := list(islice(records, _BATCH)):
+        rows += parallel.map_shares(work, batch, least=2000)
+    return rows
 
 
 def _rows(records: Iterable[Record], path: str, shape: Shape, keep_canonical: bool) -> list[Row]:
     rows: list[Row] = []
-    labels: dict[str, str] = {}  # one object a label, which marshal then writes once
     for scenario_id, record, line in records:
-        severity = dotted.get(record, shape.severity) if shape.severity else None
-        if severity is not None:
-            if isinstance(severity, dict | list):
-                raise CannotCheck(f"{shape.severity!r} must be one label", path, line)
-            severity = str(severity).strip()
-            severity = labels.setdefault(severity, severity) or None
-        expected = dotted.get(record, shape.expected) if shape.expected else None
-        canonical = _canon(dotted.without(record, shape.ignore) if shape.ignore else record, path)
-        kept = canonical if keep_canonical else None
+        severity = expected = kept = None
+        if shape.severity:
+            severity = _severity(record, shape.severity, path, line)
+        if shape.expected:
+            expected = dotted.get(record, shape.expected)
+        canonical = _canon(dotted.without(record, shape.ignore), path)
+        if keep_canonical:
+            kept = canonical
         rows.append((scenario_id, hashing.pin(canonical), severity, line, expected, kept))
     return rows
+
+
+def _severity(record: dict[str, Any], field: str, path: str, line: int | None) -> str | None:
+    value = dotted.get(record, field)
+    if value is None:
+        return None
+    if isinstance(value, dict | list):
+        raise CannotCheck(f"{field!r} must be one label", path, line)
+    return sys.intern(str(value).strip()) or None  # so that marshal writes each label once
 
 
 def _canon(value: Any, path: str) -> bytes:
@@ -66,73 +89,51 @@ def _canon(value: Any, path: str) -> bytes:
         raise CannotCheck("holds a number with too many digits", path) from None
 
 
-def format_for(path: str, configured: str | None) -> str:
-    by_extension = formats.format_of(path)
-    if (by_extension, configured) == ("json", "jsonl"):
-        return "jsonl"
-    if found := by_extension or configured:
-        return found
-    raise CannotCheck(
-        "its extension does not tell its format; set corpus.format, or add it to corpus.exclude",
-        path,
-    )
-
-
-def documents(data: bytes, path: str, format: str) -> Sequence[Document]:
-    if format == "json":
-        return [json_file.read(data, path)]
-    from skewguard.formats import yaml_file
-
-    return yaml_file.read(data, path)
+@cache
+def _header(id_fields: tuple[str, ...]) -> Header:
+    return Header(id_fields, f"the id column {' and '.join(map(repr, id_fields))}")
 
 
 class ScenarioFile:
     def __init__(self, data: bytes, path: str, shape: Shape, *, locate: bool = False) -> None:
-        """Lines in a JSON file take a second pass, so they are 0 without `locate`."""
-        self.format = format_for(path, shape.format)
-        self._data = data
+        """Without `locate`, a line that would take a second pass to find is None."""
+        self.contents = formats.format_for(path, shape.format).read(data, path, _header(shape.id))
         self._path = path
         self._shape = shape
-        self._locate = locate or self.format != "json"
-        self._rest: list[dict[str, Any]] = []
+        self._locate = locate
 
     def records(self) -> Iterator[Record]:
-        if self.format == "jsonl":
-            return self.lines(0, len(self._data))
-        return self._table() if self.format in ("csv", "tsv") else self._documents()
+        if self.contents.documents:
+            return self._of_documents(self.contents.documents)
+        return self.of_rows(self.contents.rows)
 
     def rest_pin(self) -> str | None:
-        """Known once `records` has run out."""
-        if not self._rest:
+        """The pin of what the file holds outside `corpus.records`, if anything."""
+        if not self._shape.records:
             return None
-        rest = self._rest[0] if len(self._rest) == 1 else self._rest
-        return hashing.sha256([_canon(rest, self._path)])
+        left_out = (self._shape.records, *self._shape.ignore)
+        values = [document.value for document in self.contents.documents]
+        rests = [dotted.without(value, left_out) for value in values if isinstance(value, dict)]
+        rests = [rest for rest in rests if rest]
+        if not rests:
+            return None
+        return hashing.sha256([_canon(rests[0] if len(rests) == 1 else rests, self._path)])
 
-    def lines(self, start: int, end: int) -> Iterator[Record]:
-        return self._flat(json_file.read_lines(self._data, self._path, start, end))
-
-    def _table(self) -> Iterator[Record]:
-        from skewguard.formats import table_file
-
-        columns = set(self._shape.id)
-        wanted = f"the id column {' and '.join(map(repr, self._shape.id))}"
-        return self._flat(table_file.read(self._data, self._path, columns.issubset, wanted))
-
-    def _flat(self, rows: Iterator[tuple[int, Any]]) -> Iterator[Record]:
+    def of_rows(self, rows: Iterable[tuple[int, Any]]) -> Iterator[Record]:
         for line, record in rows:
             try:
                 yield self._id(record), record, line
             except _NoId as error:
                 raise CannotCheck(str(error), self._path, line) from None
 
-    def _documents(self) -> Iterator[Record]:
-        found = documents(self._data, self._path, self.format)
-        for number, document in enumerate(found, 1):
-            trail, value = self._records_in(document)
+    def _of_documents(self, documents: Sequence[Document]) -> Iterator[Record]:
+        for number, document in enumerate(documents, 1):
+            trail = self._trail_to_records(document)
+            value = dotted.follow(document.value, trail)
             if isinstance(value, list):
                 for position, record in enumerate(value):
                     yield self._record(document, (*trail, position), record)
-            elif len(found) > 1 and not trail:
+            elif len(documents) > 1 and not trail:
                 yield self._record(document, trail, value, f"YAML document {number}: ")
             elif self._is_mapping_by_id(value):
                 for key, record in value.items():
@@ -140,19 +141,16 @@ class ScenarioFile:
             else:
                 yield self._record(document, trail, value)
 
-    def _records_in(self, document: Document) -> tuple[Trail, Any]:
+    def _trail_to_records(self, document: Document) -> Trail:
         records, value = self._shape.records, document.value
         if not records or isinstance(value, list):
-            return (), value
-        keys = dotted.find(value, records)
-        if not keys:
-            hint = suggestion(records, value) if isinstance(value, dict) else ""
-            raise CannotCheck(
-                f"has no {records!r} to hold scenarios{hint}", self._path, document.line()
-            )
-        if rest := dotted.without(value, (records, *self._shape.ignore)):
-            self._rest.append(rest)
-        return keys, dotted.follow(value, keys)
+            return ()
+        if keys := dotted.find(value, records):
+            return keys
+        problem = f"has no {records!r} to hold scenarios"
+        if isinstance(value, dict):
+            problem += suggestion(records, value)
+        raise CannotCheck(problem, self._path, document.line())
 
     def _is_mapping_by_id(self, value: Any) -> bool:
         return (
@@ -177,26 +175,33 @@ class ScenarioFile:
 
     def _keyed_record(self, document: Document, trail: Trail, record: dict[str, Any]) -> Record:
         key = str(trail[-1])
-        scenario_id = hashing.hashed_id(key) if self._shape.id_hash else key
+        scenario_id = self._stored_id(key)
         if not self._holds_id(record):
             return scenario_id, record, self._line(document, trail)
-        found = self._record(document, trail, record)
-        if found[0] != scenario_id:
-            problem = f"the scenario under the key {brief(key)!r} has another id, {found[0]!r}"
+        own_id, record, line = self._record(document, trail, record)
+        if own_id != scenario_id:
+            problem = f"the scenario under the key {brief(key)!r} has another id, {own_id!r}"
             raise CannotCheck(problem, self._path, document.line(trail))
-        return found
+        return scenario_id, record, line
 
-    def _line(self, document: Document, trail: Trail) -> int:
-        return (document.line(trail) or 0) if self._locate else 0
+    def _line(self, document: Document, trail: Trail) -> int | None:
+        if self._locate:
+            return document.line(trail)
+        return document.line_at_hand(trail)
 
     def _id(self, record: Any) -> str:
         if not isinstance(record, dict):
             raise _NoId("a scenario must be a mapping of fields")
         fields = self._shape.id
         text = record.get(fields[0])
-        if len(fields) > 1 or not isinstance(text, str) or not text.strip():
-            text = "/".join([_id_part(record, field) for field in fields])
-        return hashing.hashed_id(text) if self._shape.id_hash else text
+        if len(fields) == 1 and isinstance(text, str) and text.strip():  # nearly always
+            return self._stored_id(text)
+        return self._stored_id("/".join([_id_part(record, field) for field in fields]))
+
+    def _stored_id(self, text: str) -> str:
+        if self._shape.id_hash:
+            return hashing.hashed_id(text)
+        return text
 
 
 class _NoId(Exception):

@@ -7,6 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skewguard import formats
 from skewguard.base.errors import CannotCheck
 from skewguard.config import Shape
 from skewguard.formats import json_file, yaml_file
@@ -17,6 +18,38 @@ def read(name, text, **shape):
     data = text if isinstance(text, bytes) else text.encode()
     file = ScenarioFile(data, name, Shape(**{"id": ("id",), **shape}), locate=True)
     return list(file.records())
+
+
+EXAMPLES = {  # the same scenario in each format
+    "json": '[{"id": "a", "text": "b"}]',
+    "jsonl": '{"id": "a", "text": "b"}\n',
+    "yaml": "- id: a\n  text: b\n",
+    "csv": "id,text\na,b\n",
+    "tsv": "id\ttext\na\tb\n",
+}
+
+
+@pytest.mark.parametrize("format", formats.FORMATS, ids=formats.NAMES)
+def test_each_format_is_read_by_its_extensions_and_by_its_name(format):
+    text = EXAMPLES[format.name]
+    by_extension = [read(f"a{extension}", text) for extension in format.extensions]
+    for ((id_, record, _),) in (*by_extension, read("a.data", text, format=format.name)):
+        assert (id_, record) == ("a", {"id": "a", "text": "b"})
+
+
+@pytest.mark.parametrize(
+    ("path", "configured", "name"),
+    [("a.json", "jsonl", "jsonl"), ("a.jsonl", "json", "jsonl"), ("a.json", "yaml", "json")],
+)
+def test_the_extension_wins_except_that_json_may_hold_lines(path, configured, name):
+    assert formats.format_for(path, configured).name == name
+
+
+def test_a_line_that_takes_a_second_pass_is_none_until_asked_for():
+    data, shape = EXAMPLES["json"].encode(), Shape(id=("id",))
+    for locate, expected in ((False, None), (True, 1)):
+        ((_, _, line),) = ScenarioFile(data, "a.json", shape, locate=locate).records()
+        assert line == expected
 
 
 @given(

@@ -42,19 +42,30 @@ CORPORA = {
 }
 
 
+def pins(data, name):
+    """None for a file that is refused."""
+    try:
+        rows, _ = scenarios.parse(data, name, Shape(), keep_canonical=False)
+    except CannotCheck:
+        return None
+    return sorted((id_, pin) for id_, pin, *_ in rows)
+
+
 @pytest.mark.parametrize("name", CORPORA)
-def test_corpus(name):
+def test_what_keeps_its_pins_is_the_same_corpus_to_another_parser(name):
     text, plain_read = CORPORA[name]
+    clean = pins(text.encode(), name)
+    assert len(clean) == len(RECORDS)
+    for data in damaged(text.encode()):
+        if pins(data, name) == clean:
+            records = plain_read(data.decode("utf-8-sig"))
+            assert sorted(map(canon, records)) == sorted(map(canon, RECORDS))
 
-    def pins(data):
-        return sorted(row[:2] for row in scenarios.parse(data, name, Shape(), False)[0])
 
-    clean = pins(text.encode())
+@pytest.mark.parametrize("name", CORPORA)
+def test_no_damage_crashes_a_survey(name):
+    text, _ = CORPORA[name]
+    assert survey.survey({name: text.encode()}, survey.Asked(), None) == Shape()
     for data in damaged(text.encode()):
         with suppress(CannotCheck):
-            survey.survey({name: data}, survey.Asked((), None, None), None)
-        with suppress(CannotCheck):
-            if pins(data) == clean:  # a pass, so another parser must see the same scenarios
-                assert sorted(map(canon, plain_read(data.decode("utf-8-sig")))) == sorted(
-                    map(canon, RECORDS)
-                )
+            survey.survey({name: data}, survey.Asked(), None)

@@ -1,0 +1,47 @@
+"""What a reader is asked, and what it gives."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+Trail = Sequence[str | int]
+Rows = Iterable[tuple[int, Any]]  # the line and the value of each
+
+
+class Document:
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def line(self, trail: Trail = ()) -> int | None:
+        """The line of the value at `trail`, or of the nearest one above it."""
+        return None
+
+    def line_at_hand(self, trail: Trail) -> int | None:
+        """The same, or None where finding it takes a second pass over the file."""
+        return self.line(trail)
+
+    def as_typed(self, mapping: dict[str, Any], key: str) -> Any:
+        """The text that was typed, where the format read it as something else."""
+        return mapping[key]
+
+
+class Header(NamedTuple):
+    """How to tell a table's header from the titles above it."""
+
+    columns: Sequence[str]  # some that it must have
+    described: str  # as an error names them
+
+
+class Contents(NamedTuple):
+    """A corpus file holds documents, which are searched for scenarios, or a scenario a row."""
+
+    documents: Sequence[Document] = ()
+    rows: Rows = ()
+    # Where each line stands alone: the rows between two offsets, so that processes can share them.
+    rows_between: Callable[[int, int], Rows] | None = None
+
+
+class Reader(Protocol):
+    """A module that reads one format of corpus."""
+
+    def contents(self, data: bytes, path: str, header: Header | None) -> Contents:
+        """Raises CannotCheck for bad input. Only tables use `header`, and guess it for None."""
