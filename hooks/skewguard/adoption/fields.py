@@ -52,10 +52,8 @@ def id_candidates(records: Records) -> tuple[Evidence, list[Id]]:
         named = _named(fields, name)
         if found := _unique(records, named):
             return evidence, found
-        if at_top := [field for field in named if "." not in field]:
-            # Missing or repeated somewhere. Unless it is half of an id, the reader says where.
-            pairs = [] if _unique(records, id_like) else _unique(records, id_like, parts=2)
-            return evidence, [pair for pair in pairs if at_top[0] in pair] or [(at_top[0],)]
+        if at_top := _at_top(named):
+            return evidence, _completed(at_top[0], records, id_like)
     if set(LITMUS_ID).issubset(fields):
         return Evidence.ENDS_IN_ID, [LITMUS_ID]
     texts = [field for field in fields if isinstance(dotted.get(records[0], field), str)]
@@ -71,15 +69,27 @@ def id_candidates(records: Records) -> tuple[Evidence, list[Id]]:
     return Evidence.NONE, []
 
 
+def _completed(field: str, records: Records, id_like: Sequence[str]) -> list[Id]:
+    """For a field that is called the id, but is missing or repeated somewhere.
+
+    It may be half of an id. If not it stands, and the reader says where it fails.
+    """
+    if _unique(records, id_like):
+        return [(field,)]
+    pairs = [pair for pair in _unique(records, id_like, parts=2) if field in pair]
+    return pairs or [(field,)]
+
+
 def severity_candidates(records: Records) -> list[str]:
     """Fields that are called severity, or else that sound like it and hold the usual labels."""
-    labels = {
-        field: {label(dotted.get(record, field)) for record in records} - {None}
-        for field in _named(names(records), _SEVERITY_NAME)
-    }
-    called_so = [field for field in _named(list(labels), "severity") if labels[field]]
-    at_top = [field for field in called_so if "." not in field]
-    return at_top or called_so or [f for f in labels if not labels[f].isdisjoint(SEVERITIES)]
+    alike = _named(names(records), _SEVERITY_NAME)
+    if called_so := [field for field in _named(alike, "severity") if _labels(records, field)]:
+        return _at_top(called_so) or called_so
+    return [field for field in alike if not _labels(records, field).isdisjoint(SEVERITIES)]
+
+
+def _labels(records: Records, field: str) -> set[str | None]:
+    return {label(dotted.get(record, field)) for record in records} - {None}
 
 
 def is_prose(id_: Any, evidence: Evidence) -> bool:
@@ -89,6 +99,10 @@ def is_prose(id_: Any, evidence: Evidence) -> bool:
     if evidence == Evidence.MERELY_UNIQUE:
         return not re.fullmatch(r"[!-~]{1,80}", id_)
     return len(id_) > 80 or len(id_.split()) > 5
+
+
+def _at_top(fields: Sequence[str]) -> list[str]:
+    return [field for field in fields if "." not in field]
 
 
 def _named(fields: Sequence[str], regex: str) -> list[str]:
@@ -102,15 +116,20 @@ def _named(fields: Sequence[str], regex: str) -> list[str]:
 
 def _unique(records: Records, fields: Sequence[str], parts: int = 1) -> list[Id]:
     """The ids of this many `fields` that every record has, each its own. Top-level ones win."""
-
-    def is_unique(id_: Id) -> bool:
-        seen = set()
-        for record in records:
-            values = tuple(dotted.get(record, field) for field in id_)
-            if any(v in (None, "") or isinstance(v, dict | list) for v in values) or values in seen:
-                return False
-            seen.add(values)
-        return True
-
-    found = list(filter(is_unique, combinations(fields[:_MOST_CANDIDATES], parts)))
+    candidates = combinations(fields[:_MOST_CANDIDATES], parts)
+    found = [id_ for id_ in candidates if _is_unique(records, id_)]
     return [id_ for id_ in found if "." not in id_[0]] or found
+
+
+def _is_unique(records: Records, id_: Id) -> bool:
+    seen = set()
+    for record in records:
+        values = tuple(dotted.get(record, field) for field in id_)
+        if not all(map(_is_single_value, values)) or values in seen:
+            return False
+        seen.add(values)
+    return True
+
+
+def _is_single_value(value: Any) -> bool:
+    return value not in (None, "") and not isinstance(value, dict | list)
