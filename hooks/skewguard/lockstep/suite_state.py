@@ -10,7 +10,7 @@ from skewguard.base.patterns import any_match, exactly
 from skewguard.base.wording import some
 from skewguard.config import Config, Suite
 from skewguard.config.context import Context
-from skewguard.lockstep import corpus_files, manifest_file, skew
+from skewguard.lockstep import corpus_files, corpus_loading, manifest_file, skew
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest
 from skewguard.lockstep.manifest_file import ManifestFile
@@ -49,7 +49,7 @@ class SuiteState:
 
     def corpus_hashed_with(self, algorithm: str) -> Corpus:
         if algorithm not in self._corpora:
-            self._corpora[algorithm] = corpus_files.load(
+            self._corpora[algorithm] = corpus_loading.load(
                 self.snapshot, self.suite, self.config, self._cache, algorithm
             )
         return self._corpora[algorithm]
@@ -76,7 +76,7 @@ class SuiteState:
             for finding in findings
             if finding.scenario and not finding.line and self._is_at_its_scenario(finding)
         }
-        located = corpus_files.located(self.snapshot, self.suite, sorted(homes))
+        located = corpus_loading.located(self.snapshot, self.suite, sorted(homes))
         lines = {id_: line for id_, _, line in located}
 
         def with_line(finding: Finding) -> Finding:
