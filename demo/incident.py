@@ -34,11 +34,15 @@ def publish(destination: Path) -> str:
     return subprocess.check_output(script, shell=True, cwd=destination, env=env, text=True).strip()
 
 
+def pointed_at(hook_config: str, url: str, revision: str) -> str:
+    source = f"repo: {url}\n    rev: {revision}"
+    return re.sub(r"repo: https.*\n.*rev: .*", lambda _: source, hook_config)
+
+
 def copy_sample(destination: Path, url: str, revision: str) -> None:
     shutil.copytree(PROJECT / "sample-repo", destination, dirs_exist_ok=True)
     config = destination / ".pre-commit-config.yaml"
-    source = f"repo: {url}\n    rev: {revision}"
-    config.write_text(re.sub(r"repo: https.*\n.*rev: .*", lambda _: source, config.read_text()))
+    config.write_text(pointed_at(config.read_text(), url, revision))
 
 
 class Stage:

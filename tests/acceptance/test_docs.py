@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import incident
 from skewguard.base.rules import RULES
 from skewguard.commands import COMMANDS
 from skewguard.config import config_file
@@ -14,11 +15,12 @@ PAGES = {
     path.name: path.read_text() for path in (PROJECT / "README.md", *PROJECT.glob("docs/*.md"))
 }
 RECIPES = {part.split()[0]: part for part in PAGES["harnesses.md"].split("\n## ")[1:]}
+SHOWN_TO_FAIL = r"error\[|\d failed"
 OFFLINE = {f"PROMPTFOO_DISABLE_{what}": "1" for what in ("TELEMETRY", "UPDATE")}
 
 
 def follow(text, repo):
-    """A command that shows no output must succeed. `…` stands for any text."""
+    """A command must succeed, unless it is shown to fail. `…` stands for any text."""
     variables = ""
     for language, block in re.findall(r"(?s)```(\w+)\n(.*?)```", text):
         if language != "console":
@@ -30,7 +32,8 @@ def follow(text, repo):
                 variables += f"{command}\n"
                 continue
             env = {**OFFLINE, "PROMPTFOO_CONFIG_DIR": str(repo.path.parent / "promptfoo")}
-            done = repo.sh(variables + command, status=None if shown else 0, env=env)
+            done = repo.sh(variables + command, status=None, env=env)
+            assert bool(done.status) == bool(re.search(SHOWN_TO_FAIL, shown)), done
             pattern = ".*".join(re.escape(part.strip("\n")) for part in shown.split("…"))
             assert re.search(pattern, done.output, re.S), done
 
@@ -40,9 +43,9 @@ def test_a_page(sample, page):
     follow(PAGES[page], sample)
 
 
-def test_the_readme_goes_from_nothing_to_a_guarded_repo(empty):
+def test_the_readme_goes_from_nothing_to_a_guarded_repo(empty, published):
     shutil.copytree(PROJECT / "sample-repo/corpus", empty.path / "corpus")
-    follow(PAGES["README.md"], empty)
+    follow(incident.pointed_at(PAGES["README.md"], *published), empty)
 
 
 @pytest.mark.parametrize(

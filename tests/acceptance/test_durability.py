@@ -42,7 +42,7 @@ def test_a_damaged_cache_changes_no_verdict(repo):
 
 def test_another_builds_cache_is_not_believed(repo, tmp_path):
     other = shutil.copytree(PROJECT / "hooks", tmp_path / "other")
-    with open(other / "skewguard/hashing.py", "a") as file:
+    with open(other / "skewguard/base/hashing.py", "a") as file:
         file.write("\ndef pin(canonical):\n    return 'wrong'\n")
     repo.sg("check", status=1, env={"PYTHONPATH": str(other)})
     repo.sg("check")

@@ -201,7 +201,7 @@ PYTEST = {"fs-003": "fail", "ops-004": "error", "pay-002": "error", "mail-003": 
         ("inspect/full-deflate-0.3.150.eval", INSPECT),
         ("inspect/full.json", INSPECT),
         ("inspect/partial-limit2.eval", {"missing-result"}),
-        ("inspect/aborted.eval", "aborted-run"),
+        ("inspect/aborted.eval", {"aborted-run"}),
         ("promptfoo/full.json", {"unscored-result"}),
         ("promptfoo/full.jsonl", {"unscored-result"}),
         ("promptfoo/full.junit.xml", PROMPTFOO),
@@ -216,7 +216,10 @@ def test_real_output(empty, name, expected):
     empty.append(CONFIG, "    gate: {results: [results]}\n")
     source = real("harness-runs") / name
     stored = empty.copy(source, f"results/{source.name}")
-    assert empty.json("gate", status=1).rules & {"stale-results", "unbound-results"}
+    records_hashes = name != "promptfoo/full.junit.xml"
+    assert ("stale-results" if records_hashes else "unbound-results") in empty.json(
+        "gate", status=1
+    ).rules
 
     def current(data):
         for start, digest in zip((b"d89ae834", b"fa4419bf"), empty_hashes, strict=True):
@@ -236,4 +239,4 @@ def test_real_output(empty, name, expected):
     if isinstance(expected, dict):
         assert {row["scenario"]: row["outcome"] for row in done.verdict["not_passed"]} == expected
     else:
-        assert done.rules == expected or expected in done.rules
+        assert done.rules == expected

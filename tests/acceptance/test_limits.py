@@ -104,8 +104,6 @@ def test_xml_nesting(gated):
     [
         ("a.sh", "X=ab\n" + "X=$X$X$X\n" * 3000 + "litmus run $X"),
         ("a.sh", "litmus run " + "{a,b}" * 150),
-        ("a.sh", "true && " * 5000 + "litmus run"),
-        ("a.sh", "( " * 5000 + "litmus run" + " )" * 5000),
         ("a.sh", "set -e\n" + "litmus run\n" * 5000),
         ("a.sh", "litmus run\n" * 5000),
         ("a.sh", "eval " * 5000 + "litmus run"),
@@ -119,12 +117,21 @@ def test_xml_nesting(gated):
             "a: {extends: [a, b, b], script: [litmus run, !reference [a]]}\nb: {extends: a}",
         ),
     ],
-    ids=range(9),
+    ids=range(7),
 )
-def test_a_pipeline_that_explodes_ends_with_a_finding_or_a_limit(repo, path, text):
+def test_a_pipeline_that_explodes_ends_with_its_finding(repo, path, text):
     repo.write(path, text.encode())
-    output = capped(repo, "check", status=None)
-    assert "undeclared-mode" in output or "the limit" in output
+    assert "undeclared-mode" in capped(repo, "check", status=1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["true && " * 5000 + "litmus run", "( " * 5000 + "litmus run" + " )" * 5000],
+    ids=range(2),
+)
+def test_shell_nesting(repo, text):
+    repo.write("a.sh", text.encode())
+    assert "a.sh: is nested deeper than the limit of 200 levels" in capped(repo, "check")
 
 
 def test_a_codeowners_pattern_that_backtracks(repo):

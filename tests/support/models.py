@@ -1,6 +1,7 @@
 """Small models, for cases that are laborious to stage in a repo."""
 
-from skewguard.config import Shape, Suite, config_file, settings
+from skewguard.config import CONFIG, Shape, Suite, config_file, settings
+from skewguard.gate import harnesses
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest
 
@@ -28,10 +29,10 @@ def manifest(entries, **fields):
     return Manifest("m.json", {"corpus_hash": "blake3:c", "expectations": entries, **fields})
 
 
+def read_config(data):
+    return config_file.read(settings.of(data, CONFIG), "", harnesses.NAMES)
+
+
 def gate_config(text):
     suite = f"{{corpus: {{paths: c}}, oracle: {{manifest: m}}, gate: {{{text}}}}}"
-    return (
-        config_file.read(settings.of(f"version: 1\nsuites: {{s: {suite}}}".encode(), "c"), "")
-        .suites[0]
-        .gate
-    )
+    return read_config(f"version: 1\nsuites: {{s: {suite}}}".encode()).suites[0].gate

@@ -6,15 +6,18 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
+from skewguard import formats
 from skewguard.base.errors import CannotCheck
-from skewguard.config import Config, config_file, settings
+from skewguard.base.rules import WAIVABLE
+from skewguard.config import Config, config_file
+from skewguard.gate import harnesses
 from skewguard.lockstep import manifest_file
 from skewguard.optouts import waivers_file
-from skewguard.optouts.waivers import WAIVABLE
+from support.models import read_config
 from support.repos import CONFIG, MANIFEST, PROJECT, WAIVERS
 
 READERS = {
-    "config": (CONFIG, lambda data: config_file.read(settings.of(data, CONFIG), "")),
+    "config": (CONFIG, lambda data: read_config(data)),
     "manifest": (MANIFEST, lambda data: manifest_file.read(data, MANIFEST)),
     "waivers": (WAIVERS, lambda data: waivers_file.read(data, Config("", ()))),
 }
@@ -38,8 +41,8 @@ def test_they_have_the_readers_keys(name, keys):
 
 def test_they_have_the_readers_choices():
     sections = schema("config")["$defs"]
-    assert sections["corpus"]["properties"]["format"]["enum"] == list(config_file.CORPUS_FORMATS)
-    assert sections["gate"]["properties"]["format"]["enum"] == list(config_file.RESULTS_FORMATS)
+    assert sections["corpus"]["properties"]["format"]["enum"] == list(formats.NAMES)
+    assert sections["gate"]["properties"]["format"]["enum"] == list(harnesses.NAMES)
     assert schema("waivers")["$defs"]["waiver"]["properties"]["rule"]["enum"] == list(WAIVABLE)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from skewguard import formats
 from skewguard.base.patterns import Pattern, folders_upward, is_outside, join
 from skewguard.base.severities import label
 from skewguard.config import CONFIG, Comparison, Config, Gate, Pipelines, Shape, Suite
@@ -17,7 +18,6 @@ KEYS = {
     "gate": Gate._fields,
     "pipelines": Pipelines._fields,
 }
-CORPUS_FORMATS = ("json", "jsonl", "yaml", "csv", "tsv")
 
 NUMBER = r"[-+]?(?:\d{1,99}(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,3})?"
 
@@ -88,7 +88,7 @@ def _shape(corpus: Settings) -> Shape:
         records=corpus["records"].text(),
         expected=corpus["expected"].text(),
         ignore=corpus["ignore"].texts(),
-        format=corpus["format"].choice(CORPUS_FORMATS),
+        format=corpus["format"].choice(formats.NAMES),
     )
 
 

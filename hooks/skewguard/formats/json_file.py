@@ -10,7 +10,7 @@ from jiter import from_json
 
 from skewguard.base.errors import CannotCheck, too_deep
 from skewguard.formats.checks import BOM, check_content, check_depth, decode, duplicate_key
-from skewguard.formats.conflicts import check_no_conflict
+from skewguard.formats.conflict_markers import check_no_conflict
 from skewguard.formats.document import Contents, Document, Header, Trail
 
 

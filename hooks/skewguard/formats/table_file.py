@@ -10,7 +10,7 @@ from typing import NamedTuple
 from skewguard.base.errors import CannotCheck
 from skewguard.base.wording import brief, count
 from skewguard.formats.checks import check_content, decode, duplicate_key
-from skewguard.formats.conflicts import check_no_conflict
+from skewguard.formats.conflict_markers import check_no_conflict
 from skewguard.formats.document import Contents, Header
 
 _SEPARATORS = ",;\t|"

@@ -14,7 +14,7 @@ from yaml import SequenceStartEvent as ListStartEvent
 
 from skewguard.base.errors import MAX_DEPTH, CannotCheck, too_deep
 from skewguard.formats.checks import check_content, check_depth, duplicate_key
-from skewguard.formats.conflicts import check_no_conflict
+from skewguard.formats.conflict_markers import check_no_conflict
 from skewguard.formats.document import Contents, Document, Header, Trail
 
 MAX_EXPANSION, EXPANSION_ALLOWANCE = 100, 10_000_000
@@ -155,7 +155,7 @@ def _explained(error: yaml.MarkedYAMLError, data: bytes, path: str) -> CannotChe
     return InvalidYaml(f"is not valid YAML: {cause}", path, line)
 
 
-def _build(
+def _build(  # noqa: C901
     data: bytes, path: str, scalar: Callable[[Any], Any] | None, lenient: bool
 ) -> tuple[list[Any], _Notes]:
     """The root of each document.

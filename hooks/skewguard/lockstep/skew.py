@@ -68,7 +68,7 @@ def _missing_expectations(corpus: Corpus, manifest: Manifest) -> Iterator[_Skew]
             yield _Skew("missing-expectation", id_, f"is in the corpus and not in {manifest.path}")
         elif needs_expected and is_blank(entry.get("expected")):
             problem = f"has an empty expectation in {manifest.path}"
-            yield _Skew("missing-expectation", id_, problem, "empty", corpus.expected is None)
+            yield _Skew("missing-expectation", id_, problem, "empty", needs_value=True)
 
 
 def _other_expectations(
@@ -151,7 +151,9 @@ def _changed_files(
 
 def _finding(skew: _Skew, corpus: Corpus, suite: Suite, fixes: Fixes) -> Finding:
     id_ = skew.scenario
-    options = ("--expect", sync_fix.EXPECT_PLACEHOLDER) if skew.needs_value else ()
+    options = []
+    if skew.needs_value and not suite.shape.expected:
+        options = ["--expect", sync_fix.EXPECT_PLACEHOLDER]
     return Finding(
         skew.rule,
         f"{id_} {skew.problem}",

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from skewguard.base.errors import CannotCheck
-from skewguard.config import config_file, settings
 from skewguard.optouts import pipelines
 from support.fuzzing import damaged, sample
+from support.models import read_config
 from support.repos import CONFIG
 
 
@@ -14,7 +14,7 @@ def test_config():
     more += b"pipelines: {include: ['a/**/[b-c]*'], flags: [--x], commands: [a b]}"
     for data in damaged(sample(CONFIG) + more):
         with suppress(CannotCheck):
-            read = config_file.read(settings.of(data, CONFIG), "")
+            read = read_config(data)
             assert read.suites
             pipelines.Prefilter(read.pipelines)
             pipelines.commands_in(b"a b --x", "a.sh", read)

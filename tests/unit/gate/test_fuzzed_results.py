@@ -7,11 +7,11 @@ from contextlib import suppress
 import pytest
 
 from skewguard.base.errors import CannotCheck
-from skewguard.config import config_file, settings
-from skewguard.gate import harnesses, integrity, safety
+from skewguard.gate import integrity, loading, safety
 from skewguard.lockstep.corpus import Corpus
 from support.fuzzing import damaged, sample
 from support.inspect_logs import archive
+from support.models import read_config
 from support.repos import CONFIG
 
 HASHES = {"corpus_hash": "blake3:c", "oracle_hash": "blake3:o"}
@@ -47,11 +47,11 @@ class OneFile:
 
 @pytest.mark.parametrize("name", FAILING_RUNS)
 def test_results(name):
-    (suite,) = config_file.read(settings.of(sample(CONFIG), CONFIG), "").suites
+    (suite,) = read_config(sample(CONFIG)).suites
     corpus = Corpus({"a": ""}, {"a": "high"}, {"a": "a"}, {"a": 1}, None, {}, "blake3:c")
 
     def passed(data):
-        runs = harnesses.load(OneFile(data), [name], suite, suite.gate, corpus)
+        runs = loading.load(OneFile(data), [name], suite, suite.gate, corpus)
         return (
             None
             if integrity.check(runs, corpus, "blake3:o", None)

@@ -1,12 +1,12 @@
 from skewguard.gate import integrity as results
 from skewguard.gate import safety
-from skewguard.gate.runs import Run
+from skewguard.gate.runs import Result, Run
 from support.models import corpus, gate_config
 
 
 def run(name, attempts=1, **fields):
     return Run(
-        name, [(name, "1", "pass", None)], {"blake3:c"}, {"blake3:o"}, attempts=attempts, **fields
+        name, [Result(name, "1", "pass")], {"blake3:c"}, {"blake3:o"}, attempts=attempts, **fields
     )
 
 

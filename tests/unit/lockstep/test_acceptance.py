@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from skewguard.base import hashing
 from skewguard.config import Shape
-from skewguard.lockstep import acceptance, manifest_file, manifest_text, skew
+from skewguard.lockstep import acceptance, agreement, manifest_file, manifest_text
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest
 from support.models import corpus, entry, manifest
@@ -51,6 +51,6 @@ def test_accepting_all_is_idempotent_and_survives_being_written(first, second, e
         data = manifest_text.render(accepted, data)
         current, _ = manifest_file.read(data, path)
         assert current == accepted and current.declares(now.hash)
-        assert not skew.undecided(now, current)
+        assert not agreement.undecided(now, current)
         again = acceptance.accept(now, current, Shape(), now.pins, (), "other").manifest
         assert manifest_text.render(again, data) == data

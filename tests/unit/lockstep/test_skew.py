@@ -1,5 +1,5 @@
 from skewguard.base.wording import Fixes
-from skewguard.lockstep import skew
+from skewguard.lockstep import skew, sync_fix
 from skewguard.lockstep.manifest import CONTESTED
 from support.models import SUITE, corpus, entry, manifest
 
@@ -33,8 +33,6 @@ def test_one_cause_gives_one_finding_that_says_its_direction():
 def test_a_long_fix_names_the_deepest_folders_and_keeps_its_ids():
     files = {"top": "1", **{f"f/deep/{n}": "1" for n in range(50)}}
     now, empty = corpus({"x/y/z": "1"}, files), manifest({}, files={})
-    assert (
-        skew.sync_command(now, empty, SUITE, "", Fixes(), []) == "skewguard sync f/deep top x/y/z"
-    )
+    assert sync_fix.for_all(now, empty, SUITE, "", Fixes(), []) == "skewguard sync f/deep top x/y/z"
     flat = corpus({}, {str(n): "1" for n in range(50)})
-    assert skew.sync_command(flat, empty, SUITE, "", Fixes(), []) == "skewguard sync ."
+    assert sync_fix.for_all(flat, empty, SUITE, "", Fixes(), []) == "skewguard sync ."

@@ -5,7 +5,7 @@ import pytest
 from skewguard.base.patterns import Pattern
 from skewguard.review import policy
 from skewguard.review.differences import Side
-from skewguard.routes.framework_hook import Hook
+from skewguard.routes.framework_hook import FileFilter, Hook
 from support.models import SUITE, corpus, entry, gate_config, manifest
 
 
@@ -37,7 +37,7 @@ def test_a_gate_that_comes_or_goes_and_an_entry_that_was_never_required():
 def test_a_hook_is_loosened_only_if_no_copy_of_it_still_runs():
     always = Hook("h", 1, frozenset(), True, (), ())
     filtered = always._replace(always_run=False)
-    hidden = filtered._replace(filters=((re.compile("^$"), re.compile("^$")),))
+    hidden = filtered._replace(filters=(FileFilter(re.compile("^$"), re.compile("^$")),))
     for old, new in (
         (always, [always, hidden]),
         (filtered, [filtered, hidden]),
