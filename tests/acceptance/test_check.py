@@ -251,3 +251,18 @@ def test_usage_errors_and_no_repository(repo, tmp_path):
     assert "has no suite" in repo.error("check", "--suite", "nope")
     repo.sg(status=2)
     assert repo.run("python", "-m", "skewguard", "--version").stdout.startswith("skewguard 0.")
+
+
+@pytest.mark.parametrize("section", ["corpus", "oracle"])
+def test_pinned_files_that_match_nothing_are_no_pass(repo, section):
+    files = "files: [absent]"
+    repo.configure(f"paths: [corpus], {files}") if section == "corpus" else repo.configure(
+        oracle=files
+    )
+    assert f"{section}.files: 'absent' matches no file" in repo.error("hash")
+
+
+def test_a_file_without_its_records_field_is_no_pass(repo):
+    repo.configure("paths: [corpus], records: cases")
+    repo.write("corpus/more.json", {"Cases": []})
+    assert "has no 'cases' to hold scenarios (did you mean 'Cases'?)" in repo.error("check")

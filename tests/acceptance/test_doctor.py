@@ -104,3 +104,14 @@ def test_files_that_a_sha256_hash_leaves_out(protected):
     protected.replace(CONFIG, "      manifest:", "      files: [harness]\n      manifest:")
     protected.replace(MANIFEST, "blake3:", "sha256:")
     assert "SHA-256 hash covers no" in gaps(protected)
+
+
+def test_a_gate_hook_that_cannot_work(repo):
+    hook = {"id": "skewguard-gate", "stages": ["manual"], "files": "^nothing$"}
+    repo.write(".pre-commit-config.yaml", {"repos": [{"repo": "x", "hooks": [hook]}]})
+    messages = {f["message"] for f in repo.json("doctor", status=1).json["findings"]}
+    assert messages >= {
+        "skewguard-gate does not run at the commit stage, the only one on pre-commit.ci",
+        f"skewguard-gate is hidden from {CONFIG} by `files:` or `exclude:`",
+        "skewguard-gate fails, because no suite has a `gate:`",
+    }

@@ -64,7 +64,9 @@ def test_a_warm_hook_parses_nothing_and_no_cache_writes_nothing(repo):
     assert not (repo.path / ".git/skewguard").exists()
     repo.write("ci.sh", "skewguard check")
     repo.sg("check")
-    imported = repo.sg("check", env={"PYTHONPROFILEIMPORTTIME": "1"}).output.split()
+    # Coverage would bring its own imports.
+    profiled = {"PYTHONPROFILEIMPORTTIME": "1", "COVERAGE_PROCESS_CONFIG": ""}
+    imported = repo.sg("check", env=profiled).output.split()
     assert "argparse" in imported and {"yaml", "git", "tree_sitter", "dataclasses"}.isdisjoint(
         imported
     )

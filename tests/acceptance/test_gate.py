@@ -301,3 +301,17 @@ def test_a_first_commit_without_results_passes_the_hook(empty):
     empty.adopt(rest="    gate: {results: [results]}\n")
     empty.git("add", "-A")
     empty.sg("gate", env=IN_HOOK)
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [([], "is no run manifest"), ({"version": 1}, "'corpus_hash' must be a hash")],
+)
+def test_a_damaged_run_manifest_is_no_pass(gated, fields, problem):
+    gated.write("results/latest.json.run.json", fields)
+    assert problem in gated.error("gate")
+
+
+def test_results_behind_a_symlink_loop_are_read_once(gated):
+    (gated.path / "results/loop").symlink_to(".")
+    assert gated.json("gate", "results").verdict["total"] == 3
