@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from skewguard.base.report import Report
 from skewguard.config.context import Context
-from skewguard.repo import changes, hook_stage
+from skewguard.repo import hook_stage
 from skewguard.repo.stored import Commit, Index
 from skewguard.routes import commits, judging
 
@@ -44,7 +44,7 @@ def _as_the_hook_asks(context: Context, only: str | None) -> Report:
         tip = Commit(repo, repo.require_commit(push.tip))
         return pushes.judge_nearest(context, tip, push.base, only)
     if hook_stage.is_committing():
-        return commits.judge_uncommitted(context, Index(repo), only, changes.staged(repo))
+        return commits.judge_in_hook(context, only)
     if revision := hook_stage.range_end():
         return commits.judge_commit(context, revision, only)
     return commits.judge_uncommitted(context, context.worktree(), only)

@@ -66,7 +66,9 @@ def _rows(records: Iterable[Record], path: str, shape: Shape, keep_canonical: bo
             severity = _severity(record, shape.severity, path, line)
         if shape.expected:
             expected = dotted.get(record, shape.expected)
-        canonical = _canon(dotted.without(record, shape.ignore), path)
+        if shape.ignore:
+            record = dotted.without(record, shape.ignore)
+        canonical = _canon(record, path)
         if keep_canonical:
             kept = canonical
         rows.append((scenario_id, hashing.pin(canonical), severity, line, expected, kept))

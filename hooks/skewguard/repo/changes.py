@@ -1,5 +1,6 @@
 """What a commit or a push changes. Only the hook's exception for unrelated work relies on it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
@@ -14,12 +15,21 @@ class Change(NamedTuple):
 
 
 def staged(repo: Repo) -> Change | None:
+    return begin_staged(repo)()
+
+
+def begin_staged(repo: Repo) -> Callable[[], Change | None]:
+    """Lets git compare while a hook reads its config. Call the result for the change."""
     command = ("diff-index", *_RAW, "--cached", "--ita-invisible-in-index")
-    if change := _diff(repo, *command, "HEAD"):
-        return change
-    if repo.commit("HEAD"):
-        return None
-    return _diff(repo, *command, repo.empty_tree)  # the first commit
+    against_head = repo.begin(*command, "HEAD", "--")
+
+    def finish() -> Change | None:
+        change = _change(against_head)
+        if change or repo.commit("HEAD"):
+            return change
+        return _diff(repo, *command, repo.empty_tree)  # the first commit
+
+    return finish
 
 
 def between(repo: Repo, old: str, new: str) -> Change | None:
@@ -38,9 +48,13 @@ def unstaged(repo: Repo) -> list[str]:
 
 
 def _diff(repo: Repo, *command: str) -> Change | None:
+    return _change(repo.begin(*command, "--"))
+
+
+def _change(output: Callable[[str], str]) -> Change | None:
     """None for a change that is empty or unknown."""
     try:
-        fields = repo.fields(*command, "--")
+        fields = output("").split("\0")[:-1]
     except CannotCheck:
         return None
     if not fields:

@@ -17,11 +17,19 @@ def judge_commit(context: Context, revision: str, only: str | None) -> Report:
     return judging.judge(context, commit, context.config(commit), only)
 
 
-def judge_uncommitted(
-    context: Context, snapshot: Snapshot, only: str | None, change: Change | None = None
-) -> Report:
+def judge_uncommitted(context: Context, snapshot: Snapshot, only: str | None) -> Report:
     """The index or the working tree, by the config at or above the current folder."""
-    config = context.config(snapshot)
+    return _judge(context, snapshot, context.config(snapshot), only, None)
+
+
+def judge_in_hook(context: Context, only: str | None) -> Report:
+    index, change = Index(context.repo), changes.begin_staged(context.repo)
+    return _judge(context, index, context.config(index), only, change())
+
+
+def _judge(
+    context: Context, snapshot: Snapshot, config: Config, only: str | None, change: Change | None
+) -> Report:
     report = judging.judge(context, snapshot, config, only, change)
     return judging.with_hints(context, snapshot, config, report)
 
@@ -34,8 +42,8 @@ def judge_by_every_config(context: Context) -> Iterator[Report]:
         yield from _deleted_config(context, folders, change)
     for folder in folders:
         config, local = context.config_in(index, folder), context.within(folder)
-        report = judging.judge(local, index, config, None, change)
-        yield judging.with_hints(local, index, config, report)
+        report = _judge(local, index, config, None, change)
+        yield report
         if change and not report.status and _touches_results(change, config):
             from skewguard.gate import gating
 
