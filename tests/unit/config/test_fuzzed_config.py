@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from skewguard.base.errors import CannotCheck
 from skewguard.optouts import pipelines
+from skewguard.optouts.pipelines.prefilter import Prefilter
 from support.fuzzing import damaged, sample
 from support.models import read_config
 from support.repos import CONFIG
@@ -16,5 +17,5 @@ def test_config():
         with suppress(CannotCheck):
             read = read_config(data)
             assert read.suites
-            pipelines.Prefilter(read.pipelines)
+            Prefilter(read.pipelines)
             pipelines.commands_in(b"a b --x", "a.sh", read)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from skewguard.base.patterns import join
 from skewguard.config import Config
-from skewguard.optouts.pipelines import plain
+from skewguard.optouts.pipelines import line_by_line
+from skewguard.optouts.pipelines.classifier import Vocabulary
 from skewguard.optouts.pipelines.source import UNKNOWN, Scope, Word, text_of
-from skewguard.optouts.pipelines.vocabulary import Vocabulary
 from skewguard.optouts.steps import Step
 from skewguard.repo.snapshot import Snapshot
 
@@ -33,7 +33,7 @@ def applied(commands: Sequence[Step], snapshot: Snapshot, config: Config) -> lis
             for path in find(pending.pop(), command.path):
                 if path not in seen:
                     seen.add(path)
-                    lines = plain.calls(text_of(snapshot.read(path)), Scope())
+                    lines = line_by_line.calls(text_of(snapshot.read(path)), Scope())
                     words = [word for line in lines for word in line.words]
                     pending += (word.text[1:] for word in words if word.text.startswith("@"))
                     yield path, words

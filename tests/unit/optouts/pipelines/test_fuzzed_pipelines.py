@@ -8,13 +8,14 @@ import pytest
 from skewguard.base.errors import CannotCheck
 from skewguard.config import Config
 from skewguard.optouts import pipelines
+from skewguard.optouts.pipelines.readers import reader_for
 from support.fuzzing import damaged
 from support.pipeline_examples import EXAMPLES, MARK
 
 
-@pytest.mark.parametrize("path", [path for path in EXAMPLES if pipelines.reader_for(path)])
+@pytest.mark.parametrize("path", [path for path in EXAMPLES if reader_for(path)])
 def test_pipelines(path):
     for data in damaged(re.sub(MARK, "", EXAMPLES[path]).encode()):
         with suppress(CannotCheck):
-            for command in pipelines.commands_in(data, path, Config("", ())):
-                assert 1 <= command.line <= len(data.splitlines()) + 1, data
+            for step in pipelines.commands_in(data, path, Config("", ())):
+                assert 1 <= step.line <= len(data.splitlines()) + 1, data

@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from skewguard.config import Pipelines
+from skewguard.optouts.pipelines.classifier import Vocabulary
 from skewguard.optouts.pipelines.prefilter import Prefilter
-from skewguard.optouts.pipelines.shell import script as shell_script
+from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.source import Text
-from skewguard.optouts.pipelines.vocabulary import Vocabulary
 
 ARGPARSE = f"""\
 #!{sys.executable} -S

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from skewguard.optouts.pipelines import source
-from skewguard.optouts.pipelines.shell import script as shell_script
+from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.source import Call, Scope, Shell, Text
 
 _INSTRUCTION = re.compile(

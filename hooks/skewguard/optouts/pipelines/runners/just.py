@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skewguard.optouts.pipelines import source
 from skewguard.optouts.pipelines.runners import make
-from skewguard.optouts.pipelines.shell import script as shell_script
+from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.source import Call, Scope, Shell, Text
 from skewguard.optouts.pipelines.templates import EXPRESSIONS
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from skewguard.optouts.pipelines import source
-from skewguard.optouts.pipelines.shell import script as shell_script
+from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.source import Call, Scope, Shell, Text
 
 _EXPRESSIONS = r"\$\$|\$\((?:[^()]|\([^()]*\))*\)|\$\{[^{}]*\}|\$[@<^*?]"

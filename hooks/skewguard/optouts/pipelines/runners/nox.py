@@ -4,8 +4,8 @@ import ast
 import warnings
 from collections.abc import Iterator
 
-from skewguard.optouts.pipelines import plain, source
-from skewguard.optouts.pipelines.shell import script as shell_script
+from skewguard.optouts.pipelines import line_by_line, source
+from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.source import UNKNOWN, Call, Scope, Text
 
 _RUNS = {
@@ -27,7 +27,7 @@ def read(text: Text, path: str) -> Iterator[Call]:
             warnings.simplefilter("ignore")
             module = ast.parse(text)
     except (SyntaxError, ValueError, MemoryError):
-        return plain.calls(text, Scope())
+        return line_by_line.calls(text, Scope())
     return _Noxfile().calls(module, Scope())
 
 

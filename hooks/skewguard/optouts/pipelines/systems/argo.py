@@ -5,7 +5,7 @@ from typing import Any
 
 from skewguard.optouts.pipelines import source
 from skewguard.optouts.pipelines.source import Shell
-from skewguard.optouts.pipelines.systems.base import (
+from skewguard.optouts.pipelines.systems.system import (
     Mapping,
     System,
     Trail,

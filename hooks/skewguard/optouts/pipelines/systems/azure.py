@@ -1,7 +1,7 @@
 """Azure Pipelines, whose scripts stop at no failure: the last command decides."""
 
 from skewguard.optouts.pipelines.source import Shell
-from skewguard.optouts.pipelines.systems.base import (
+from skewguard.optouts.pipelines.systems.system import (
     Mapping,
     System,
     Trail,

@@ -1,6 +1,6 @@
 """Buildkite."""
 
-from skewguard.optouts.pipelines.systems.base import (
+from skewguard.optouts.pipelines.systems.system import (
     Mapping,
     System,
     Trail,

@@ -2,7 +2,7 @@
 
 from skewguard.optouts.pipelines import source
 from skewguard.optouts.pipelines.source import STRICT, Shell
-from skewguard.optouts.pipelines.systems.base import (
+from skewguard.optouts.pipelines.systems.system import (
     Mapping,
     System,
     Trail,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skewguard.optouts.pipelines import source
 from skewguard.optouts.pipelines.source import STRICT, Call, Scope, Shell, Word
-from skewguard.optouts.pipelines.systems.base import Mapping, System, Trail, text_at, texts
+from skewguard.optouts.pipelines.systems.system import Mapping, System, Trail, text_at, texts
 
 
 class GitHub(System):

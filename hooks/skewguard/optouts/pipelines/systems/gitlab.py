@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from skewguard.optouts.pipelines.source import STRICT, Scope, Text
-from skewguard.optouts.pipelines.systems.base import (
+from skewguard.optouts.pipelines.systems.system import (
     Mapping,
     System,
     Trail,

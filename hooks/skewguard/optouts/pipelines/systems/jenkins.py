@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from skewguard.optouts.pipelines import source
 from skewguard.optouts.pipelines.prefilter import ESCAPE, escaped_character
-from skewguard.optouts.pipelines.shell import script as shell_script
+from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.source import Call, Scope, Shell, Text
 
 _TOKEN = re.compile(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skewguard.optouts.pipelines.source import Call, Scope, Word
-from skewguard.optouts.pipelines.systems.base import Mapping, System, Trail, text_at, texts
+from skewguard.optouts.pipelines.systems.system import Mapping, System, Trail, text_at, texts
 
 
 class PreCommit(System):

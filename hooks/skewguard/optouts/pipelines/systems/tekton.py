@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skewguard.optouts.pipelines.systems.base import Mapping, System, Trail, mappings, text_at
+from skewguard.optouts.pipelines.systems.system import Mapping, System, Trail, mappings, text_at
 
 
 class Tekton(System):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from skewguard.optouts.pipelines import plain
+from skewguard.optouts.pipelines import line_by_line
+from skewguard.optouts.pipelines.documents import walk
 from skewguard.optouts.pipelines.source import Call, Scope, Text
-from skewguard.optouts.pipelines.systems import tree
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -24,8 +24,8 @@ def read(text: Text, path: str) -> Iterator[Call]:
     try:
         root = tomllib.loads(text)
     except ValueError:
-        return plain.calls(text, Scope())
-    return tree.calls([_located(root, _string_lines(text))], path)
+        return line_by_line.calls(text, Scope())
+    return walk.calls([_located(root, _string_lines(text))], path)
 
 
 def _string_lines(text: Text) -> dict[str, list[int]]:

@@ -8,9 +8,9 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from skewguard.base.errors import MAX_DEPTH
-from skewguard.optouts.pipelines import plain, source
+from skewguard.optouts.pipelines import line_by_line, source
 from skewguard.optouts.pipelines.prefilter import program_name
-from skewguard.optouts.pipelines.shell import status as shell_status
+from skewguard.optouts.pipelines.shell import exit_status
 from skewguard.optouts.pipelines.shell.syntax import ancestors
 from skewguard.optouts.pipelines.shell.words import Expander
 from skewguard.optouts.pipelines.source import Call, Scope, Shell, Text, Word
@@ -37,7 +37,7 @@ def calls(script: Text, scope: Scope, expressions: str | None = None) -> Iterato
     """The calls in a script, in whose text the runner first replaces `expressions`."""
     expanded = Expanded(script, expressions, scope.variables)
     if scope.shell is None:
-        return plain.calls(expanded.text, scope)
+        return line_by_line.calls(expanded.text, scope)
     return _Walk(expanded, scope, scope.shell).calls()
 
 
@@ -50,7 +50,7 @@ class _Walk:
         # One byte a character keeps offsets true.
         text = re.sub(_MISREAD, lambda match: match[0][:-1] + " ", script.text)
         self._root = _parser().parse(text.encode("ascii", "replace")).root_node
-        self._status = shell_status.Script(self._root, shell)
+        self._status = exit_status.Script(self._root, shell)
 
     def calls(self) -> Iterator[Call]:
         _check_depth(self._root)
@@ -84,7 +84,7 @@ class _Walk:
         """What the grammar gave up on is read line by line, so that it is no blind spot."""
         seen = {(word.text, word.line) for call in found for word in call.words}
         parsed_lines = {call.line for call in found if call.runs}
-        for call in plain.calls(self._script.text, self._scope):
+        for call in line_by_line.calls(self._script.text, self._scope):
             if call.line not in parsed_lines and not seen.issuperset(w[:2] for w in call.words):
                 yield call
             elif missed := [word for word in call.words if word[:2] not in seen]:
@@ -183,7 +183,7 @@ class _Walk:
         elif not re.fullmatch(r"cat\s*(>&2)?\s*<<-?\s*\S+\s*(>&2)?\s*", opening) or _is_captured(
             statement, []
         ):
-            yield from (call._replace(runs=False) for call in plain.calls(text, self._scope))
+            yield from (call._replace(runs=False) for call in line_by_line.calls(text, self._scope))
 
 
 def _check_depth(root: Node) -> None:

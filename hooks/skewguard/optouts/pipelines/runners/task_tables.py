@@ -4,12 +4,12 @@ from typing import Any
 
 from skewguard.optouts.pipelines import source
 from skewguard.optouts.pipelines.source import Scope, Shell, Text
-from skewguard.optouts.pipelines.systems.base import Mapping, System, Trail, texts
+from skewguard.optouts.pipelines.systems.system import Mapping, System, Trail, texts
 
 _TABLES = ("scripts", "tasks", "env")
 
 
-class Tasks(System):
+class TaskTables(System):
     shell = Shell()
     paths = r"/(package\.json|[^/]*\.toml)$"
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from skewguard.optouts.pipelines import source, systems
-from skewguard.optouts.pipelines.shell import script as shell_script
+from skewguard.optouts.pipelines import source
+from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.source import Call, Scope, Text, Word
-from skewguard.optouts.pipelines.systems.base import System, Trail, items, text_at, texts
+from skewguard.optouts.pipelines.systems import all_systems
+from skewguard.optouts.pipelines.systems.system import System, Trail, items, text_at, texts
 
 _PROSE = {"name", "run-name", "label", "title", "displayName", "description", "desc", "summary"}
 _PROSE |= {"help", "about", "body", "message", "comment", "placeholder", "prompt", "doc"}
@@ -18,7 +19,7 @@ _NEEDS = ("needs", "dependsOn", "depends_on", "runAfter", "dependencies")
 
 
 def calls(documents: Sequence[Any], path: str) -> Iterator[Call]:
-    system = systems.recognise(path, documents)
+    system = all_systems.recognise(path, documents)
     for root in system.prepare(documents):
         yield from _walk(root, (), Scope(shell=system.shell), system)
 

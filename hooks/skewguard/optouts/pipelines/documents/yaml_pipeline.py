@@ -8,9 +8,9 @@ from itertools import accumulate
 from typing import Any
 
 from skewguard.formats import yaml_file
-from skewguard.optouts.pipelines import plain, source
+from skewguard.optouts.pipelines import line_by_line, source
+from skewguard.optouts.pipelines.documents import walk
 from skewguard.optouts.pipelines.source import Call, Scope, Text
-from skewguard.optouts.pipelines.systems import tree
 
 _TEMPLATE_TAG = r"(?s)(?<!\$)\{\{.{0,2000}?\}\}|\{%.{0,2000}?%\}|\{#.{0,2000}?#\}"
 _CONTROL_TAG = r"\{[%#]|\{\{-?\s*(?:if|else|end|range|with|define|/\*)"
@@ -20,15 +20,15 @@ _NOT_FOR_LIBYAML = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 def read(text: Text, path: str) -> Iterator[Call]:
     written = re.sub(_NOT_FOR_LIBYAML, " ", text)
     if documents := _parse(written, path):
-        yield from tree.calls(documents, path)
+        yield from walk.calls(documents, path)
     elif documents := _parse(re.sub(_TEMPLATE_TAG, _blanked, written), path):
-        yield from tree.calls(documents, path)
+        yield from walk.calls(documents, path)
         for tag in re.finditer(_TEMPLATE_TAG, written):
             if not re.match(r"\{#|\{\{-?\s*/\*", tag[0]):
                 yield source.value("", text.part(*tag.span()), Scope())
     else:
         prose = r"(?m)^[ \t-]*(?:name|description|displayName|label):.*"
-        yield from plain.calls(Text(re.sub(prose, "", written)), Scope())
+        yield from line_by_line.calls(Text(re.sub(prose, "", written)), Scope())
 
 
 def _blanked(tag: re.Match[str]) -> str:

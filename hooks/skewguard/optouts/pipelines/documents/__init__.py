@@ -1,0 +1,1 @@
+"""Pipelines in YAML, JSON or TOML: their parsers, and the one walk over what they give."""
