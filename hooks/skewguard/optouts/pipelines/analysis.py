@@ -7,15 +7,15 @@ from skewguard.base.errors import too_deep
 from skewguard.base.patterns import any_match
 from skewguard.config import Pipelines
 from skewguard.optouts.pipelines import readers
-from skewguard.optouts.pipelines.classifier import Vocabulary
-from skewguard.optouts.pipelines.source import text_of
+from skewguard.optouts.pipelines.classifier import Classifier
+from skewguard.optouts.pipelines.text import decoded
 from skewguard.optouts.steps import Step
 
 _SHELL_SHEBANG = r"#!.*\b(ba|da|k|z)?sh\b"
 
 
 def steps_in(data: bytes, path: str, settings: Pipelines) -> list[Step]:
-    text = text_of(data)
+    text = decoded(data)
     module = _reader(path, text, settings)
     if module is None:
         return []
@@ -24,7 +24,7 @@ def steps_in(data: bytes, path: str, settings: Pipelines) -> list[Step]:
         calls = list(reader.read(text, path))
     except RecursionError:
         raise too_deep(path) from None
-    return Vocabulary(settings).commands(calls, path)
+    return Classifier(settings).steps(calls, path)
 
 
 def _reader(path: str, text: str, settings: Pipelines) -> str | None:

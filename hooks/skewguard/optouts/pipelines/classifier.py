@@ -1,156 +1,134 @@
-"""Says what a call is: a scoring command, a check, an opt-out, or nothing of interest."""
+"""Turns calls into steps: a scoring command, a check, an opt-out, or nothing of interest."""
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from skewguard.config import Pipelines
-from skewguard.optouts.pipelines.prefilter import program_name
-from skewguard.optouts.pipelines.source import Call, Word
+from skewguard.optouts.pipelines.calls import Call, Outcome
+from skewguard.optouts.pipelines.flags import Flags
+from skewguard.optouts.pipelines.programs import PRINTERS, UNRELATED, Programs
+from skewguard.optouts.pipelines.text import Word
 from skewguard.optouts.steps import Role, Step
 
-_OPT_OUT = "--no-fail-on-skew"
-_FALSE = r"(?:false|0|no|off|f|n)"
-_TRUE = r"(?:true|1|yes|on)"
-_END = r"(?![\w-])"
-_PRINTS = {"echo", "printf", "print", "write-host", "write-output", "write-warning", "write-error"}
+_SKIPS_HOOK = re.compile(r"(PREK_)?SKIP=.*\bskewguard-", re.S)
+_PLAIN_WORD = r"(?<!\S)[^\W\d]+[:,.]?(?!\S)"
 _TAKE_PROSE = {"-m", "--message", "--body", "--title"}
-# These take a program's name without running it.
-_HANDLES_NAMES = {
-    *_PRINTS,
-    *(":", "[", "cat", "cd", "chmod", "cp", "git", "grep", "ls", "man", "mkdir", "mv", "rm"),
-    *("shellcheck", "test", "touch", "type", "which"),
-}
 
 
-def _spellings(flag: str) -> str:
-    """A regex for a flag with `-`, `_` or nothing between its words."""
-    dashes = flag[: len(flag) - len(flag.lstrip("-"))]
-    words = re.split("[-_]", flag[len(dashes) :])
-    body = "[-_]?".join(re.sub(r"\\ |=", "[ =]", re.escape(word)) for word in words)
-    return rf"(?<![a-z0-9]){dashes}{body}{_END}"
+class _Found(NamedTuple):
+    step: Step
+    runs: bool
 
 
-class Vocabulary:
-    def __init__(self, pipelines: Pipelines) -> None:
-        self._flags = [_OPT_OUT, *(flag.strip() for flag in pipelines.flags)]
-        strict = _spellings("--fail-on-skew")
-        opt_outs = [rf"{_spellings(flag)}(?!={_FALSE}{_END})" for flag in self._flags]
-        self._opt_out = re.compile("|".join([*opt_outs, rf"{strict}[= ]{_FALSE}(?!\S)"]), re.I)
-        self._strict = re.compile(rf"{strict}(?:={_TRUE}{_END}|(?!=))", re.I)
-        scorers = map(str.split, pipelines.scoring_commands)
-        self._programs: list[tuple[list[str], Role]] = [
-            (["skewguard", "gate"], "gate"),
-            (["skewguard", "check"], "check"),
-            *(([program_name(first), *rest], "scorer") for first, *rest in scorers),
-        ]
+class Classifier:
+    def __init__(self, settings: Pipelines) -> None:
+        self._flags = Flags(settings)
+        self._programs = Programs(settings)
 
-    def commands(self, calls: Iterable[Call], path: str) -> list[Step]:
-        found = [(call, command) for call in calls if (command := self._command(call, path))]
-        # A flag in a variable, or a command in a template, is reported where it is put to use.
-        in_use = [command for call, command in found if call.runs and not _is_template(command)]
-        used_flags = {command.opt_out_line for command in in_use} - {None}
-        used_commands = {(command.line, command.text) for command in in_use}
-        return [
-            command
-            for call, command in found
-            if (call.runs or command.opt_out_line not in used_flags)
-            and not (_is_template(command) and (command.line, command.text) in used_commands)
-        ]
+    def steps(self, calls: Iterable[Call], path: str) -> list[Step]:
+        found = []
+        for call in calls:
+            if step := self._step(call, path):
+                found.append(_Found(step, call.runs))
+        return _where_used(found)
 
-    def _command(self, call: Call, path: str) -> Step | None:
-        texts = [word.text for word in call.words]
-        role, arguments_start = self._role(texts)
-        arguments = call.words[arguments_start:] if role in ("gate", "scorer") else ()
-        meant = _meant(call)
-        opt_out = self.opt_out_line(meant, arguments if meant else ())
-        masked_by, statement = None, call.text
-        if any(re.match(r"(PREK_)?SKIP=.*\bskewguard-", text, re.S) for text in texts):
-            role, masked_by = "skip", "it skips a skewguard hook"
+    def _step(self, call: Call, path: str) -> Step | None:
+        role, arguments = self._programs.invocation(call.words)
+        opt_out_line = self._opt_out_line(call, arguments)
+        if any(_SKIPS_HOOK.match(word.text) for word in call.words):
+            role = "skip"
         elif not call.runs:
-            role, arguments = "other", ()
-        elif role != "other":
-            statement, lost_by = call.fate() if call.fate else (call.text, None)
-            masked_by = call.scope.masked_by or lost_by
-        if role == "other" and opt_out is None:
+            role, arguments = UNRELATED
+        if role == "other" and opt_out_line is None:
             return None
-        files = (word.text[1:] for word in arguments if re.match(r"@\S+$", word.text))
-        job = call.scope.job
+        outcome = _outcome(call, role)
         return Step(
             path=path,
             line=call.line,
-            job=None if job is None else str(job),
+            job=_storable(call.scope.job),
             text=call.text,
-            statement=statement,
+            statement=outcome.statement,
             role=role,
-            opt_out_line=opt_out,
-            declares_mode=self.declares_mode(arguments),
-            masked_by=masked_by,
-            argument_files=tuple(files),
+            opt_out_line=opt_out_line,
+            declares_mode=self._flags.declares_mode(arguments),
+            masked_by=outcome.lost_by,
+            argument_files=_argument_files(arguments),
             needs=tuple(map(str, call.scope.needs)),
         )
 
-    def _role(self, texts: Sequence[str]) -> tuple[Role, int]:
-        """The role of a call behind any launcher, and where its own arguments start."""
-        if not texts or texts[0].lower() in _HANDLES_NAMES or {"--help", "-h"} & {*texts[-1:]}:
-            return "other", 0
-        for position, text in enumerate(texts):
-            if text in ("install", "uninstall") and position < 4:
-                break
-            for (program, *subcommand), role in self._programs:
-                is_program = program in text and program_name(text) == program
-                if is_program and _leads_with(texts[position + 1 : position + 50], subcommand):
-                    return role, position + 1
-        return "other", 0
+    def _opt_out_line(self, call: Call, scoring_arguments: Sequence[Word]) -> int | None:
+        words = _words_passed_on(call)
+        if not words:
+            return None
+        return self._flags.opt_out_line(words, scoring_arguments)
 
-    def opt_out_line(self, words: Sequence[Word], scoring_arguments: Sequence[Word]) -> int | None:
-        """The full flag counts among any words, and an abbreviation among a scorer's arguments."""
-        if match := self._opt_out.search(" ".join(word.text for word in words)):
-            offset = match.start()
-            for word in words:
-                if offset <= len(word.text):
-                    return word.line + word.text.count("\n", 0, offset)
-                offset -= len(word.text) + 1
-        for word in scoring_arguments:
-            typed = re.sub(f"={_TRUE}$", "", word.text.lower().replace("_", "-"))
-            if (
-                len(typed) > 2
-                and typed[:2] == "--"
-                and any(f.startswith(typed) for f in self._flags)
-            ):
-                return word.line
+
+def _outcome(call: Call, role: Role) -> Outcome:
+    """What becomes of the call's failure, in its job as well as in its script."""
+    if role == "skip":
+        return Outcome(call.text, "it skips a skewguard hook")
+    if role == "other":
+        return Outcome(call.text)
+    in_script = call.outcome()
+    return Outcome(in_script.statement, call.scope.masked_by or in_script.lost_by)
+
+
+def _storable(job: str | None) -> str | None:
+    """The cache cannot store a subclass of str."""
+    if job is None:
         return None
-
-    def declares_mode(self, arguments: Sequence[Word]) -> bool:
-        return any(self._strict.search(word.text) for word in arguments)
+    return str(job)
 
 
-def _is_template(command: Step) -> bool:
-    return (command.job or "").startswith((".", "x-"))
+def _argument_files(arguments: Sequence[Word]) -> tuple[str, ...]:
+    return tuple(word.text[1:] for word in arguments if re.match(r"@\S+$", word.text))
 
 
-def _leads_with(texts: Sequence[str], subcommand: Sequence[str]) -> bool:
-    """Whether the subcommand comes next, after any options that the program itself takes."""
-    for position, text in enumerate(texts):
-        if list(texts[position : position + len(subcommand)]) == subcommand:
+def _where_used(found: Sequence[_Found]) -> list[Step]:
+    """A flag in a variable, or a step in a template, is reported only where it is put to use."""
+    in_use = [step for step, runs in found if runs and not _is_template(step)]
+    used_flags = {step.opt_out_line for step in in_use} - {None}
+    used_steps = {(step.line, step.text) for step in in_use}
+
+    def is_reported_elsewhere(step: Step, runs: bool) -> bool:
+        if not runs and step.opt_out_line in used_flags:
             return True
-        if not text.startswith(("-", "?")) and not (
-            position and texts[position - 1].startswith("-")
-        ):
-            return False
-    return not subcommand
+        return _is_template(step) and (step.line, step.text) in used_steps
+
+    return [step for step, runs in found if not is_reported_elsewhere(step, runs)]
 
 
-def _meant(call: Call) -> Sequence[Word]:
+def _is_template(step: Step) -> bool:
+    return step.job is not None and step.job.startswith((".", "x-"))
+
+
+def _words_passed_on(call: Call) -> Sequence[Word]:
     """The words that can reach a program: no printed sentence, no mere mention of a variable."""
     if not call.runs:
-        return [word for word in call.words if not word.borrowed]
-    if call.words and call.words[0].text.lower() in _PRINTS and not call.captured:
-        printed = [word for word in call.words[1:] if not word.borrowed]
-        is_sentence = re.search(r"(?<!\S)[^\W\d]+[:,.]?(?!\S)", " ".join(w.text for w in printed))
-        return () if is_sentence else printed
-    before = ["", *(word.text for word in call.words)]
-    return [
-        word
-        for option, word in zip(before, call.words, strict=False)
-        if not (option in _TAKE_PROSE and re.match(r"[^-].* ", word.text))
-    ]
+        return _written_here(call.words)
+    if not _only_prints(call):
+        return _without_messages(call.words)
+    printed = _written_here(call.words[1:])
+    if re.search(_PLAIN_WORD, " ".join(word.text for word in printed)):
+        return ()
+    return printed
+
+
+def _written_here(words: Sequence[Word]) -> list[Word]:
+    return [word for word in words if not word.borrowed]
+
+
+def _only_prints(call: Call) -> bool:
+    return bool(call.words) and call.words[0].text.lower() in PRINTERS and not call.captured
+
+
+def _without_messages(words: Sequence[Word]) -> list[Word]:
+    """Drops the sentence after `-m` and its kin."""
+    kept = []
+    previous = ""
+    for word in words:
+        if not (previous in _TAKE_PROSE and re.match(r"[^-].* ", word.text)):
+            kept.append(word)
+        previous = word.text
+    return kept

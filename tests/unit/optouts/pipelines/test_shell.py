@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from skewguard.config import Pipelines
-from skewguard.optouts.pipelines.classifier import Vocabulary
+from skewguard.optouts.pipelines.classifier import Classifier
 from skewguard.optouts.pipelines.prefilter import Prefilter
 from skewguard.optouts.pipelines.shell import shell_script
-from skewguard.optouts.pipelines.source import Text
+from skewguard.optouts.pipelines.text import Text
 
 ARGPARSE = f"""\
 #!{sys.executable} -S
@@ -220,8 +220,8 @@ def test_a_kept_status_stays_quiet(findings, bash, example):
     assert findings[gate_script(example)] == []
 
 
-def commands(script):
-    return Vocabulary(Pipelines()).commands(shell_script.read(Text(script), "a.sh"), "a.sh")
+def steps(script):
+    return Classifier(Pipelines()).steps(shell_script.read(Text(script), "a.sh"), "a.sh")
 
 
 WRAPPERS = [
@@ -260,7 +260,7 @@ def random_script(rng):
 def test_random_scripts_agree_with_bash(bash):
     rng = random.Random(4)
     for script in (random_script(rng) for _ in range(400)):
-        (gate,) = commands(script)
+        (gate,) = steps(script)
         assert bool(gate.masked_by) == (bash(script).returncode == 0), script
 
 
@@ -291,7 +291,7 @@ def test_neither_the_prefilter_nor_the_parser_misses_a_random_spelling(bash):
     for script in (random_spelling(rng) for _ in range(300)):
         assert bash(script).stdout == "--no-fail-on-skew"
         assert prefilter.passes(script.encode()), script
-        assert any(command.opt_out_line for command in commands(script)), script
+        assert any(step.opt_out_line for step in steps(script)), script
 
 
 def test_the_prefilter_spares_unrelated_files():

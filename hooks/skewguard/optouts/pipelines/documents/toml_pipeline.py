@@ -2,13 +2,19 @@
 
 import re
 import sys
+from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from skewguard.optouts.pipelines import line_by_line
+from skewguard.optouts.pipelines.calls import (
+    Call,
+    Scope,
+)
 from skewguard.optouts.pipelines.documents import walk
-from skewguard.optouts.pipelines.source import Call, Scope, Text
+from skewguard.optouts.pipelines.text import (
+    Text,
+)
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -28,21 +34,27 @@ def read(text: Text, path: str) -> Iterator[Call]:
     return walk.calls([_located(root, _string_lines(text))], path)
 
 
-def _string_lines(text: Text) -> dict[str, list[int]]:
+def _string_lines(text: Text) -> dict[str, deque[int]]:
     """The parser keeps no lines, so each string is looked up by its value."""
-    lines: dict[str, list[int]] = {}
+    lines: dict[str, deque[int]] = {}
     for token in re.finditer(_COMMENT_OR_STRING, text):
-        with suppress(ValueError):
+        try:
             value = tomllib.loads(f"value = {token[0]}")["value"]
-            lines.setdefault(value, []).append(
-                text.line_at(token.start()) + (token[0][3:4] == "\n")
-            )
-    return {value: found[::-1] for value, found in lines.items()}
+        except ValueError:  # a comment
+            continue
+        line = text.line_at(token.start())
+        if token[0].startswith(('"""\n', "'''\n")):  # TOML drops that newline
+            line += 1
+        lines.setdefault(value, deque()).append(line)
+    return lines
 
 
-def _located(node: Any, lines: dict[str, list[int]]) -> Any:
+def _located(node: Any, lines: dict[str, deque[int]]) -> Any:
+    """The node with each scalar as a Text. Equal strings take their lines in turn."""
     if isinstance(node, dict):
         return {key: _located(child, lines) for key, child in node.items()}
     if isinstance(node, list):
         return [_located(item, lines) for item in node]
-    return Text(str(node), lines[node].pop() if lines.get(node) else 1)
+    if lines.get(node):
+        return Text(node, lines[node].popleft())
+    return Text(str(node))

@@ -2,23 +2,31 @@
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from skewguard.optouts.pipelines import line_by_line, source
+from skewguard.optouts.pipelines import line_by_line
+from skewguard.optouts.pipelines.calls import (
+    Assignment,
+    Call,
+    Scope,
+    assignment_calls,
+    value_call,
+)
 from skewguard.optouts.pipelines.shell import shell_script
-from skewguard.optouts.pipelines.source import UNKNOWN, Call, Scope, Text
+from skewguard.optouts.pipelines.text import (
+    UNKNOWN,
+    Text,
+    command_line,
+    joined,
+)
 
 _RUNS = {
-    "run",
-    "run_always",
-    "run_install",
-    "call",
-    "check_call",
-    "check_output",
-    "Popen",
-    "system",
+    *("run", "run_always", "run_install"),
+    *("call", "check_call", "check_output", "Popen", "system"),
 }
 _SPEAKS = {"log", "warn", "debug", "error", "skip", "print"}
+_WAYS_OUT = ("raise", ".error(", "exit(1")
+_MOST_WORDS = 1000  # that one variable is known to hold
 
 
 def read(text: Text, path: str) -> Iterator[Call]:
@@ -28,82 +36,117 @@ def read(text: Text, path: str) -> Iterator[Call]:
             module = ast.parse(text)
     except (SyntaxError, ValueError, MemoryError):
         return line_by_line.calls(text, Scope())
-    return _Noxfile().calls(module, Scope())
+    return _walk(module, Scope(), _Strings())
 
 
-class _Noxfile:
+class _Strings:
+    """Every string that an expression may contribute to a command line."""
+
     def __init__(self) -> None:
         self._variables: dict[str, list[Text]] = {}
 
-    def calls(self, node: ast.AST, scope: Scope) -> Iterator[Call]:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            scope = scope._replace(job=scope.job or node.name)
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            return  # a docstring
-        elif isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign) and node.value:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            self._extend(target, node.value)
-        elif isinstance(node, ast.Call):
-            name = getattr(node.func, "attr", getattr(node.func, "id", ""))
-            if name in _SPEAKS:
-                return
-            if name in ("append", "extend") and isinstance(node.func, ast.Attribute):
-                self._extend(node.func.value, ast.List(node.args))
-            elif name in _RUNS:
-                yield from self._run(node, scope)
-        elif isinstance(node, ast.Dict):
-            for key, value in zip(node.keys, node.values, strict=True):
-                if isinstance(key, ast.Constant) and str(key.value).endswith("SKIP"):
-                    skipped = source.joined(self._words(value), " ")
-                    yield source.value(f"{key.value!s}=", skipped, scope)
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield source.value("", Text(node.value, node.lineno), scope)
-        for child in ast.iter_child_nodes(node):
-            yield from self.calls(child, scope.masked(_swallowed(node, child)))
+    def note_assignment(self, node: ast.AST) -> None:
+        match node:
+            case (
+                ast.Assign(targets=[ast.Name(id=name), *_], value=value)
+                | ast.AugAssign(target=ast.Name(id=name), value=value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+            ):
+                self._extend(name, [value])
+            case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="append" | "extend")):
+                self._extend(name, node.args)
 
-    def _extend(self, target: ast.expr, value: ast.expr) -> None:
-        if isinstance(target, ast.Name):
-            words = [*self._variables.get(target.id, ()), *self._words(value)]
-            self._variables[target.id] = words[:1000]
-
-    def _run(self, node: ast.Call, scope: Scope) -> Iterator[Call]:
-        words = [word for argument in node.args for word in self._words(argument)]
-        for keyword in node.keywords:
-            if keyword.arg == "success_codes" and ast.unparse(keyword.value).strip("[](),") != "0":
-                scope = scope.masked("success_codes")
-        command = source.joined(words if len(words) == 1 else list(map(source.quoted, words)), " ")
-        return shell_script.calls(command, scope)
-
-    def _words(self, node: ast.expr) -> list[Text]:
-        """Every string that an expression may contribute to a command line."""
-        if isinstance(node, ast.Constant):
-            return [Text(str(node.value), node.lineno)]
-        if isinstance(node, ast.Name):
-            return self._variables.get(node.id) or [Text(UNKNOWN, node.lineno)]
-        if (
-            isinstance(node, ast.Call)
-            and isinstance(node.func, ast.Attribute)
-            and node.func.attr == "split"
-        ):
-            texts = [*self._words(node.func.value), *(w for a in node.args for w in self._words(a))]
-            return [Text(word, text.line) for text in texts for word in text.split()]
-        children = [c for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr)]
-        parts = [self._words(child) for child in children]
-        words = [word for part in parts for word in part]
-        is_text = isinstance(node, ast.BinOp) and not any(
-            isinstance(c, ast.List | ast.Tuple) for c in children
-        )
-        if isinstance(node, ast.JoinedStr) or (is_text and len(words) == 2):
-            return [source.joined(words, "")]
+    def of(self, node: ast.expr) -> list[Text]:
+        match node:
+            case ast.Constant():
+                return [Text(str(node.value), node.lineno)]
+            case ast.Name():
+                return self._variables.get(node.id) or [Text(UNKNOWN, node.lineno)]
+            case ast.Call(func=ast.Attribute(value=receiver, attr="split")):
+                texts = self.of_all([receiver, *node.args])
+                return [Text(word, text.line) for text in texts for word in text.split()]
+        words = self.of_all(_operands(node))
+        if _is_one_string(node, words):
+            return [joined(words, "")]
         return words
 
+    def of_all(self, nodes: Iterable[ast.expr]) -> list[Text]:
+        words = []
+        for node in nodes:
+            words += self.of(node)
+        return words
 
-def _swallowed(parent: ast.AST, child: ast.AST) -> str | None:
-    if isinstance(parent, ast.Try) and child in parent.body:
-        for handler in parent.handlers:
-            code = ast.unparse(handler)
-            if not any(way_out in code for way_out in ("raise", ".error(", "exit(1")):
-                return "try/except swallows it"
-    if isinstance(parent, ast.With) and any("suppress(" in ast.unparse(i) for i in parent.items):
-        return "suppress() swallows it"
+    def _extend(self, name: str, values: Iterable[ast.expr]) -> None:
+        words = [*self._variables.get(name, ()), *self.of_all(values)]
+        self._variables[name] = words[:_MOST_WORDS]
+
+
+def _operands(node: ast.expr) -> list[ast.expr]:
+    return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
+
+
+def _is_one_string(node: ast.expr, words: list[Text]) -> bool:
+    if isinstance(node, ast.BinOp) and len(words) == 2:
+        return not any(isinstance(side, ast.List | ast.Tuple) for side in (node.left, node.right))
+    return isinstance(node, ast.JoinedStr)
+
+
+def _walk(node: ast.AST, scope: Scope, strings: _Strings) -> Iterator[Call]:
+    if _is_prose(node):
+        return
+    strings.note_assignment(node)
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            scope = scope._replace(job=scope.job or node.name)
+        case ast.Call() if _callee(node) in _RUNS:
+            yield from _command_calls(node, scope, strings)
+        case ast.Dict():
+            yield from assignment_calls(_skips(node, strings), scope)
+        case ast.Constant(value=str(text)):
+            yield value_call("", Text(text, node.lineno), scope)
+    for child in ast.iter_child_nodes(node):
+        yield from _walk(child, scope.masked(_swallowed_by(node, child)), strings)
+
+
+def _is_prose(node: ast.AST) -> bool:
+    """A docstring or a message."""
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Constant)
+    return isinstance(node, ast.Call) and _callee(node) in _SPEAKS
+
+
+def _callee(call: ast.Call) -> str | None:
+    match call.func:
+        case ast.Attribute(attr=name) | ast.Name(id=name):
+            return name
     return None
+
+
+def _command_calls(call: ast.Call, scope: Scope, strings: _Strings) -> Iterator[Call]:
+    for keyword in call.keywords:
+        if keyword.arg == "success_codes" and ast.unparse(keyword.value).strip("[](),") != "0":
+            scope = scope.masked("success_codes")
+    words = strings.of_all(call.args)
+    if len(words) == 1:  # a whole command, as for `os.system`
+        return shell_script.calls(words[0], scope)
+    return shell_script.calls(command_line(words), scope)
+
+
+def _skips(environment: ast.Dict, strings: _Strings) -> Iterator[Assignment]:
+    for key, value in zip(environment.keys, environment.values, strict=True):
+        if isinstance(key, ast.Constant) and str(key.value).endswith("SKIP"):
+            yield Assignment(str(key.value), joined(strings.of(value), " "))
+
+
+def _swallowed_by(parent: ast.AST, child: ast.AST) -> str | None:
+    match parent:
+        case ast.Try() if child in parent.body and not all(map(_fails_in_turn, parent.handlers)):
+            return "try/except swallows it"
+        case ast.With() if any("suppress(" in ast.unparse(item) for item in parent.items):
+            return "suppress() swallows it"
+    return None
+
+
+def _fails_in_turn(handler: ast.ExceptHandler) -> bool:
+    code = ast.unparse(handler)
+    return any(way_out in code for way_out in _WAYS_OUT)

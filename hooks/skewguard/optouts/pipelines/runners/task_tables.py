@@ -1,48 +1,58 @@
-"""Task runners: npm scripts, and tox, hatch, pdm, poe and pixi in TOML."""
+"""Tables of named tasks: npm's scripts, and tox, hatch, pdm, poe and pixi in TOML."""
 
 from typing import Any
 
-from skewguard.optouts.pipelines import source
-from skewguard.optouts.pipelines.source import Scope, Shell, Text
-from skewguard.optouts.pipelines.systems.system import Mapping, System, Trail, texts
-
-_TABLES = ("scripts", "tasks", "env")
+from skewguard.optouts.pipelines.calls import (
+    Scope,
+)
+from skewguard.optouts.pipelines.documents.nodes import Fields, Trail, is_under, texts
+from skewguard.optouts.pipelines.shell.options import Shell
+from skewguard.optouts.pipelines.systems.system import System
+from skewguard.optouts.pipelines.text import (
+    Text,
+    command_line,
+    joined,
+)
 
 
 class TaskTables(System):
     shell = Shell()
     paths = r"/(package\.json|[^/]*\.toml)$"
 
-    def job(self, trail: Trail, mapping: Mapping) -> str | None:
-        return str(trail[-1]) if len(trail) > 1 and trail[-2] in _TABLES else None
+    def job(self, trail: Trail, mapping: Fields) -> str | None:
+        if is_under(trail, "scripts", "tasks", "env"):
+            return str(trail[-1])
+        return None
 
-    def is_script(self, trail: Trail, node: Any) -> bool:
-        return (
-            _is_task(trail)
-            or trail[-1] in ("shell", "sequence", "composite")
-            or super().is_script(trail, node)
-        )
+    def is_script(self, trail: Trail) -> bool:
+        if _is_task(trail) or trail[-1] in ("shell", "sequence", "composite"):
+            return True
+        return super().is_script(trail)
 
     def script_scope(self, trail: Trail, scope: Scope) -> Scope:
-        return scope._replace(job=str(trail[-1])) if _is_task(trail) else scope
+        if _is_task(trail):
+            return scope._replace(job=str(trail[-1]))
+        return scope
 
     def scripts(self, node: Any) -> list[Text]:
         """Each item is a command of its own: a line of shell or, for tox, a list of words."""
-        commands = [
-            source.joined(list(map(source.quoted, texts(item))), " ")
-            if isinstance(item, list)
-            else item
-            for item in (node if isinstance(node, list) else [node])
-            if isinstance(item, list | Text)
-        ]
-        # To tox and hatch, a leading `-` means what `|| true` means.
-        return [
-            source.joined([command.part(2), Text("|| true", command.line)], " ")
-            if command.startswith("- ")
-            else command
-            for command in commands
-        ]
+        if not isinstance(node, list):
+            node = [node]
+        commands = []
+        for item in node:
+            if isinstance(item, list):
+                commands.append(command_line(texts(item)))
+            elif isinstance(item, Text):
+                commands.append(item)
+        return [_with_dash_spelled_out(command) for command in commands]
 
 
 def _is_task(trail: Trail) -> bool:
-    return len(trail) > 1 and trail[-2] in ("scripts", "tasks")
+    return is_under(trail, "scripts", "tasks")
+
+
+def _with_dash_spelled_out(command: Text) -> Text:
+    """To tox and hatch, a leading `-` means what `|| true` means."""
+    if command.startswith("- "):
+        return joined([command.part(2), Text("|| true", command.line)], " ")
+    return command

@@ -1,48 +1,86 @@
 """tox.ini. configparser keeps no lines, and the format is one key and its indented lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from skewguard.optouts.pipelines import source
-from skewguard.optouts.pipelines.runners import make
-from skewguard.optouts.pipelines.source import Call, Scope, Text
+from skewguard.optouts.pipelines.calls import (
+    Assignment,
+    Call,
+    Scope,
+    assignment_calls,
+    variables_from,
+)
+from skewguard.optouts.pipelines.runners.recipes import recipe_calls
+from skewguard.optouts.pipelines.text import (
+    Text,
+    logical_lines,
+)
 
 _EXPRESSIONS = r"(?<!\$)\{(?:[^{}]|\{[^{}]*\})*\}"
+_COMMENT = r"(?m)^[ \t]*[#;].*|[ \t]#.*"
+_FACTORS = r"[\w!,{}.-]+:\s+"
+
+Section = dict[str, list[Text]]  # the lines of each key
 
 
 def read(text: Text, path: str) -> Iterator[Call]:
-    sections: dict[str, dict[str, list[Text]]] = {}
-    section: dict[str, list[Text]] = sections.setdefault("", {})
-    values: list[Text] = []
-    for line in source.logical_lines(Text(re.sub(r"(?m)^[ \t]*[#;].*|[ \t]#.*", "", text))):
+    sections = _sections(text)
+    assignments = list(_assignments(sections.values()))
+    variables = variables_from(assignments)
+    yield from assignment_calls(assignments, Scope())
+    for name, own in sections.items():
+        effective = own
+        if name.startswith("testenv"):
+            effective = {**sections.get("testenv", {}), **own}
+        scope = Scope(name, variables)
+        if _ignores_outcome(effective):
+            scope = scope.masked("ignore_outcome")
+        # Inherited commands were read under [testenv], and matter again only where they are masked.
+        commands = _commands(effective if _ignores_outcome(own) else own)
+        yield from recipe_calls(commands, scope, _EXPRESSIONS)
+
+
+def _sections(text: Text) -> dict[str, Section]:
+    section: Section = {}
+    sections = {"": section}
+    lines: list[Text] = []
+    for line in logical_lines(Text(re.sub(_COMMENT, "", text))):
         if header := re.fullmatch(r"\[(.+)\]\s*", line):
             section = sections.setdefault(header[1], {})
-        elif setting := re.match(r"([\w.-]+)\s*[=:]\s*", line):
-            values = section.setdefault(setting[1], [])
-            values += [line.part(setting.end())] if line[setting.end() :] else []
+        elif key := re.match(r"([\w.-]+)\s*[=:]\s*", line):
+            lines = section.setdefault(key[1], [])
+            if value := line.part(key.end()):
+                lines.append(value)
         else:
-            values.append(line.part(len(line) - len(line.lstrip())))
+            lines.append(line.part(len(line) - len(line.lstrip())))
+    return sections
 
-    settings = [
-        (variable[1], line.part(variable.end()))
-        if (variable := re.match(r"(\w+)\s*=\s*", line))
-        else (key, line)
-        for section in sections.values()
-        for key, lines in section.items()
-        for line in lines
-        if not key.startswith("commands") and key != "description"
-    ]
-    variables = source.bound(settings)
-    yield from (source.value(f"{name}=", value, Scope()) for name, value in settings)
-    base = sections.get("testenv", {})
-    for name, own in sections.items():
-        effective = {**base, **own} if name.startswith("testenv") else own
-        ignores = any("true" in line.lower() for line in effective.get("ignore_outcome", ()))
-        scope = Scope(name, variables).masked("ignore_outcome" if ignores else None)
-        # Inherited commands were read under [testenv], and matter again only where they are masked.
-        for key, lines in (effective if "ignore_outcome" in own and ignores else own).items():
-            for line in lines if key.startswith("commands") else ():
-                factors = re.match(r"[\w!,{}.-]+:\s+", line)
-                yield from make.recipe_calls(
-                    line.part(factors.end() if factors else 0), scope, _EXPRESSIONS
-                )
+
+def _assignments(sections: Iterable[Section]) -> Iterator[Assignment]:
+    for section in sections:
+        for key, lines in section.items():
+            if not key.startswith("commands") and key != "description":
+                yield from (_assignment(key, line) for line in lines)
+
+
+def _assignment(key: str, line: Text) -> Assignment:
+    """A line of `setenv` names its own variable."""
+    if variable := re.match(r"(\w+)\s*=\s*", line):
+        return Assignment(variable[1], line.part(variable.end()))
+    return Assignment(key, line)
+
+
+def _ignores_outcome(section: Section) -> bool:
+    return any("true" in line.lower() for line in section.get("ignore_outcome", ()))
+
+
+def _commands(section: Section) -> Iterator[Text]:
+    for key, lines in section.items():
+        if key.startswith("commands"):
+            yield from map(_without_factors, lines)
+
+
+def _without_factors(command: Text) -> Text:
+    if factors := re.match(_FACTORS, command):
+        return command.part(factors.end())
+    return command

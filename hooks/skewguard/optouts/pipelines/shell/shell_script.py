@@ -1,246 +1,217 @@
-"""Shell, parsed with tree-sitter."""
+"""The calls in a shell script."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-from skewguard.base.errors import MAX_DEPTH
-from skewguard.optouts.pipelines import line_by_line, source
-from skewguard.optouts.pipelines.prefilter import program_name
-from skewguard.optouts.pipelines.shell import exit_status
-from skewguard.optouts.pipelines.shell.syntax import ancestors
+from skewguard.optouts.pipelines import line_by_line
+from skewguard.optouts.pipelines.calls import Call, Outcome, Scope
+from skewguard.optouts.pipelines.shell import exit_status, grammar, nested, syntax
+from skewguard.optouts.pipelines.shell.options import Shell, shell_named, shell_of
+from skewguard.optouts.pipelines.shell.outline import Outline
 from skewguard.optouts.pipelines.shell.words import Expander
-from skewguard.optouts.pipelines.source import Call, Scope, Shell, Text, Word
-from skewguard.optouts.pipelines.templates import Expanded
+from skewguard.optouts.pipelines.templates import FilledScript
+from skewguard.optouts.pipelines.text import Text, Word
 
 _WORDS = ("word", "string", "raw_string", "ansi_c_string", "concatenation", "expansion")
-_CHAINS = {"list", "pipeline", "redirected_statement", "negated_command", "command_substitution"}
-_CHAINS |= {"variable_assignment", "declaration_command", "string"}
-# The grammar joins `\cmd` to the line above, and takes all of `EOF>file` for the marker.
-_MISREAD = r"(?<!\\)\n\\(?=\w)|(?<!<)<<-? ?[A-Za-z_]\w*[>|]"
+# The words directly beneath these are no loose values: they are read with them, or name a file.
+_OWN_THEIR_WORDS = ("command", "variable_assignment", "for_statement", "file_redirect", *_WORDS)
+_WITHIN_STATEMENT = (
+    *("list", "pipeline", "redirected_statement", "negated_command", "command_substitution"),
+    *("variable_assignment", "declaration_command", "string"),
+)
+_INPUT_FILE = r"(?:<|^cat | -a |--arg-file[= ])\s*([^\s<|;]+)"
+_PRINTS_DOCUMENT = r"cat\s*(>&2)?\s*<<-?\s*\S+\s*(>&2)?\s*"
 _MOST_VALUES = 64  # that one variable is known to have
 
 
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_bash.language()))
-
-
 def read(text: Text, path: str) -> Iterator[Call]:
-    return calls(text, Scope(shell=source.shell_of(text, Shell()) or Shell()))
+    return calls(text, Scope(shell=shell_of(text, Shell()) or Shell()))
 
 
 def calls(script: Text, scope: Scope, expressions: str | None = None) -> Iterator[Call]:
     """The calls in a script, in whose text the runner first replaces `expressions`."""
-    expanded = Expanded(script, expressions, scope.variables)
+    filled = FilledScript(script, expressions, scope.variables)
     if scope.shell is None:
-        return line_by_line.calls(expanded.text, scope)
-    return _Walk(expanded, scope, scope.shell).calls()
+        return line_by_line.calls(filled.text, scope)
+    return _Walk(filled, scope, scope.shell).calls()
 
 
 class _Walk:
-    def __init__(self, script: Expanded, scope: Scope, shell: Shell) -> None:
+    def __init__(self, script: FilledScript, scope: Scope, shell: Shell) -> None:
         self._script = script
         self._assigned: dict[str, Sequence[Word]] = {}
         self._scope = scope.binding(self._assigned)
         self._expander = Expander(script, self._scope.variables)
-        # One byte a character keeps offsets true.
-        text = re.sub(_MISREAD, lambda match: match[0][:-1] + " ", script.text)
-        self._root = _parser().parse(text.encode("ascii", "replace")).root_node
-        self._status = exit_status.Script(self._root, shell)
+        self._root = grammar.parse(script.text)
+        self._outline = Outline(self._root, shell)
 
     def calls(self) -> Iterator[Call]:
-        _check_depth(self._root)
         found: list[Call] = []
         pending = [(self._root, False)]
         while pending:
-            node, in_word = pending.pop()
-            kind = node.type
-            if kind == "command":
-                found += self._command(node)
-            elif kind == "variable_assignment":
-                found += self._assignment(node)
-            elif kind == "for_statement":
-                found += self._bind(
-                    node, node.child_by_field_name("variable"), node.children_by_field_name("value")
-                )
-            elif kind == "heredoc_body":
-                found += self._here_document(node)
-            elif kind in _WORDS and not in_word:
-                found.append(self._value(self._expander.words([node]), node))
-            in_word = kind in ("command", "variable_assignment", "for_statement", *_WORDS) or (
-                in_word and kind in ("command_name", "array")
-            )
-            in_word = in_word or kind == "file_redirect"
-            pending += ((child, in_word) for child in reversed(node.named_children))
+            node, is_owned = pending.pop()
+            found += self._calls_at(node, is_owned)
+            passes_on = is_owned and node.type in ("command_name", "array")
+            owns_children = passes_on or node.type in _OWN_THEIR_WORDS
+            pending += ((child, owns_children) for child in reversed(node.named_children))
         yield from found
         if self._root.has_error:
             yield from self._unparsed(found)
+
+    def _calls_at(self, node: Node, is_owned: bool) -> Iterable[Call]:
+        kind = node.type
+        if kind == "command":
+            return self._command(node)
+        if kind == "variable_assignment":
+            return self._assignment(node)
+        if kind == "for_statement":
+            return self._loop(node)
+        if kind == "heredoc_body":
+            return self._here_document(node)
+        if kind in _WORDS and not is_owned:
+            return [self._value(self._expander.words([node]), node, node)]
+        return ()
 
     def _unparsed(self, found: Sequence[Call]) -> Iterator[Call]:
         """What the grammar gave up on is read line by line, so that it is no blind spot."""
         seen = {(word.text, word.line) for call in found for word in call.words}
         parsed_lines = {call.line for call in found if call.runs}
         for call in line_by_line.calls(self._script.text, self._scope):
-            if call.line not in parsed_lines and not seen.issuperset(w[:2] for w in call.words):
-                yield call
-            elif missed := [word for word in call.words if word[:2] not in seen]:
+            missed = [word for word in call.words if (word.text, word.line) not in seen]
+            if not missed:
+                continue
+            if call.line in parsed_lines:
                 yield call._replace(words=missed, runs=False)
-
-    def _value(self, words: Sequence[Word], node: Node) -> Call:
-        line = self._script.written_line(node.start_byte)
-        return Call(words, line, self._written(node), self._scope, runs=False)
-
-    def _written(self, node: Node, last: Node | None = None) -> str:
-        return self._script.written(node.start_byte, (last or node).end_byte)
+            else:
+                yield call
 
     def _assignment(self, node: Node) -> Iterator[Call]:
-        value = node.child_by_field_name("value")
-        nodes = value.named_children if value and value.type == "array" else filter(None, [value])
-        return self._bind(node, node.child_by_field_name("name"), list(nodes))
-
-    def _bind(self, node: Node, name_node: Node | None, values: Sequence[Node]) -> Iterator[Call]:
-        name = self._written(name_node).partition("[")[0] if name_node else ""
-        is_loop = node.type == "for_statement"
-        groups = self._arguments([value for value in values if value.type != "comment"])
-        words = [word for group in groups for word in self._expander.words(group, split=is_loop)]
-        # Unless it always runs and replaces the value, the old values are still possible.
-        above = (
-            node.parent.parent
-            if node.parent and node.parent.type == "declaration_command"
-            else node.parent
-        )
-        replaces = above == self._root and not any(child.type == "+=" for child in node.children)
-        old = () if replaces else self._scope.variables.get(name, ())
-        self._assigned[name] = list(dict.fromkeys([*old, *words]))[-_MOST_VALUES:]
+        name = self._variable_name(node.child_by_field_name("name"))
+        values = _assigned_values(node)
+        words = self._expander.words(values, split=False)
+        self._bind(name, words, node)
         if values:
-            line = self._script.written_line(node.start_byte)
-            named = [word._replace(text=f"{name}={word.text}") for word in words]
-            text = self._written(node, values[-1] if is_loop else node)
-            yield Call(named, line, text, self._scope, runs=False)
+            yield self._value(_named(name, words), node, node)
 
-    def _arguments(self, nodes: Sequence[Node]) -> list[list[Node]]:
-        """The grammar ends a word at a line continuation, and the shell does not."""
-        groups: list[list[Node]] = []
-        for node in nodes:
-            gap = self._script.text[groups[-1][-1].end_byte : node.start_byte] if groups else " "
-            if gap.replace("\\\n", ""):
-                groups.append([node])
-            else:
-                groups[-1].append(node)
-        return groups
+    def _loop(self, node: Node) -> Iterator[Call]:
+        name = self._variable_name(node.child_by_field_name("variable"))
+        values = node.children_by_field_name("value")
+        words = self._expander.words(values)
+        self._bind(name, words, node)
+        if values:
+            yield self._value(_named(name, words), node, values[-1])
+
+    def _variable_name(self, node: Node | None) -> str:
+        if node is None:
+            return ""
+        return self._written(node, node).partition("[")[0]
+
+    def _bind(self, name: str, words: list[Word], statement: Node) -> None:
+        if not self._always_replaces(statement):
+            words = [*self._scope.variables.get(name, ()), *words]
+        self._assigned[name] = list(dict.fromkeys(words))[-_MOST_VALUES:]
+
+    def _always_replaces(self, assignment: Node) -> bool:
+        """Otherwise the variable's old values are still possible."""
+        statement = syntax.parent_if(assignment, "declaration_command") or assignment
+        return statement.parent == self._root and not syntax.first_child(assignment, "+=")
 
     def _command(self, node: Node) -> Iterator[Call]:
-        redirects = _redirects(node)
-        name = node.child_by_field_name("name")
-        nodes = [*filter(None, [name]), *node.children_by_field_name("argument")]
-        for redirect in redirects:
-            nodes += redirect.children_by_field_name("destination")[1:]
-        if not nodes or node.start_byte == node.end_byte:
+        redirects = syntax.redirects_of(node)
+        parts = _command_parts(node, redirects)
+        if not parts or node.start_byte == node.end_byte:
             return
-        words = [word for group in self._arguments(nodes) for word in self._expander.words(group)]
+        words = self._expander.words(parts)
         line = self._script.written_line(node.start_byte)
         if words and words[0].text == "xargs":
             words += (Word(f"@{path}", line) for path in self._input_files(node, redirects))
-
-        def fate() -> tuple[str, str | None]:
-            return self._statement(node), self._status.lost_by(node)
-
-        if nested := _nested_script(words):
-            position, shell = nested
-            script = Text(" ".join(word.text for word in words[position]), words[position][0].line)
-            inner = calls(script, self._scope._replace(shell=shell or self._scope.shell))
-            yield from (_within(call, fate) for call in inner)
-            del words[position]
-        text = self._written(node, max(nodes, key=lambda part: part.end_byte))
+        find_outcome = partial(self._outcome, node)
+        if script := nested.script_among([word.text for word in words]):
+            text = _as_script(words[script.words])
+            yield from self._nested_calls(text, script.shell or self._scope.shell, find_outcome)
+            del words[script.words]
         yield Call(
-            words, line, text, self._scope, captured=_is_captured(node, redirects), fate=fate
+            words,
+            line,
+            self._written(node, max(parts, key=lambda part: part.end_byte)),
+            self._scope,
+            captured=syntax.is_captured(node, redirects),
+            find_outcome=find_outcome,
         )
 
-    def _input_files(self, node: Node, redirects: Sequence[Node]) -> list[str]:
-        feeder = node.prev_named_sibling if node.parent and node.parent.type == "pipeline" else None
-        text = " ".join(map(self._written, filter(None, [feeder, node, *redirects])))
-        return re.findall(r"(?:<|^cat | -a |--arg-file[= ])\s*([^\s<|;]+)", text)
+    def _input_files(self, xargs: Node, redirects: Sequence[Node]) -> list[str]:
+        nodes = [xargs, *redirects]
+        if syntax.parent_if(xargs, "pipeline") and xargs.prev_named_sibling:
+            nodes.insert(0, xargs.prev_named_sibling)
+        return re.findall(_INPUT_FILE, " ".join(self._written(node, node) for node in nodes))
 
-    def _statement(self, node: Node) -> str:
-        while node.parent and node.parent.type in _CHAINS:
-            node = node.parent
-        in_background = node.next_sibling and node.next_sibling.type == "&"
-        return self._written(node, node.next_sibling if in_background else node)
+    def _outcome(self, command: Node) -> Outcome:
+        statement = command
+        while outer := syntax.parent_if(statement, *_WITHIN_STATEMENT):
+            statement = outer
+        text = self._written(statement, syntax.ampersand_after(statement) or statement)
+        return Outcome(text, exit_status.lost_by(command, self._outline))
 
     def _here_document(self, body: Node) -> Iterator[Call]:
         assert body.parent and body.parent.parent
-        statement, text = body.parent.parent, self._script.text.part(body.start_byte, body.end_byte)
+        statement = body.parent.parent
+        text = self._script.text.part(body.start_byte, body.end_byte)
         opening = self._script.text[statement.start_byte : body.start_byte]
-        shell = source.shell_named(opening)
+        shell = shell_named(opening)
+
+        def find_outcome() -> Outcome:
+            # With no statement of its own, each call in the document keeps the one that it has.
+            return Outcome("", exit_status.lost_by(statement.children[0], self._outline))
+
         if shell or opening.startswith("ssh "):
-            command = statement.children[0]
-            for call in calls(text, self._scope._replace(shell=shell or Shell())):
-                yield _within(call, lambda: ("", self._status.lost_by(command)))
-        elif not re.fullmatch(r"cat\s*(>&2)?\s*<<-?\s*\S+\s*(>&2)?\s*", opening) or _is_captured(
-            statement, []
-        ):
-            yield from (call._replace(runs=False) for call in line_by_line.calls(text, self._scope))
+            yield from self._nested_calls(text, shell or Shell(), find_outcome)
+        elif not re.fullmatch(_PRINTS_DOCUMENT, opening) or syntax.is_captured(statement, []):
+            for call in line_by_line.calls(text, self._scope):
+                yield call._replace(runs=False)
+
+    def _nested_calls(
+        self, script: Text, shell: Shell | None, find_outer: Callable[[], Outcome]
+    ) -> Iterator[Call]:
+        for call in calls(script, self._scope._replace(shell=shell)):
+            yield call._replace(find_outcome=partial(_nested_outcome, call, find_outer))
+
+    def _value(self, words: Sequence[Word], first: Node, last: Node) -> Call:
+        line = self._script.written_line(first.start_byte)
+        return Call(words, line, self._written(first, last), self._scope, runs=False)
+
+    def _written(self, first: Node, last: Node) -> str:
+        return self._script.written(first.start_byte, last.end_byte)
 
 
-def _check_depth(root: Node) -> None:
-    level = [root]
-    for _ in range(MAX_DEPTH + 1):
-        level = [child for node in level for child in node.named_children]
-        if not level:
-            return
-    raise RecursionError
+def _assigned_values(assignment: Node) -> list[Node]:
+    value = assignment.child_by_field_name("value")
+    if value is None:
+        return []
+    if value.type == "array":
+        return value.named_children
+    return [value]
 
 
-def _redirects(command: Node) -> list[Node]:
-    """The grammar hangs them on the whole list or pipeline that the command ends."""
-    found, node = list(command.children_by_field_name("redirect")), command
-    while node.parent and node.parent.type in ("list", "pipeline") and not node.next_named_sibling:
-        node = node.parent
-    if node.parent and node.parent.type == "redirected_statement":
-        found += node.parent.children_by_field_name("redirect")
-    return found
+def _named(name: str, values: Sequence[Word]) -> list[Word]:
+    return [word._replace(text=f"{name}={word.text}") for word in values]
 
 
-def _is_captured(command: Node, redirects: Sequence[Node]) -> bool:
-    for node in (*redirects, *ancestors(command)):
-        if node.type in ("pipeline", "command_substitution", "process_substitution"):
-            return True
-        own = [node] if node in redirects else node.children_by_field_name("redirect")
-        if any(re.match(rb"(?!.*STEP_SUMMARY)1?>(?!&)", part.text or b"") for part in own):
-            return True
-    return False
+def _command_parts(command: Node, redirects: Sequence[Node]) -> list[Node]:
+    """Its name and arguments. The grammar takes those after a redirect for more destinations."""
+    parts = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
+    for redirect in redirects:
+        parts += redirect.children_by_field_name("destination")[1:]
+    return parts
 
 
-def _nested_script(words: Sequence[Word]) -> tuple[slice, Shell | None] | None:
-    """Which words are the script of `sh -c` or `eval`, and the shell that runs it."""
-    texts = [word.text for word in words]
-    if start := next((n for n, text in enumerate(texts) if text != "eval"), 0):
-        return slice(start, None), None
-    if texts[:1] == ["ssh"] and " " in texts[-1]:
-        return slice(-1, None), Shell()
-    for start, text in enumerate(texts):
-        if " " not in text and source.shell_named(program_name(text)):
-            options = next((n for n in range(start + 1, len(texts)) if not _is_option(texts, n)), 0)
-            if options and any(re.fullmatch(r"-[a-z]*c[a-z]*", o) for o in texts[start:options]):
-                return slice(options, options + 1), Shell().with_options(texts[start:options])
-    return None
+def _as_script(words: Sequence[Word]) -> Text:
+    return Text(" ".join(word.text for word in words), words[0].line)
 
 
-def _is_option(texts: Sequence[str], position: int) -> bool:
-    is_flag = re.fullmatch(r"[-+][\w-]*", texts[position])
-    return bool(is_flag or re.fullmatch(r"[-+][a-z]*o", texts[position - 1]))
-
-
-def _within(call: Call, outer_fate: source.Fate) -> Call:
-    """A call inside a nested script, whose failure must also get out of the outer one."""
-
-    def fate() -> tuple[str, str | None]:
-        statement, lost_by = call.fate() if call.fate else (call.text, None)
-        outer_statement, outer_lost_by = outer_fate()
-        return outer_statement or statement, lost_by or outer_lost_by
-
-    return call._replace(fate=fate)
+def _nested_outcome(call: Call, find_outer: Callable[[], Outcome]) -> Outcome:
+    """A failure in a nested script must also get out of the one around it."""
+    inner, outer = call.outcome(), find_outer()
+    return Outcome(outer.statement or inner.statement, inner.lost_by or outer.lost_by)

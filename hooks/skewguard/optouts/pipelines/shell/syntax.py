@@ -1,27 +1,26 @@
 """Questions about a shell script's syntax tree."""
 
-import operator
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 OWN_SHELL = ("subshell", "command_substitution", "process_substitution")
-_COMPARISONS = {
-    "-eq": operator.eq,
-    "=": operator.eq,
-    "==": operator.eq,
-    "-ne": operator.ne,
-    "!=": operator.ne,
-    "-gt": operator.gt,
-    ">": operator.gt,
-    "-ge": operator.ge,
-    ">=": operator.ge,
-    "-lt": operator.lt,
-    "<": operator.lt,
-    "-le": operator.le,
-    "<=": operator.le,
-}
+LATER_CLAUSES = ("elif_clause", "else_clause")
+_HAVE_CONDITIONS = ("if_statement", "elif_clause", "while_statement")
+_CAPTURE_OUTPUT = ("pipeline", "command_substitution", "process_substitution")
+
+
+class Operation(NamedTuple):
+    """The `&&`, `||` or `|` after a statement, and what follows it."""
+
+    operator: str
+    right: Node
+
+    @property
+    def is_logical(self) -> bool:
+        return self.operator in ("&&", "||")
 
 
 def descendants(node: Node) -> Iterator[Node]:
@@ -38,37 +37,51 @@ def ancestors(node: Node) -> Iterator[Node]:
         yield node
 
 
+def parent_if(node: Node, *kinds: str) -> Node | None:
+    """The node's parent, if it is of one of these kinds."""
+    parent = node.parent
+    if parent and parent.type in kinds:
+        return parent
+    return None
+
+
+def first_child(node: Node, *kinds: str) -> Node | None:
+    return next((child for child in node.children if child.type in kinds), None)
+
+
 def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
+    if node is None or node.text is None:
+        return ""
+    return node.text.decode()
 
 
-def argv(node: Node) -> list[str]:
+def name_of(node: Node) -> str:
+    """The program that a command runs. Any other node has none."""
     if node.type != "command":
-        return [""]
-    parts = [node.child_by_field_name("name"), *node.children_by_field_name("argument")]
-    return [text_of(part).strip("\"'") for part in parts]
+        return ""
+    return _unquoted(node.child_by_field_name("name"))
+
+
+def arguments_of(node: Node) -> list[str]:
+    if node.type != "command":
+        return []
+    return [_unquoted(argument) for argument in node.children_by_field_name("argument")]
+
+
+def _unquoted(node: Node | None) -> str:
+    return text_of(node).strip("\"'")
 
 
 def statements_in(node: Node) -> list[Node]:
-    skipped = ("comment", "elif_clause", "else_clause")
-    return [child for child in node.named_children if child.type not in skipped]
+    return [child for child in node.named_children if child.type not in ("comment", *LATER_CLAUSES)]
 
 
-def enclosing(node: Node, kinds: Sequence[str]) -> Node | None:
-    return next((above for above in ancestors(node) if above.type in kinds), None)
+def assigned_in(node: Node) -> set[str]:
+    return set(re.findall(r"\b([A-Za-z_]\w*)(?:\+?=|\+\+)", text_of(node)))
 
 
-def is_stage(node: Node) -> bool:
-    return bool(node.parent and node.parent.type == "pipeline" and node.type != "list")
-
-
-def true_end(pipeline: Node) -> Node:
-    """The grammar may read `a | b | c || d` as `a | ((b | c) || d)`. This gives the `b | c`."""
-    while pipeline.type == "pipeline" and pipeline.named_children[-1].type == "list":
-        pipeline = pipeline.named_children[-1]
-        while pipeline.type == "list":
-            pipeline = pipeline.named_children[0]
-    return pipeline
+def enclosing_function(node: Node) -> Node | None:
+    return next((above for above in ancestors(node) if above.type == "function_definition"), None)
 
 
 def boundary_of(node: Node) -> Node | None:
@@ -79,76 +92,97 @@ def boundary_of(node: Node) -> Node | None:
     return None
 
 
+def is_stage(node: Node) -> bool:
+    return node.type != "list" and parent_if(node, "pipeline") is not None
+
+
+def is_brace_group(node: Node) -> bool:
+    return node.type == "compound_statement" and node.children[0].type == "{"
+
+
+def is_arithmetic(node: Node) -> bool:
+    return text_of(node).startswith("((")
+
+
 def is_condition(node: Node) -> bool:
-    if not node.parent or node.parent.type not in (
-        "if_statement",
-        "elif_clause",
-        "while_statement",
-    ):
+    clause = parent_if(node, *_HAVE_CONDITIONS)
+    if clause is None:
         return False
-    body = next((c for c in node.parent.children if c.type in ("then", "do_group")), node.parent)
-    return node.start_byte < body.start_byte
+    body = first_child(clause, "then", "do_group")
+    return body is not None and node.start_byte < body.start_byte
 
 
-def next_operand(node: Node) -> tuple[str, Node] | None:
-    """The `&&`, `||` or `|` after a statement, and what follows it."""
-    parent = node.parent
-    if parent and parent.type in ("list", "pipeline") and node != parent.named_children[-1]:
-        sign = next(c for c in parent.children if c.start_byte >= node.end_byte and not c.is_named)
-        return sign.type.replace("|&", "|"), parent.named_children[-1]
-    if parent and parent.type == "redirected_statement" and node == parent.children[0]:
-        # The grammar files whatever follows a here-document's marker under the redirect.
-        for redirect in parent.children[1:]:
-            if right := redirect.child_by_field_name("right"):
-                return text_of(redirect.child_by_field_name("operator")), right
-            if redirect.type == "heredoc_redirect":
-                return next((("|", c) for c in redirect.children if c.type == "pipeline"), None)
+def ampersand_after(node: Node) -> Node | None:
+    following = node.next_sibling
+    if following and following.type == "&":
+        return following
     return None
 
 
 def suspends_errexit(node: Node) -> bool:
-    sign, _ = next_operand(node) or ("", node)
-    return (
-        sign in ("&&", "||")
-        or node.type in ("negated_command", "command_substitution")
-        or is_condition(node)
-    )
+    operation = operation_after(node)
+    if operation and operation.is_logical:
+        return True
+    return node.type in ("negated_command", "command_substitution") or is_condition(node)
 
 
-def assigned(node: Node) -> set[str]:
-    return set(re.findall(r"\b([A-Za-z_]\w*)(?:\+?=|\+\+)", text_of(node)))
+def true_end(pipeline: Node) -> Node:
+    """The grammar may read `a | b | c || d` as `a | ((b | c) || d)`. This gives the `b | c`."""
+    while pipeline.type == "pipeline" and pipeline.named_children[-1].type == "list":
+        pipeline = first_of_list(pipeline.named_children[-1])
+    return pipeline
 
 
-def _bare(node: Node | None) -> str:
-    return re.sub(r"[\"'${}]", "", text_of(node))
+def first_of_list(node: Node) -> Node:
+    """The `a` of `a && b || c`."""
+    while node.type == "list":
+        node = node.named_children[0]
+    return node
 
 
-def holds(test: Node, numbers: Mapping[str, int]) -> bool | None:
-    """Whether a test such as `[ $rc -eq 1 ]` is true, or None if it is no such test."""
-    signs = "|".join(_COMPARISONS)
-    parts = re.fullmatch(
-        rf"(?:\[\[?|\(\(|test) *([\w?]+) *({signs}) *(\d{{1,3}})[ \])]*", _bare(test)
-    )
-    if not parts or parts[1] not in numbers:
-        return None
-    return bool(_COMPARISONS[parts[2]](numbers[parts[1]], int(parts[3])))
-
-
-def chosen_branch(node: Node, numbers: Mapping[str, int]) -> list[Node] | None:
-    """The statements that an `if` or a `case` runs, where `numbers` decide it."""
-    if node.type == "case_statement":
-        number = numbers.get(_bare(node.child_by_field_name("value")))
-        for item in node.named_children[1:] if number is not None else ():
-            patterns = item.children_by_field_name("value")
-            if {str(number), "*"} & set(map(_bare, patterns)):
-                return [child for child in statements_in(item) if child not in patterns]
-    elif node.type == "if_statement":
-        later = [child for child in node.children if child.type in ("elif_clause", "else_clause")]
-        for clause in (node, *later):
-            statements = statements_in(clause)
-            if clause.type == "else_clause":
-                return statements
-            if (is_true := bool(statements) and holds(statements[0], numbers)) is not False:
-                return statements[1:] if is_true else None
-        return []
+def operation_after(node: Node) -> Operation | None:
+    chain = parent_if(node, "list", "pipeline")
+    if chain and node != chain.named_children[-1]:
+        signs = (child for child in chain.children if not child.is_named)
+        sign = next(sign for sign in signs if sign.start_byte >= node.end_byte)
+        return Operation(sign.type.replace("|&", "|"), chain.named_children[-1])
+    redirected = parent_if(node, "redirected_statement")
+    if redirected and node == redirected.children[0]:
+        return _operation_in_redirects(redirected)
     return None
+
+
+def _operation_in_redirects(statement: Node) -> Operation | None:
+    """The grammar files whatever follows a here-document's marker under the redirect."""
+    for redirect in statement.children[1:]:
+        if right := redirect.child_by_field_name("right"):
+            return Operation(text_of(redirect.child_by_field_name("operator")), right)
+        if redirect.type == "heredoc_redirect":
+            if pipeline := first_child(redirect, "pipeline"):
+                return Operation("|", pipeline)
+            break
+    return None
+
+
+def redirects_of(command: Node) -> list[Node]:
+    """The grammar hangs them on the whole list or pipeline that the command ends."""
+    redirects = list(command.children_by_field_name("redirect"))
+    node = command
+    while (chain := parent_if(node, "list", "pipeline")) and not node.next_named_sibling:
+        node = chain
+    if statement := parent_if(node, "redirected_statement"):
+        redirects += statement.children_by_field_name("redirect")
+    return redirects
+
+
+def is_captured(command: Node, redirects: list[Node]) -> bool:
+    """Whether its output goes to a file or another command, and not just to the log."""
+    around = list(ancestors(command))
+    if any(node.type in _CAPTURE_OUTPUT for node in around):
+        return True
+    outer = [redirect for node in around for redirect in node.children_by_field_name("redirect")]
+    return any(map(_writes_to_file, [*redirects, *outer]))
+
+
+def _writes_to_file(redirect: Node) -> bool:
+    return bool(re.match(r"(?!.*STEP_SUMMARY)1?>(?!&)", text_of(redirect)))

@@ -1,6 +1,5 @@
-"""CI systems that are configured in YAML, JSON or TOML: one file each."""
+"""The table of systems that are configured in YAML, JSON or TOML."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from skewguard.optouts.pipelines.runners.task_tables import TaskTables
@@ -14,7 +13,7 @@ from skewguard.optouts.pipelines.systems.pre_commit import PreCommit
 from skewguard.optouts.pipelines.systems.system import System
 from skewguard.optouts.pipelines.systems.tekton import Tekton
 
-# The first that recognises a file reads it.
+# A file goes to the first that owns its path, or else to the first that recognises its shape.
 SYSTEMS = (
     TaskTables(),
     PreCommit(),
@@ -28,8 +27,12 @@ SYSTEMS = (
 )
 
 
-def recognise(path: str, documents: Sequence[Any]) -> System:
+def recognise(path: str, documents: list[Any]) -> System:
+    for system in SYSTEMS:
+        if system.owns(path):
+            return system
     roots = [root for root in documents if isinstance(root, dict)]
-    by_path = (system for system in SYSTEMS if system.owns(f"/{path}"))
-    by_shape = (system for system in SYSTEMS if any(map(system.recognises, roots)))
-    return next(by_path, None) or next(by_shape, System())
+    for system in SYSTEMS:
+        if any(map(system.recognises, roots)):
+            return system
+    return System()

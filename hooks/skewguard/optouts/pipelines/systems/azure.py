@@ -1,15 +1,17 @@
 """Azure Pipelines, whose scripts stop at no failure: the last command decides."""
 
-from skewguard.optouts.pipelines.source import Shell
-from skewguard.optouts.pipelines.systems.system import (
-    Mapping,
-    System,
+from skewguard.optouts.pipelines.documents.nodes import (
+    Fields,
     Trail,
-    is_false,
+    list_at,
     mappings,
     text_at,
 )
+from skewguard.optouts.pipelines.shell.options import Shell
+from skewguard.optouts.pipelines.systems.system import System, is_false
 from skewguard.optouts.pipelines.templates import EXPRESSIONS
+
+_OWN_KEYS = {"bash", "task", "job", "displayName", "continueOnError", "pwsh"}
 
 
 class Azure(System):
@@ -18,19 +20,20 @@ class Azure(System):
     paths = r"azure-pipelines|/\.(azure|azuredevops|vsts)[\w-]*/"
     obeys_shebang = False
 
-    def recognises(self, root: Mapping) -> bool:
-        lists = [
-            root[key] for key in ("stages", "jobs", "steps") if isinstance(root.get(key), list)
-        ]
-        own_keys = {"bash", "task", "job", "displayName", "continueOnError", "pwsh"}
-        return "pool" in root or any(own_keys & {*mapping} for mapping in mappings(lists))
+    def recognises(self, root: Fields) -> bool:
+        lists = [list_at(root, key) for key in ("stages", "jobs", "steps")]
+        return "pool" in root or any(mapping.keys() & _OWN_KEYS for mapping in mappings(lists))
 
-    def job(self, trail: Trail, mapping: Mapping) -> str | None:
+    def job(self, trail: Trail, mapping: Fields) -> str | None:
         return text_at(mapping, "job") or text_at(mapping, "deployment")
 
-    def shell_in(self, mapping: Mapping, inherited: Shell | None) -> Shell | None:
-        return None if text_at(mapping, "task").startswith("PowerShell") else inherited
+    def shell_in(self, mapping: Fields, inherited: Shell | None) -> Shell | None:
+        if text_at(mapping, "task").startswith("PowerShell"):
+            return None
+        return inherited
 
-    def mask(self, trail: Trail, mapping: Mapping) -> str | None:
-        off = (f"{key}: false" for key in ("condition", "enabled") if is_false(mapping.get(key)))
-        return next(off, None) or super().mask(trail, mapping)
+    def mask(self, mapping: Fields) -> str | None:
+        for key in ("condition", "enabled"):
+            if is_false(mapping.get(key)):
+                return f"{key}: false"
+        return super().mask(mapping)

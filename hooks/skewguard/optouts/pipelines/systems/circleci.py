@@ -1,14 +1,11 @@
 """CircleCI."""
 
-from skewguard.optouts.pipelines import source
-from skewguard.optouts.pipelines.source import STRICT, Shell
-from skewguard.optouts.pipelines.systems.system import (
-    Mapping,
-    System,
-    Trail,
-    ignores_failure,
+from skewguard.optouts.pipelines.documents.nodes import (
+    Fields,
     text_at,
 )
+from skewguard.optouts.pipelines.shell.options import STRICT, Shell, shell_named
+from skewguard.optouts.pipelines.systems.system import System, ignores_failure
 
 
 class CircleCi(System):
@@ -16,12 +13,15 @@ class CircleCi(System):
     paths = r"/\.circleci/"
     obeys_shebang = False
 
-    def recognises(self, root: Mapping) -> bool:
-        return "version" in root and bool({"workflows", "orbs", "executors"} & {*root})
+    def recognises(self, root: Fields) -> bool:
+        return "version" in root and bool(root.keys() & {"workflows", "orbs", "executors"})
 
-    def shell_in(self, mapping: Mapping, inherited: Shell | None) -> Shell | None:
-        named = text_at(mapping, "shell")
-        return source.shell_named(named) if named else inherited
+    def shell_in(self, mapping: Fields, inherited: Shell | None) -> Shell | None:
+        if named := text_at(mapping, "shell"):
+            return shell_named(named)
+        return inherited
 
-    def mask(self, trail: Trail, mapping: Mapping) -> str | None:
-        return "background" if ignores_failure(mapping.get("background")) else None
+    def mask(self, mapping: Fields) -> str | None:
+        if ignores_failure(mapping.get("background")):
+            return "background"
+        return None

@@ -3,27 +3,43 @@
 import re
 from collections.abc import Iterator
 
-from skewguard.optouts.pipelines import source
-from skewguard.optouts.pipelines.source import STRICT, Call, Scope, Shell, Word
-from skewguard.optouts.pipelines.systems.system import Mapping, System, Trail, text_at, texts
+from skewguard.optouts.pipelines.calls import (
+    Call,
+    Scope,
+)
+from skewguard.optouts.pipelines.documents.nodes import (
+    Fields,
+    Trail,
+    text_at,
+    texts,
+)
+from skewguard.optouts.pipelines.shell.options import STRICT, Shell, shell_named
+from skewguard.optouts.pipelines.systems.system import System
+from skewguard.optouts.pipelines.text import (
+    Word,
+)
 
 
 class GitHub(System):
     paths = r"/\.(github|gitea|forgejo)/workflows/"
     obeys_shebang = False
 
-    def recognises(self, root: Mapping) -> bool:
+    def recognises(self, root: Fields) -> bool:
         return bool(text_at(root, "runs", "using")) or ("on" in root and "jobs" in root)
 
-    def shell_in(self, mapping: Mapping, inherited: Shell | None) -> Shell | None:
+    def shell_in(self, mapping: Fields, inherited: Shell | None) -> Shell | None:
         named = text_at(mapping, "shell") or text_at(mapping, "defaults", "run", "shell")
+        if named == "bash":  # naming it adds pipefail, which the default shell lacks
+            return STRICT
+        if named == "sh":
+            return self.shell
         if named:
-            # Naming bash adds pipefail, which the default shell lacks.
-            return {"bash": STRICT, "sh": self.shell}.get(named) or source.shell_named(named)
-        on_windows = text_at(mapping, "runs-on").startswith("windows")
-        return None if on_windows and inherited == self.shell else inherited
+            return shell_named(named)
+        if text_at(mapping, "runs-on").startswith("windows") and inherited == self.shell:
+            return None
+        return inherited
 
-    def implied_calls(self, trail: Trail, mapping: Mapping, scope: Scope) -> Iterator[Call]:
+    def implied_calls(self, trail: Trail, mapping: Fields, scope: Scope) -> Iterator[Call]:
         for action in texts(mapping.get("uses")):
             if re.fullmatch(r"[\w.-]+/skewguard@\S+", action):
                 words = [Word("skewguard", action.line), Word("check", action.line)]

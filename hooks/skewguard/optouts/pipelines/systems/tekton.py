@@ -1,32 +1,42 @@
 """Tekton."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from skewguard.optouts.pipelines.systems.system import Mapping, System, Trail, mappings, text_at
+from skewguard.optouts.pipelines.documents.nodes import Fields, Trail, is_under, mappings, text_at
+from skewguard.optouts.pipelines.systems.system import System
 
 
 class Tekton(System):
-    def recognises(self, root: Mapping) -> bool:
+    def recognises(self, root: Fields) -> bool:
         return text_at(root, "apiVersion").startswith("tekton.dev/")
 
-    def prepare(self, documents: Sequence[Any]) -> Sequence[Any]:
+    def prepare(self, documents: list[Any]) -> list[Any]:
         """A pipeline's `onError` also covers the task that it refers to."""
         forgiven = {
             text_at(task, "taskRef", "name"): task["onError"]
-            for task in mappings(list(documents))
-            if text_at(task, "onError") == "continue" and text_at(task, "taskRef", "name")
+            for task in mappings(documents)
+            if _continues(task)
         }
-        names = (text_at(root, "metadata", "name") for root in documents)
-        return [
-            {**root, "onError": forgiven[name]} if name in forgiven else root
-            for root, name in zip(documents, names, strict=True)
-        ]
+        prepared = []
+        for root in documents:
+            name = text_at(root, "metadata", "name")
+            if name and name in forgiven:
+                root = {**root, "onError": forgiven[name]}
+            prepared.append(root)
+        return prepared
 
-    def job(self, trail: Trail, mapping: Mapping) -> str | None:
-        if trail[-2:-1] in (("tasks",), ("finally",)):
+    def job(self, trail: Trail, mapping: Fields) -> str | None:
+        if not trail:
+            return text_at(mapping, "metadata", "name")
+        if is_under(trail, "tasks", "finally"):
             return text_at(mapping, "name")
-        return None if trail else text_at(mapping, "metadata", "name")
+        return None
 
-    def mask(self, trail: Trail, mapping: Mapping) -> str | None:
-        return "onError: continue" if text_at(mapping, "onError") == "continue" else None
+    def mask(self, mapping: Fields) -> str | None:
+        if _continues(mapping):
+            return "onError: continue"
+        return None
+
+
+def _continues(mapping: Fields) -> bool:
+    return text_at(mapping, "onError") == "continue"
