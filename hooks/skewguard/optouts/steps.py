@@ -14,8 +14,8 @@ class Step(NamedTuple):
     text: str
     statement: str  # the text with its `|| true` and the like
     role: Role
-    opt_out_line: int | None
+    opt_out_line: int | None  # of its opt-out flag, which a variable may hold
     declares_mode: bool
-    masked_by: str | None
+    masked_by: str | None  # what keeps its failure from failing the job
     argument_files: tuple[str, ...]
     needs: tuple[str, ...]  # jobs that finish before its own

@@ -115,6 +115,9 @@ MASKED = [
     "trap 'exit 0' EXIT\nGATE",
     "cat <(GATE)",
     "for n in 1 2; do GATE && break; sleep 0; done",
+    "if false; then :; elif GATE; then echo ok; fi",
+    "stop() { return 0; }\nGATE || stop",
+    "set +o pipefail\nGATE <<EOF | cat\nEOF",
 ]
 HARMLESS = [
     "GATE",
@@ -166,6 +169,13 @@ HARMLESS = [
     "set +e\ntrap 'exit 1' ERR\nGATE\necho done",
     "false || true; ! false; export X=$(false); false &\nGATE",
     "bash -ec 'GATE; echo x'",
+    "bash -o errexit -c 'GATE; echo x'",
+    "stop() { return 1; }\nGATE || stop",
+    "stop() { exit 1; }\nGATE || stop\necho done",
+    'stop() { exit 1; }\nGATE || rc=$?\nif [ -n "$rc" ]; then stop; fi\necho done',
+    "set -- +e\nGATE\necho done",
+    "until GATE; do exit 1; done\necho done",
+    "trap 'echo bye' EXIT\nGATE\necho done",
 ]
 
 
