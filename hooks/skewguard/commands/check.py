@@ -8,13 +8,13 @@ from argparse import ArgumentParser, Namespace
 
 from skewguard.base.report import Report
 from skewguard.config.context import Context
-from skewguard.repo import hook_stage
+from skewguard.repo import changes, hook_stage
 from skewguard.repo.stored import Commit, Index
-from skewguard.routes import commits, judging
+from skewguard.routes import FLAGS, LOCKSTEP
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--only", choices=(judging.LOCKSTEP, judging.FLAGS), help="one half only")
+    parser.add_argument("--only", choices=(LOCKSTEP, FLAGS), help="one half only")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--staged", action="store_true", help="judge the index")
     which.add_argument("--worktree", action="store_true", help="judge the files on disk")
@@ -27,24 +27,33 @@ def execute(args: Namespace, context: Context) -> Report:
         from skewguard.routes import ranges
 
         return ranges.judge(context, args.range, args.only)
-    if args.rev is not None:
-        return commits.judge_commit(context, args.rev, args.only)
-    if args.staged:
-        return commits.judge_uncommitted(context, Index(context.repo), args.only)
-    if args.worktree:
-        return commits.judge_uncommitted(context, context.worktree(), args.only)
-    return _as_the_hook_asks(context, args.only)
-
-
-def _as_the_hook_asks(context: Context, only: str | None) -> Report:
-    repo = context.repo
+    if args.staged or args.worktree or args.rev is not None:
+        return _chosen(context, args.only, args.rev, args.staged)
     if push := hook_stage.push():
-        from skewguard.routes import pushes
-
-        tip = Commit(repo, repo.require_commit(push.tip))
-        return pushes.judge_nearest(context, tip, push.base, only)
+        return _pushed(context, args.only, push)
     if hook_stage.is_committing():
-        return commits.judge_in_hook(context, only)
-    if revision := hook_stage.range_end():
+        return _being_committed(context, args.only)
+    return _chosen(context, args.only, hook_stage.range_end(), staged=False)
+
+
+def _chosen(context: Context, only: str | None, revision: str | None, staged: bool) -> Report:
+    from skewguard.routes import commits
+
+    if revision is not None:
         return commits.judge_commit(context, revision, only)
-    return commits.judge_uncommitted(context, context.worktree(), only)
+    snapshot = Index(context.repo) if staged else context.worktree()
+    return commits.judge_uncommitted(context, snapshot, only)
+
+
+def _pushed(context: Context, only: str | None, push: hook_stage.Push) -> Report:
+    from skewguard.routes import pushes
+
+    tip = Commit(context.repo, context.repo.require_commit(push.tip))
+    return pushes.judge_nearest(context, tip, push.base, only)
+
+
+def _being_committed(context: Context, only: str | None) -> Report:
+    index, change = Index(context.repo), changes.begin_staged(context.repo)
+    from skewguard.routes import commits  # while git works
+
+    return commits.judge_in_hook(context, index, change, only)

@@ -21,7 +21,7 @@ def scenarios_among(
     if matched == [pattern.root]:
         # Named outright, so it counts even if the harness writes its results back into it.
         return [path for path in matched if path != suite.manifest]
-    paths = _without_own_files(_readable(matched, pattern), config)
+    paths = _without_own_files(readable(matched, pattern), config)
     results = (pattern for other in config.suites for pattern in other.results)
     for other in (*suite.files, *suite.oracle_files, *results):
         if other.may_reach(pattern.root):
@@ -29,7 +29,7 @@ def scenarios_among(
     return paths
 
 
-def _readable(paths: list[str], pattern: Pattern) -> list[str]:
+def readable(paths: list[str], pattern: Pattern) -> list[str]:
     """A folder stands for the known extensions, and a glob for all that it names."""
     return [
         path

@@ -1,6 +1,6 @@
 """Judges what is about to be committed, or one commit, or the files on disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from skewguard.base.report import Report
 from skewguard.config import Config, config_file
@@ -22,8 +22,9 @@ def judge_uncommitted(context: Context, snapshot: Snapshot, only: str | None) ->
     return _judge(context, snapshot, context.config(snapshot), only, None)
 
 
-def judge_in_hook(context: Context, only: str | None) -> Report:
-    index, change = Index(context.repo), changes.begin_staged(context.repo)
+def judge_in_hook(
+    context: Context, index: Index, change: Callable[[], Change | None], only: str | None
+) -> Report:
     return _judge(context, index, context.config(index), only, change())
 
 

@@ -16,8 +16,7 @@ from skewguard.repo import changes
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit, Index
-
-LOCKSTEP, FLAGS = "lockstep", "flags"
+from skewguard.routes import FLAGS, LOCKSTEP
 
 
 def judge(

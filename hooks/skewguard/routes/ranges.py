@@ -11,7 +11,7 @@ from skewguard.config.context import Context
 from skewguard.repo import history
 from skewguard.repo.history import Revision
 from skewguard.repo.stored import Commit
-from skewguard.routes import judging, removal, skew_periods
+from skewguard.routes import LOCKSTEP, judging, removal, skew_periods
 from skewguard.routes.skew_periods import SkewPeriod
 
 
@@ -28,7 +28,7 @@ def judge(context: Context, span: str, only: str | None) -> Report:
     def is_skewed(commit: str) -> bool:
         if commit in reports:
             return _shows_skew(reports[commit])
-        return _shows_skew(_judge_one(context, Revision(commit, [], "", ""), judging.LOCKSTEP))
+        return _shows_skew(_judge_one(context, Revision(commit, [], "", ""), LOCKSTEP))
 
     judged = [revision for revision in revisions if revision.id in reports]
     outcome = _outcome(list(reports.values()), len(revisions) - len(judged))

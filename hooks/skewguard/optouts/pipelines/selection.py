@@ -26,7 +26,7 @@ def outside_suites(paths: Sequence[str], config: Config) -> list[str]:
             taken.update(pattern.among(paths))
         for pattern in suite.paths:
             matched = pattern.among(paths, suite.exclude)
-            taken.update(corpus_files.scenarios_among(matched, pattern, suite, config))
+            taken.update(corpus_files.readable(matched, pattern))
     return [path for path in filterfalse(taken.__contains__, paths) if OWN_FOLDER not in f"/{path}"]
 
 
