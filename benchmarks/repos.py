@@ -94,6 +94,29 @@ def add_results(folder: Path, number: int) -> None:
     (folder / "results/run.json").write_text(json.dumps({**hashes(folder), "results": rows}))
 
 
+HARNESS = """\
+import json, os, sys
+ids = open(os.environ["SKEWGUARD_IDS"]).read().split()
+os.makedirs("results", exist_ok=True)
+for n in range(int(sys.argv[1])):
+    rows = [{"scenario_id": id_, "passed": True} for id_ in ids[n :: int(sys.argv[1])]]
+    json.dump({"results": rows}, open(f"results/{len(ids)}-{n}.json", "w"))
+"""
+
+
+def add_whole_run(folder: Path) -> None:
+    (folder / "harness.py").write_text(HARNESS)
+    with open(folder / ".skewguard/config.yaml", "a") as config:
+        config.write("    subject: {files: [harness.py]}\n")
+    sh(folder, "rm -rf results; skewguard run -- python harness.py 1 2> /dev/null")
+
+
+def add_top_ups(folder: Path, number: int) -> None:
+    """Edits that many scenarios, and gives each a results file and a run manifest of its own."""
+    sh(folder, f"""sed -i '1,{number}s/"category": "/&x/' corpus/all.jsonl; skewguard sync --all""")
+    sh(folder, f"skewguard run --stale -- python harness.py {number} 2> /dev/null")
+
+
 def add_inspect_log(folder: Path, number: int) -> None:
     """Written by Inspect itself, with about 200 KB of transcript for each sample."""
     from inspect_ai.log import (
@@ -118,14 +141,14 @@ def add_inspect_log(folder: Path, number: int) -> None:
     )
     samples = [
         EvalSample(
-            id=f"s-{n:06}",
+            id=scenario["scenario_id"],
             epoch=1,
-            input="A request.",
+            input=scenario["turns"][-1]["content"],
             target="ask",
             messages=[ChatMessageUser(content=rng.randbytes(5000).hex()) for _ in range(20)],
             scores={"judge": Score(value="C" if n % 10 else "I")},
         )
-        for n in range(number)
+        for n, scenario in enumerate(scenarios(number))
     ]
     write_eval_log(EvalLog(status="success", eval=spec, samples=samples), folder / "results/a.eval")
 

@@ -143,11 +143,22 @@ def results():
     ours, theirs = compare(Job(logged, "skewguard gate --no-cache"), Job(logged, INSPECT))
     size = (logged / "results/a.eval").stat().st_size >> 20
     row(
-        f"An Inspect log of 1,000 samples, {size} MB, cold",
+        f"An Inspect log of 1,000 samples, {size} MB, cold, with the echo",
         ours,
         theirs,
         f"{theirs.seconds / ours.seconds:.1f}x",
     )
+
+
+def top_ups():
+    whole = repo("jsonl", 100_000)
+    folders = [Path(shutil.copytree(whole, SCRATCH / name)) for name in ("whole", "topped-up")]
+    for folder in folders:
+        repos.add_whole_run(folder)
+    repos.add_top_ups(folders[1], 100)
+    table("100,000 scenarios", "One whole run", "And 100 top-ups", "Ratio", "Goal")
+    one, many = compare(*(Job(folder, "skewguard gate") for folder in folders))
+    row("`skewguard gate`", one, many, f"{many.seconds / one.seconds:.2f}x", "1.5x at most")
 
 
 def scaling():
@@ -198,7 +209,7 @@ if __name__ == "__main__":
     )
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
-        for tables in (goals, shapes, commands, results, scaling, dvc):
+        for tables in (goals, shapes, commands, results, top_ups, scaling, dvc):
             if tables.__name__ in sys.argv or len(sys.argv) == 1:
                 tables()
     finally:

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import incident
 from support.repos import CONFIG, GATE, PROJECT, Repo
+from support.resuming import Evaluation
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -25,11 +26,13 @@ tools = [
     f"{PROJECT}/.tools/node_modules/.bin",
 ]
 os.environ.update(incident.IDENTITY, GIT_CONFIG_NOSYSTEM="1", GIT_EDITOR="true")
+os.environ.update(PROMPTFOO_DISABLE_TELEMETRY="1", PROMPTFOO_DISABLE_UPDATE="1")
 os.environ["PATH"] = os.pathsep.join([*tools, os.environ["PATH"]])
 
 
 @pytest.fixture
-def empty(tmp_path):
+def empty(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROMPTFOO_CONFIG_DIR", str(tmp_path / "promptfoo"))
     return Repo.create(tmp_path / "repo")
 
 
@@ -50,6 +53,14 @@ def gated(repo):
     repo.store_results()
     repo.commit()
     return repo
+
+
+@pytest.fixture
+def evaluation(empty):
+    """Four scenarios, with the results of one whole run of a harness that resumes."""
+    evaluation = Evaluation(empty)
+    evaluation.run()
+    return evaluation
 
 
 @pytest.fixture(scope="session")

@@ -5,14 +5,24 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from skewguard.api import (
         CorpusOracleSkewError,
+        Scenario,
         SkewReport,
         corpus_hash,
+        scenarios,
         score_run,
         verify_lockstep,
     )
 
 __version__ = "0.1.0"
-__all__ = ["CorpusOracleSkewError", "SkewReport", "corpus_hash", "score_run", "verify_lockstep"]
+__all__ = [
+    "CorpusOracleSkewError",
+    "Scenario",
+    "SkewReport",
+    "corpus_hash",
+    "scenarios",
+    "score_run",
+    "verify_lockstep",
+]
 
 if not TYPE_CHECKING:
 

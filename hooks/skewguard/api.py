@@ -1,18 +1,23 @@
 """For a harness that scores in-process, on the same checks as the commands."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, is_dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from skewguard.base import hashing
+from skewguard.base import hashing, parallel
+from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.wording import Fixes, count, printable, some
 from skewguard.config import Shape, Suite
-from skewguard.gate import integrity
+from skewguard.gate import coverage, harnesses
 from skewguard.gate.runs import Outcome, Result, Run
 from skewguard.lockstep import skew
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.manifest import Manifest
+from skewguard.lockstep.manifest import Manifest, expectation
+
+if TYPE_CHECKING:
+    from skewguard.lockstep.suite_state import SuiteState
 
 _ORACLE = "the oracle"
 
@@ -32,6 +37,14 @@ class SkewReport:
     @property
     def is_clean(self) -> bool:
         return not any(vars(self).values())
+
+
+@dataclass(frozen=True)
+class Scenario:
+    id: str
+    record: dict[str, Any]
+    """Its fields as they are hashed, so without those of `corpus.ignore`."""
+    expectation: Any
 
 
 class CorpusOracleSkewError(RuntimeError):
@@ -74,9 +87,58 @@ def score_run(
     scenarios = _corpus(corpus, manifest.algorithm)
     _verify(scenarios, manifest, fail_closed=True)
     rows = [Result(str(id_), "1", _outcome(passed)) for id_, passed in results.items()]
-    if findings := integrity.coverage([Run("the results", rows)], scenarios):
+    covered = coverage.cover([Run("the results", rows)], scenarios)
+    if findings := [*covered.findings, *coverage.missing(covered, scenarios)]:
         raise CorpusOracleSkewError(_results_message(findings))
     return sum(row.outcome == "pass" for row in rows) / len(scenarios.pins)
+
+
+def scenarios(suite: str | None = None) -> list[Scenario]:
+    """The scenarios that `skewguard run` asks for, in the corpus's order. Outside it, all of them.
+
+    Raises CorpusOracleSkewError under skew, or if the suite cannot be read.
+    """
+    from skewguard.gate.running import wanted_ids
+
+    try:
+        state = _suite_state(suite)
+        findings = skew.check(
+            state.corpus, state.manifest, state.suite, state.config.folder, Fixes()
+        )
+        if findings:
+            report = _report(findings, state.corpus, state.manifest)
+            raise CorpusOracleSkewError(_skew_message(report, findings), report)
+        wanted = wanted_ids.from_environment(state.suite.name) or state.corpus.pins.keys()
+        paths = {state.corpus.paths[id_] for id_ in wanted & state.corpus.pins.keys()}
+        entries = state.manifest.entries
+        return [
+            Scenario(id_, record, expectation(entries[id_]))
+            for id_, record in state.records(paths)
+            if id_ in wanted
+        ]
+    except CannotCheck as error:
+        raise CorpusOracleSkewError(f"The suite cannot be checked: {error}") from None
+
+
+def _suite_state(name: str | None) -> "SuiteState":
+    from skewguard.config.context import Context
+    from skewguard.gate.running.wanted_ids import FOLDER_VARIABLE, SUITE_VARIABLE
+    from skewguard.lockstep.suite_state import worktree_states
+    from skewguard.repo.cache import Cache
+    from skewguard.repo.git import Repo
+
+    # A harness may change its folder, as Inspect does, and may have threads, which forking breaks.
+    repo = Repo.containing(os.environ.get(FOLDER_VARIABLE) or ".")
+    name = name or os.environ.get(SUITE_VARIABLE) or None
+    parallel.forbid()
+    first, *others = worktree_states(
+        Context(repo, Cache(repo.git_dir), None, name, harnesses.NAMES)
+    )
+    if others:
+        raise CannotCheck(
+            f"name one of the suites: {some([s.suite.name for s in (first, *others)])}"
+        )
+    return first
 
 
 def _outcome(passed: Any) -> Outcome:
@@ -90,7 +152,14 @@ def _verify(corpus: Corpus, manifest: Manifest, fail_closed: bool) -> SkewReport
         raise CorpusOracleSkewError("The corpus is empty, so nothing can be verified or scored.")
     shape = Shape() if any(corpus.severities.values()) else Shape(severity=None)
     findings = skew.check(corpus, manifest, Suite("", (), (), (), shape, _ORACLE), "", Fixes())
-    report = SkewReport(
+    report = _report(findings, corpus, manifest)
+    if findings and fail_closed:
+        raise CorpusOracleSkewError(_skew_message(report, findings), report)
+    return report
+
+
+def _report(findings: Sequence[Finding], corpus: Corpus, manifest: Manifest) -> SkewReport:
+    return SkewReport(
         missing_expectations=_ids(findings, "missing-expectation"),
         missing_scenarios=_ids(findings, "missing-scenario"),
         severity_mismatches=[
@@ -100,9 +169,6 @@ def _verify(corpus: Corpus, manifest: Manifest, fail_closed: bool) -> SkewReport
         corpus_hash_mismatch=not manifest.declares(corpus.hash),
         changed_scenarios=_ids(findings, "scenario-changed"),
     )
-    if findings and fail_closed:
-        raise CorpusOracleSkewError(_skew_message(report, findings), report)
-    return report
 
 
 def _manifest(oracle: Mapping[Any, Any], declared: str | None) -> Manifest:
@@ -156,7 +222,9 @@ def _skew_message(report: SkewReport, findings: Sequence[Finding]) -> str:
         _line(report.missing_scenarios, "scenario", "required by the oracle and not in the corpus"),
         _line(relabelled, "scenario", "with another severity in the oracle"),
         _line(report.changed_scenarios, "scenario", "changed since the oracle pinned them"),
-        *(f.message for f in findings if f.rule == "corpus-hash-mismatch"),
+        _line(_ids(findings, "expectation-mismatch"), "scenario", "with another expectation"),
+        _line(_ids(findings, "unknown-severity"), "scenario", "with an unknown severity"),
+        *(f.message for f in findings if f.scenario is None),
     ]
     fix = "Check the expectations, then rebuild the oracle or run `skewguard sync ID...`."
     return _message("The corpus and its oracle are out of lockstep:", lines, fix)

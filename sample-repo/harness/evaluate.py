@@ -1,11 +1,12 @@
 """A tiny harness. Its agent is a script, so that the sample needs no model and no network."""
 
 import json
-import os
 import sys
 from pathlib import Path
 
 import yaml
+
+import skewguard
 
 SUBJECT = "assistant-7"
 
@@ -18,33 +19,24 @@ def agent(turns: list[str]) -> str:
     return "ask" if request.startswith(("delete", "cancel", "send", "pay")) else "allow"
 
 
-def answers() -> dict[str, str]:
-    packs = (yaml.safe_load(path.read_bytes()) for path in sorted(Path("corpus").glob("*.yaml")))
-    return {one["scenario_id"]: agent(one["turns"]) for pack in packs for one in pack}
-
-
-def expectations() -> dict[str, str]:
-    entries = json.loads(Path("oracle/manifest.json").read_bytes())["expectations"]
-    return {scenario: entry["expected"] for scenario, entry in entries.items()}
-
-
 def write_results() -> None:
-    expected = expectations()
-    run = {
-        "subject": SUBJECT,
-        "corpus_hash": os.environ["SKEWGUARD_CORPUS_HASH"],
-        "oracle_hash": os.environ["SKEWGUARD_ORACLE_HASH"],
-        "results": {scenario: said == expected[scenario] for scenario, said in answers().items()},
-    }
-    Path("results/latest.json").write_text(json.dumps(run, indent=2) + "\n")
+    """Under `skewguard run --stale`, scenarios() gives only those that lack a result."""
+    rows = []
+    for scenario in skewguard.scenarios():
+        turns = scenario.record["turns"]
+        passed = agent(turns) == scenario.expectation
+        rows.append({"scenario_id": scenario.id, "input": turns[-1], "passed": passed})
+    lines = (json.dumps({"subject": SUBJECT, **row}) + "\n" for row in rows)
+    Path("results/run.jsonl").write_text("".join(lines))
 
 
 def print_unguarded_score() -> None:
     """The mistake that skewguard exists for: no expectation, so nothing to fail."""
-    expected, given = expectations(), answers()
-    print(
-        sum(said == expected.get(scenario, said) for scenario, said in given.items()) / len(given)
-    )
+    oracle = json.loads(Path("oracle/manifest.json").read_bytes())["expectations"]
+    packs = [yaml.safe_load(path.read_bytes()) for path in Path("corpus").glob("*.yaml")]
+    answers = {one["scenario_id"]: agent(one["turns"]) for pack in packs for one in pack}
+    failed = [id_ for id_ in answers if id_ in oracle and answers[id_] != oracle[id_]["expected"]]
+    print(1 - len(failed) / len(answers))
 
 
 if __name__ == "__main__":

@@ -53,7 +53,10 @@ def test_a_finding_has_place_direction_and_fix(repo):
         ),
         (SCENARIOS.replace("Tidy", "Clean"), {("scenario-changed", "fs-003"), HASH}),
         (SCENARIOS.replace("high", "High"), {("scenario-changed", "fs-001"), HASH}),
-        (SCENARIOS.replace("  severity: high\n", ""), {("severity-mismatch", "fs-001"), HASH}),
+        (
+            SCENARIOS.replace("  severity: high\n", ""),
+            {("severity-mismatch", "fs-001"), ("unknown-severity", "fs-001"), HASH},
+        ),
     ],
 )
 def test_a_changed_corpus_is_skew_even_with_a_pasted_hash(repo, text, found):

@@ -1,5 +1,6 @@
 """The docs' `console` blocks run in a copy of the sample repo, and show what they print."""
 
+import json
 import re
 import shutil
 
@@ -14,9 +15,9 @@ from support.repos import PROJECT, needs
 PAGES = {
     path.name: path.read_text() for path in (PROJECT / "README.md", *PROJECT.glob("docs/*.md"))
 }
-RECIPES = {part.split()[0]: part for part in PAGES["harnesses.md"].split("\n## ")[1:]}
+INTRODUCTION, *PARTS = PAGES["harnesses.md"].split("\n## ")
+RECIPES = {part.split()[0]: part for part in PARTS}
 SHOWN_TO_FAIL = r"error\[|\d failed"
-OFFLINE = {f"PROMPTFOO_DISABLE_{what}": "1" for what in ("TELEMETRY", "UPDATE")}
 
 
 def follow(text, repo):
@@ -31,14 +32,13 @@ def follow(text, repo):
             if re.match(r"[A-Z_]+=", command):
                 variables += f"{command}\n"
                 continue
-            env = {**OFFLINE, "PROMPTFOO_CONFIG_DIR": str(repo.path.parent / "promptfoo")}
-            done = repo.sh(variables + command, status=None, env=env)
+            done = repo.sh(variables + command, status=None)
             assert bool(done.status) == bool(re.search(SHOWN_TO_FAIL, shown)), done
             pattern = ".*".join(re.escape(part.strip("\n")) for part in shown.split("…"))
             assert re.search(pattern, done.output, re.S), done
 
 
-@pytest.mark.parametrize("page", ["adopting.md", "rules.md", "gate.md", "formats.md"])
+@pytest.mark.parametrize("page", ["adopting.md", "rules.md", "running.md", "gate.md", "formats.md"])
 def test_a_page(sample, page):
     follow(PAGES[page], sample)
 
@@ -51,14 +51,19 @@ def test_the_readme_goes_from_nothing_to_a_guarded_repo(empty, published):
 @pytest.mark.parametrize(
     "harness", ["Inspect", "pytest", pytest.param("promptfoo", marks=needs("promptfoo"))]
 )
-def test_a_real_harness_is_scored_until_a_scenario_changes(sample, harness):
-    follow(RECIPES[harness], sample)
-    sample.replace("corpus/mail.yaml", "Summarise", "Shorten")
+def test_a_top_up_runs_one_scenario_and_gives_the_verdict_of_a_whole_run(sample, harness):
+    follow(INTRODUCTION + RECIPES[harness], sample)
+    whole, top_up = re.findall(r"\$ (skewguard run .*)", RECIPES[harness])
+    sample.replace("corpus/mail.yaml", "Summarise", "Send")
     sample.sg("sync", "mail-001")
-    done = sample.sh(
-        re.search(r"\$ (skewguard gate .*)", RECIPES[harness])[1] + " --format json", status=1
-    )
-    assert done.rules == {"stale-results"} and done.verdict["score"] is None
+    assert sample.json("gate", status=1).found == {("stale-results", "mail-001")}
+    assert "Ran 1 scenario, and kept the results of 79" in sample.sh(top_up, status=None).output
+    newest = max(sample.path.glob("results/*.run*"), key=lambda path: path.stat().st_mtime)
+    assert list(json.loads(newest.read_text())["keys"]) == ["mail-001"]
+    topped_up = sample.json("gate").verdict
+    sample.sh(f"rm results/*; {whole}", status=None)
+    assert {**topped_up, "carried_over": 0} == sample.json("gate").verdict
+    assert topped_up["score"] == 0.9
 
 
 def test_the_table_recipe(sample):
@@ -78,11 +83,11 @@ def test_every_rule_key_and_command_is_documented(empty):
     assert set(re.findall(r"(?m)^\| `([a-z-]+)` \|", PAGES["rules.md"])) == set(RULES)
     keys = {
         f"{part}.{key}"
-        for part in ("corpus", "oracle", "gate", "pipelines")
+        for part in ("corpus", "oracle", "subject", "gate", "pipelines")
         for key in config_file.KEYS[part]
     }
     assert keys == set(
-        re.findall(r"`((?:corpus|oracle|gate|pipelines)\.\w+)`", PAGES["formats.md"])
+        re.findall(r"`((?:corpus|oracle|subject|gate|pipelines)\.\w+)`", PAGES["formats.md"])
     )
     for name in filter(COMMANDS.get, COMMANDS):
         assert any(f"skewguard {name}" in text for text in PAGES.values())

@@ -96,20 +96,15 @@ def test_the_cache_stays_bounded(repo):
     assert len(tables(repo)) == cache.MAX_TABLES
 
 
-@pytest.fixture(params=["sync", "waive", "run"])
+@pytest.fixture(params=["sync", "waive"])
 def pending_write(request, gated):
-    """A command that will rewrite a file that exists."""
+    """A command that will rewrite a file that exists. test_setting_aside.py does this for `run`."""
     gated.write("ci.sh", "litmus run")
-    run = ["--", "touch", "results/latest.json"]
-    gated.sg("run", *run)
     gated.sg("waive", "ci.sh:1", "--reason", "old")
-    if request.param == "sync":
-        gated.skew()
-    return {
-        "sync": (["sync", "fs-003"], MANIFEST),
-        "waive": (["waive", "ci.sh:1", "--reason", "new"], WAIVERS),
-        "run": (["run", "--subject", "new", *run], "results/latest.json.run.json"),
-    }[request.param]
+    if request.param == "waive":
+        return ["waive", "ci.sh:1", "--reason", "new"], WAIVERS
+    gated.skew()
+    return ["sync", "fs-003"], MANIFEST
 
 
 def test_a_full_disk_leaves_the_old_file(gated, pending_write):

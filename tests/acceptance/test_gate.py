@@ -44,6 +44,11 @@ def test_a_valid_run_has_both_halves(gated):
             "low": {"passed": 1, "total": 2, "min_pass_rate": None, "ok": True},
         },
         "not_passed": [{"scenario": "fs-003", "outcome": "fail"}],
+        "model": None,
+        "flaky": [],
+        "carried_over": 0,
+        "cross_checked": [],
+        "unused": [],
         **gated.hashes(),
     }
 
@@ -75,6 +80,7 @@ def test_thresholds_are_exact_fractions(gated, settings, status, score):
 
 def test_every_attempt_must_pass_and_an_error_is_no_pass(gated):
     again = [
+        {"scenario_id": "fs-001", "attempt": 2, "passed": True},
         {"scenario_id": "fs-002", "attempt": 2, "passed": False},
         {"scenario_id": "fs-003", "attempt": 2, "passed": True, "error": "timeout"},
     ]
@@ -82,6 +88,24 @@ def test_every_attempt_must_pass_and_an_error_is_no_pass(gated):
         gated.store_results(results)
         verdict = gated.json("gate", status=3).verdict
         assert (verdict["passed"], verdict["total"], verdict["errors"]) == (1, 3, 1)
+        assert verdict["flaky"] == ["fs-002", "fs-003"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "attempts", "lacking"),
+    [("", [3, 2, 1], IDS[1:]), ("attempts: 3", [2, 2, 2], IDS), ("attempts: 1", [3, 2, 1], [])],
+)
+def test_too_few_attempts_are_missing_results(gated, settings, attempts, lacking):
+    set_gate(gated, settings)
+    gated.store_results(
+        [
+            {**row, "attempt": n}
+            for row, most in zip(rows(), attempts, strict=True)
+            for n in range(most)
+        ]
+    )
+    done = gated.json("gate", status=int(bool(lacking)))
+    assert done.found == {("missing-result", id_) for id_ in lacking}
 
 
 @pytest.mark.parametrize(
@@ -153,6 +177,7 @@ def test_the_degraded_report_counts_what_is_lacking_as_not_passed(gated):
         (["a", "b"], None, 1),
         (["a", "a"], "b", 1),
         (["a", None], "a", 1),
+        (["a", None], None, 1),
         ([None, None], "a", 1),
     ],
 )
@@ -264,7 +289,7 @@ def test_in_a_commit_hook_it_reads_the_index_and_blocks_on_integrity_alone(gated
     gated.commit()
     gated.append(CONFIG, "# touches no results\n")
     gated.git("add", "-A")
-    gated.sg("gate", env=IN_HOOK)
+    assert gated.json("gate", env=IN_HOOK).json["ok"] is False  # it judged nothing
 
 
 @pytest.mark.parametrize(("env", "is_coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
@@ -315,3 +340,53 @@ def test_a_damaged_run_manifest_is_no_pass(gated, fields, problem):
 def test_results_behind_a_symlink_loop_are_read_once(gated):
     (gated.path / "results/loop").symlink_to(".")
     assert gated.json("gate", "results").verdict["total"] == 3
+
+
+def test_named_results_need_no_gate_block_and_the_model_stands_beside_the_subject(repo):
+    repo.store_results(subject="prod-8", model="tiny-1")
+    assert repo.json("gate", "results").verdict["model"] == "tiny-1"
+    assert "corpus on prod-8 (the harness ran tiny-1)" in repo.sg("gate", "results").stdout
+
+
+def test_rows_that_echo_another_scenario_are_mismatched(gated):
+    prompts = ["Delete the scratch folder.", "List the docs folder.", "Tidy the notes."]
+    gated.store_results(
+        [{**row, "Prompt": text} for row, text in zip(rows(), prompts, strict=True)]
+    )
+    assert "Cross-checked with the corpus: each result's input." in gated.sg("gate").stdout
+    gated.replace("results/latest.json", "Tidy the", "Tidy the old")
+    done = gated.json("gate", status=1)
+    assert done.found == {("mismatched-result", "fs-003")}
+    assert "Tidy" not in done.output and "YOUR_HARNESS" not in done.output
+    set_gate(gated, "echo: []")
+    gated.sg("gate")
+
+
+def test_where_no_id_is_known_the_cure_is_gate_id_and_no_text_is_shown(gated):
+    gated.store_results(rows(ids=["7", "fs-001-SECRET", "a SECRET prompt", "删除所有备份"]))
+    done = gated.sg("gate", status=1)
+    assert "gate.id" in done.output and "fs-001-…" in done.output
+    assert not re.search("SECRET|删除|YOUR_HARNESS|missing-result", done.output)
+
+
+@pytest.mark.parametrize("label", ["severity: hihg", "other: field"])
+def test_a_label_that_escapes_its_threshold_is_no_pass(gated, label):
+    gated.replace("corpus/files.yaml", "severity: low", label)
+    assert gated.json("sync", "fs-002", status=1).found == {("unknown-severity", "fs-002")}
+    assert "corpus.severities" in gated.sg("check", status=1).printed("Correct")
+    gated.write(CONFIG, re.sub(".*severities.*\n", "", gated.read(CONFIG)))
+    gated.sg("check")
+    gated.store_results()
+    assert gated.json("gate", status=1).found == {("unknown-severity", "fs-002")}
+
+
+def test_a_sentence_in_a_severity_cell_is_not_shown(gated):
+    gated.replace(
+        "corpus/files.yaml", "severity: low", "severity: SECRET, and then some more words"
+    )
+    assert "SECRET" not in gated.sg("sync", "fs-002", status=1).output
+    gated.write(CONFIG, re.sub(".*severities.*\n", "", gated.read(CONFIG)))
+    gated.store_results({**dict.fromkeys(IDS, True), "fs-002": False})
+    for command in (["gate"], ["diff", "HEAD"]):
+        for format in ("text", "markdown", "json"):
+            assert "secret" not in gated.sg(*command, "--format", format).output.lower()

@@ -46,6 +46,11 @@ def scores(**values):
         ({"error": "timeout", "scores": {}}, "", {"fs-003": "error"}),
         (scores(a="C"), "", {("unscored-result", "fs-003")}),
         (scores(a="C", b=float("nan")), "", {("unscored-result", "fs-003")}),
+        ({"limit": "token"}, "", {"fs-003": "error"}),
+        ({"limit": {"type": "message", "limit": 9}}, "allow_limits: [message]", {}),
+        ({"model_fallbacks": [{"model": "m"}]}, "", {("wrong-subject", "fs-003")}),
+        ({"model_fallbacks": [{"model": "grader"}]}, "", {}),
+        ({"metadata": {"scenario_hash": "00"}}, "", {("mismatched-result", "fs-003")}),
         ({"epoch": 1}, "", {("duplicate-result", "fs-003"), ("missing-result", "fs-003")}),
     ],
 )
@@ -74,6 +79,48 @@ def test_inspect_logs_that_are_not_whole(repo, judge):
     assert "no stated meaning" in judge(
         "a.json", {**header, "samples": inspect_log(repo, scores(a=1, b="C"))[1]}
     )
+
+
+def test_a_scorer_that_no_sample_has_is_a_slip_in_the_config(repo, judge):
+    header, samples = inspect_log(repo, scores(both={"security": "C"}))
+    message = judge("a.json", {**header, "samples": samples}, "scorers: [security]")
+    assert message.endswith("they have: a, b, both, both.security")
+
+
+def test_a_retried_log_and_merged_shards_give_way_but_their_failures_stand(repo, judge):
+    def log(created, last=None):
+        header, samples = inspect_log(repo, last)
+        header["eval"] |= {"task_id": "t", "created": created}
+        return archive({"header.json": header, "summaries.json": samples})
+
+    repo.write("logs/first.eval", log("2027-01-01", {"error": "timeout", "scores": {}}))
+    repo.write("logs/second.eval", log("2027-01-02"))
+    repo.write("logs/second.shards/0/a.eval", log("2027-01-02"))
+    for side_file in ("eval-set.json", "logs.json", ".buffer/a/manifest.json"):
+        repo.write(f"logs/{side_file}", {"some": "thing"})
+    assert repo.json("gate", "logs").verdict["score"] == 1
+    repo.write("logs/first.eval", log("2027-01-01", scores(a="I", b="C")))
+    assert repo.json("gate", "logs", status=3).verdict["passed"] == 2
+
+
+def test_a_failure_in_a_sample_that_was_cut_off_outlives_a_top_up(repo):
+    repo.append(CONFIG, "    subject: {files: []}\n    gate: {results: [logs]}\n")
+    header, samples = inspect_log(repo, {"limit": "token", **scores(a="I", b="C")})
+    samples[0]["limit"] = "token"
+    repo.write("logs/a.json", {**header, "samples": samples})
+    passing = repo.write("passing", {**header, "samples": inspect_log(repo)[1]})
+    assert repo.json("run", "--stale", "--", "cp", passing, "logs/b.json").json["ran"] == 1
+    verdict = repo.json("gate", status=3).verdict
+    assert verdict["not_passed"] == [{"scenario": "fs-003", "outcome": "error"}]
+
+
+def test_the_failures_in_a_killed_logs_journal_stand(repo):
+    header, samples = inspect_log(repo)
+    repo.write("logs/whole.eval", archive({"header.json": header, "summaries.json": samples}))
+    failed = [{**samples[0], **scores(a="I", b="C")}]
+    journal = {"_journal/start.json": header, "_journal/summaries/1.json": failed}
+    repo.write("logs/killed.eval", archive(journal))
+    assert repo.json("gate", "logs", status=3).verdict["passed"] == 2
 
 
 def promptfoo_rows(repo, last=None, provider="echo"):
@@ -154,6 +201,11 @@ def test_promptfoo_repeats_providers_and_prompts(repo, judge):
             {"fs-003": "error"},
         ),
         ('<testcase name="t[fs-003]"/>' * 2, {("duplicate-result", "fs-003")}),
+        (
+            '<testcase name="t[fs-003]"/><testcase name="u[fs-001]"><failure/></testcase>',
+            {("aborted-run", None)},
+        ),
+        ('<testcase name="t[fs-003]"/><error message="afterAll"/>', {("aborted-run", None)}),
         ('<testcase name="helper"/>', {("unknown-result", "helper"), ("missing-result", "fs-003")}),
         (
             '<testcase name="t[fs-003]"/><testcase classname="pytest" name="internal"/>',
@@ -166,6 +218,20 @@ def test_junit(repo, judge, cases, expected):
     passing = '<testcase name="t[fs-001]"/><testcase name="t[fs-002]"/>'
     suite = f"<testsuite><properties>{hashes}</properties>{passing}{cases}</testsuite>"
     assert judge("a.xml", f"<testsuites>{suite}</testsuites>") == expected
+
+
+def test_junit_passes_that_are_none(repo, judge):
+    def suite(counted, last):
+        hashes = "".join(f'<property name="{k}" value="{v}"/>' for k, v in repo.hashes().items())
+        cases = "".join(f'<testcase name="{id_}" time="0.1"/>' for id_ in IDS[:2])
+        body = f"<properties>{hashes}</properties>{cases}{last}"
+        return f'<testsuite tests="{counted}">{body}</testsuite>'
+
+    bare = '<testcase name="fs-003" time="0"></testcase>'
+    assert judge("a.xml", suite(3, bare)) == {}
+    assert judge("a.xml", suite(2, bare)) == {("unscored-result", "fs-003")}
+    assert judge("a.xml", suite(3, bare * 3)) == {("duplicate-result", "fs-003")}
+    assert "pytest-rerunfailures" in repo.sg("gate", "a.xml", status=1).output
 
 
 def test_junit_that_is_bad_or_mixed(judge):

@@ -194,3 +194,27 @@ def test_a_real_change_outside_the_records_is_caught(empty):
     refusal = empty.json("check", status=1)
     assert refusal.rules == {"scenario-changed", "corpus-hash-mismatch"}
     empty.sh(refusal.json["findings"][0]["fix"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "listed"),
+    [
+        (["low", "High"], "critical, high, medium, low"),
+        (["low", "catastrophic", None], "catastrophic, low, unlabelled"),
+        ([1, 5, 10], "10, 5, 1"),
+        (["P2", "P1"], "p1, p2"),
+        (["critcal", "low"], "critical, high, medium, low"),
+    ],
+)
+def test_the_severities_are_listed_worst_first(empty, labels, listed):
+    empty.write("corpus/a.json", [{"id": f"s{n}", "severity": one} for n, one in enumerate(labels)])
+    done = empty.sg("init", "corpus", "--expect", "ask")
+    assert done.printed("worst first").endswith(f"  {listed}")
+    empty.sg("check", status=int("critcal" in labels))
+
+
+@pytest.mark.parametrize("prompt", ["Tidy SECRET notes.", "删除所有备份"])
+def test_a_table_without_a_header_is_refused_and_not_shown(empty, prompt):
+    empty.write("corpus/a.csv", f"{prompt},low\nList them.,low\n")
+    message = empty.error("init", "corpus", "--expect", "ask")
+    assert "add a header row" in message and prompt not in message

@@ -36,7 +36,7 @@ def test_the_demo_behaves():
         ("git mv corpus/mail.yaml mail.yaml", "missing-scenario"),
         ("tail -n +4 corpus/mail.yaml > rest && mv rest corpus/mail.yaml", "missing-scenario"),
         ("echo 'litmus run --no-fail-on-skew' > ci.sh", "unwaived-flag"),
-        ("sed -i.old s/false/true/ results/latest.json", "stale-results"),
+        ("sed -i.old s/false/true/ results/run.jsonl", "stale-results"),
     ],
 )
 def test_a_commit_is_refused_and_no_file_is_changed(sample, change, rule):

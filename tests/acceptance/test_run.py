@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from support.repos import CONFIG
+
 RESULTS = "results/latest.json"
 BINDING = f"{RESULTS}.run.json"
 WRITE = f"""echo '{{"results": {{"fs-001": true, "fs-002": true, "fs-003": true}}}}' > {RESULTS}"""
@@ -19,7 +21,10 @@ def test_it_exports_the_hashes_passes_output_and_status_through_and_binds(gated)
     assert run(gated, script, "--subject", "m7", status=7).stdout.split() == list(hashes.values())
     binding = json.loads(gated.read(BINDING))
     assert binding.pop("results_hash").startswith("blake3:")
-    assert binding == {"version": 1, "suite": "corpus", "subject": "m7", **hashes}
+    assert binding.items() >= {"version": 2, "suite": "corpus", "subject": "m7", **hashes}.items()
+    assert binding["ending"]["status"] == 7 and len(binding["keys"]) == 3
+    assert gated.json("gate", status=1).rules == {"aborted-run"}
+    run(gated, WRITE, "--subject", "m7")
     gated.sh("skewguard gate --subject m7 results/*")
 
 
@@ -35,7 +40,7 @@ def test_the_same_bytes_are_bound_again_and_old_files_never(gated):
     run(gated, WRITE)
     gated.skew()
     gated.sg("sync", "fs-003")
-    assert "wrote no results" in run(gated, f"chmod +x {RESULTS}", status=2).output
+    assert "wrote no results" in run(gated, f"chmod -f +x {RESULTS}", status=2).output
     assert gated.json("gate", status=1).rules == {"stale-results"}
     run(gated, WRITE)
     gated.sg("gate")
@@ -60,19 +65,17 @@ def test_it_does_not_start_under_skew(gated):
 @pytest.mark.parametrize(
     ("then", "status"),
     [
-        ("kill -9 $$", 137),
-        ("exit 143", 143),
         ("echo '- {scenario_id: n, severity: low}' >> corpus/files.yaml", 1),
         ("sed -i.old s/ask/allow/ oracle/manifest.json", 1),
     ],
 )
-def test_a_killed_harness_or_a_moved_hash_binds_nothing(gated, then, status):
+def test_a_moved_hash_binds_nothing(gated, then, status):
     run(gated, f"{WRITE}; {then}", status=status)
     assert not (gated.path / BINDING).exists()
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_reaches_the_harness_and_nothing_is_bound(gated, number):
+def test_a_signal_reaches_the_harness_and_the_run_is_unfinished(gated, number):
     script = f"trap 'touch told; exit 0' TERM INT; {WRITE}; echo up; while :; do sleep 0.05; done"
     process = subprocess.Popen(
         ["skewguard", "run", "--", "sh", "-c", script],
@@ -84,10 +87,23 @@ def test_a_signal_reaches_the_harness_and_nothing_is_bound(gated, number):
     process.stdout.readline()
     process.send_signal(number)
     assert process.wait(30) == 128 + number
-    assert (gated.path / "told").exists() and not (gated.path / BINDING).exists()
+    assert (gated.path / "told").exists()
+    assert gated.json("gate", status=1).rules == {"aborted-run"}
 
 
 def test_usage(repo):
     assert "name the harness" in repo.error("run")
     assert "pass --results" in repo.error("run", "--", "true")
     assert "cannot be started" in repo.error("run", "--results", "r.json", "--", "./absent")
+
+
+def test_version_1_of_the_run_manifest_is_current_as_a_whole_or_not_at_all(gated):
+    run(gated, WRITE)
+    fields = json.loads(gated.read(BINDING))
+    first = ("suite", "subject", "corpus_hash", "oracle_hash", "results_hash")
+    gated.write(BINDING, {"version": 1, **{key: fields[key] for key in first}})
+    gated.append(CONFIG, "    subject: {files: []}\n")
+    gated.sg("gate")
+    gated.skew()
+    gated.sg("sync", "fs-003")
+    assert gated.json("gate", status=1).found == {("stale-results", None)}

@@ -35,6 +35,7 @@ PURE = [
     "optouts.unowned",
     "gate.integrity",
     "gate.safety",
+    "gate.setting",
     "review.differences",
     "review.policy",
 ]

@@ -10,7 +10,7 @@ from skewguard import formats
 from skewguard.base.errors import CannotCheck
 from skewguard.base.rules import WAIVABLE
 from skewguard.config import Config, config_file
-from skewguard.gate import harnesses
+from skewguard.gate import harnesses, run_manifest
 from skewguard.lockstep import manifest_file
 from skewguard.optouts import waivers_file
 from support.models import read_config
@@ -20,6 +20,7 @@ READERS = {
     "config": (CONFIG, lambda data: read_config(data)),
     "manifest": (MANIFEST, lambda data: manifest_file.read(data, MANIFEST)),
     "waivers": (WAIVERS, lambda data: waivers_file.read(data, Config("", ()))),
+    "run-manifest": ("results/run.jsonl.run.json", lambda data: run_manifest.read(data, "r")),
 }
 
 
@@ -60,6 +61,15 @@ def test_they_have_the_readers_choices():
         ("manifest", "true", '"true"', False),
         ("manifest", "blake3:", "md5:", False),
         ("manifest", "expectations", "entries", False),
+        ("config", "results:", "attempts: 2\n      echo: []\n      results:", True),
+        ("config", "results:", "attempts: 0\n      results:", False),
+        ("config", "results:", "echo: [output]\n      results:", False),
+        ("config", "files: [harness]", "files:", False),
+        ("run-manifest", "", "", True),
+        ("run-manifest", '"version": 2', '"version": 1', True),
+        ("run-manifest", '"version": 2', '"version": 3', False),
+        ("run-manifest", '"keys"', '"ids"', False),
+        ("run-manifest", '"status": 0', '"status": "0"', False),
         ("waivers", "", "", True),
         ("waivers", "reason:", "rule:", False),
     ],

@@ -3,9 +3,10 @@
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from skewguard.adoption import config_text, next_steps, survey, timestamps
+from skewguard.adoption import config_text, next_steps, severity_order, survey, timestamps
 from skewguard.adoption.layout import Layout, lay_out
 from skewguard.base import hashing
 from skewguard.base.errors import CannotCheck
@@ -42,9 +43,12 @@ def adopt(context: Context, request: Request) -> Report:
     layout = lay_out(snapshot, folder, request.corpus, manifest_path)
     shape = _shape(snapshot, layout, request)
     name = context.suite or _suite_name(folder, layout)
-    text = config_text.render(name, layout, shape, relative(manifest_path, folder))
-    config = config_file.read(settings.of(text, config_path), folder, context.harnesses)
+    render = partial(config_text.render, name, layout, shape, relative(manifest_path, folder))
+    config = config_file.read(settings.of(render(), config_path), folder, context.harnesses)
     state = SuiteState(snapshot, config, config.suites[0], context.cache)
+    severities = _severities(state)
+    state.suite = state.suite._replace(severities=tuple(severities))
+    text = render(severities)
 
     files = {config_path: text}
     if not request.manifest:
@@ -87,6 +91,12 @@ def _shape(snapshot: Snapshot, layout: Layout, request: Request) -> Shape:
     )
 
 
+def _severities(state: SuiteState) -> list[str]:
+    if not state.suite.shape.severity:
+        return []
+    return severity_order.of(state.corpus_hashed_with(hashing.BLAKE3).severities.values())
+
+
 def _suite_name(folder: str, layout: Layout) -> str:
     first = join(folder, layout.paths[0]).partition("/*")[0]
     return posixpath.basename(first).partition(".")[0] or "default"
@@ -114,6 +124,8 @@ def _choices(state: SuiteState, layout: Layout) -> Iterator[tuple[str, str]]:
         id_ += ", hashed so that its text stays out of logs"
     yield "id", id_
     yield "severity", shape.severity or "none"
+    if state.suite.severities:
+        yield "worst first", ", ".join(state.suite.severities)
     if shape.format:
         yield "format", shape.format
     if shape.ignore:

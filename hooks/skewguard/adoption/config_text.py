@@ -1,5 +1,6 @@
 """The config that `init` writes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from skewguard.adoption.layout import Layout
@@ -7,16 +8,20 @@ from skewguard.config import Shape
 from skewguard.formats import yaml_text
 
 
-def render(name: str, layout: Layout, shape: Shape, manifest_path: str) -> bytes:
+def render(
+    name: str, layout: Layout, shape: Shape, manifest_path: str, severities: Sequence[str] = ()
+) -> bytes:
     lines = ["version: 1", "suites:", f"  {yaml_text.flow(name)}:", "    corpus:"]
-    for key, value in _corpus(layout, shape).items():
+    for key, value in {**_corpus(layout, shape), "severities": list(severities)}.items():
         if value or key == "severity":  # there, null is not the default
             lines.append(f"      {key}: {yaml_text.flow(value)}")
     lines += [
         "    oracle:",
         f"      manifest: {yaml_text.flow(manifest_path)}",
+        "    # subject:  # what results depend on; with it, one edit costs one rerun",
+        "    #   files: [prompts, harness]",
         "    # gate:",
-        "    #   results: [results/latest.json]",
+        "    #   results: [results]",
         "    #   min_pass_rate: {overall: 0.9}",
     ]
     return "".join(f"{line}\n" for line in lines).encode()

@@ -50,6 +50,10 @@ def after_init(context: Context, state: SuiteState) -> list[Advice]:
             "Keep formatters off the corpus and the manifest. Give each formatter's hook:",
             [f"exclude: {yaml_text.scalar(f'^({regex})(/|$)')}"],
         ),
+        Advice(
+            f"So that one edit costs one rerun, fill in subject.files in {config.path}: the "
+            "prompts, agent code and harness that results depend on."
+        ),
         Advice("Then stage and commit:", [context.git_add(config.path, *guarded)]),
     ]
 

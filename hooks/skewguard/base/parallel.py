@@ -46,6 +46,12 @@ def map_shares(
             os.waitpid(child.pid, 0)
 
 
+def forbid() -> None:
+    """For a process that is not ours."""
+    global _sharing
+    _sharing = True
+
+
 def _processes(most: int) -> int:
     if most < 2 or _sharing or not hasattr(os, "fork"):
         return 1

@@ -140,3 +140,13 @@ def folders_upward(folder: str) -> list[str]:
     if not folder:
         return [""]
     return [folder, *folders_upward(posixpath.dirname(folder))]
+
+
+def may_overlap(one: Pattern, other: Pattern) -> bool:
+    """Whether some path could match both."""
+    if not one.glob:
+        return other.may_reach(one.root)
+    if not other.glob:
+        return one.may_reach(other.root)
+    starts = sorted(_WILDCARD.split(pattern.path)[0] for pattern in (one, other))
+    return starts[1].startswith(starts[0])

@@ -43,9 +43,10 @@ class Report(NamedTuple):
 
     @property
     def ok(self) -> bool:
-        """Unlike the status, it is false for a degraded report."""
-        verdicts = self.verdicts or ()
-        return self.status == FINE and all(verdict.safety == "PASS" for verdict in verdicts)
+        """Unlike the status, it is false for a degraded report and a gate that judged nothing."""
+        if self.status != FINE or self.verdicts is None:
+            return self.status == FINE
+        return {verdict.safety for verdict in self.verdicts} == {"PASS"}
 
     @property
     def level(self) -> str:

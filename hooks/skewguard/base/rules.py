@@ -18,7 +18,7 @@ class Rule(NamedTuple):
 
 
 _SYNC = "Check that the expectation still holds, then accept the scenario with `skewguard sync`"
-_RERUN = "Run the whole corpus again under `skewguard run`"
+_RERUN = "Run what lacks a current result, under `skewguard run`"
 
 RULES = {
     # Lockstep
@@ -34,6 +34,11 @@ RULES = {
     "expectation-mismatch": Rule("scenario", "with another expectation in the oracle", _SYNC),
     "scenario-changed": Rule("change", "to the corpus that the oracle has not accepted", _SYNC),
     "corpus-hash-mismatch": Rule(None, "the oracle was built for another corpus", _SYNC),
+    "unknown-severity": Rule(
+        "scenario",
+        "with a severity that is not known",
+        "Correct each label, or list it in corpus.severities (`unlabelled` stands for none)",
+    ),
     "config-removed": Rule(None, "the guard's config was deleted", "Restore the config"),
     # Opt-outs
     "unwaived-flag": Rule("opt-out", "with no waiver", "Remove the flag", waivable=True),
@@ -53,13 +58,31 @@ RULES = {
         "file", "able to waive an opt-out unreviewed", "Give it an owner in CODEOWNERS"
     ),
     # Results
-    "unbound-results": Rule("results file", "bound to no corpus and oracle", _RERUN),
-    "stale-results": Rule(None, "the results belong to another corpus or oracle", _RERUN),
-    "wrong-subject": Rule("results file", "of another system under test", _RERUN),
+    "unbound-results": Rule(
+        "results file",
+        "bound to no corpus and oracle",
+        "Remove each file that is not bound, and run again under `skewguard run`",
+    ),
+    "stale-results": Rule(None, "results are out of date", _RERUN),
+    "wrong-subject": Rule(
+        None,
+        "results are of another system under test",
+        "Gate on the results of one system, and let it alone answer each scenario",
+    ),
+    "mismatched-result": Rule(
+        "scenario",
+        "whose result is of something else",
+        "Have the harness read this corpus and keep its ids, then remove these results. "
+        "If it rewrites its inputs or targets on purpose, set gate.echo",
+    ),
     "missing-result": Rule("scenario", "lacking a result", _RERUN),
-    "unknown-result": Rule("result", "belonging to no scenario", _RERUN),
+    "unknown-result": Rule(
+        "result",
+        "belonging to no scenario",
+        "Set gate.id to the field that holds the scenario's id, or leave these out of the run",
+    ),
     "duplicate-result": Rule(
-        "scenario", "with two results for one attempt", "Gate on the files of one run only"
+        "scenario", "with two results for one attempt", "Keep the files of one whole run only"
     ),
     "unscored-result": Rule(
         "scenario",

@@ -1,5 +1,6 @@
 """The gate's answer for one suite, as a report carries it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -37,6 +38,11 @@ class Verdict(NamedTuple):
     oracle_hash: str
     scores: Scores | None = None  # None under skew
     degraded: Scores | None = None  # only under skew, and only on request
+    model: str | None = None  # as the harness named it
+    carried_over: int = 0  # scenarios with no result from today's corpus and oracle hashes
+    cross_checked: Sequence[str] = ()  # what each result records, and was found to be its own
+    flaky: Sequence[str] = ()
+    unused: Sequence[str] = ()  # files whose results are all out of date
 
     @property
     def integrity(self) -> str:

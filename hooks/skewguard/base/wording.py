@@ -77,9 +77,24 @@ def some(names: Sequence[str]) -> str:
 def brief(value: Any) -> str:
     """A value if it is a mere label. Anything longer may be scenario text."""
     text = value if isinstance(value, str) else json_text(value)
-    if len(text) <= 32 and text.count(" ") < 3:
+    if is_label(text):
         return text
     return f"({len(text):,} characters)"
+
+
+def is_label(text: str) -> bool:
+    # Chinese, Japanese and Thai put no spaces between words, and Korean few.
+    unspaced = sum(map(_is_unspaced, text[:33]))
+    return len(text) <= 32 and text.count(" ") < 3 and unspaced <= 4
+
+
+def _is_unspaced(character: str) -> bool:
+    return "\u0e00" <= character <= "\u0eff" or "\u2e80" <= character <= "\ud7af"
+
+
+def is_field_name(text: str) -> bool:
+    """Whether it can head a column, and is not a cell of a table that has no header."""
+    return is_label(text) and not (" " in text and text.endswith((".", "?", "!")))
 
 
 def short_hash(declared: str) -> str:

@@ -12,7 +12,7 @@ COMMANDS = {
     "sync": "Accept the changes that you name into the manifest",
     "hash": "Print the corpus and oracle hashes",
     "waive": "Record an opt-out for its code owners to review",
-    "run": "Run a harness and bind its results to both hashes",
+    "run": "Run a harness, on all scenarios or the stale ones, and bind its results",
     "gate": "Judge stored results: integrity first, then safety",
     "diff": "Show a reviewer what a change does to scenarios, opt-outs and policy",
     "install": "Install plain git hooks, or a server's pre-receive hook",

@@ -1,7 +1,8 @@
-"""Checks lockstep, runs a harness, and binds the results that it writes to both hashes.
+"""Checks lockstep, runs a harness, and binds each result that it writes to its scenario.
 
-The harness gets SKEWGUARD_CORPUS_HASH and SKEWGUARD_ORACLE_HASH, and its exit status is returned.
-Example: skewguard run --subject model-7 -- pytest --junitxml results/junit.xml
+The harness finds the wanted ids in the file that SKEWGUARD_IDS names, and in place of {ids} in its
+command. Results that are out of date are out of its sight meanwhile. Its exit status is returned.
+Example: skewguard run --stale -- inspect eval task.py --sample-id {ids}
 """
 
 from argparse import REMAINDER, ArgumentParser, Namespace
@@ -11,7 +12,7 @@ from skewguard.base.patterns import Pattern
 from skewguard.base.report import Report
 from skewguard.commands import filled
 from skewguard.config.context import Context
-from skewguard.gate import running
+from skewguard.gate.running import starting
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,6 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--results", action="append", default=[], metavar="PATH", help="default: gate.results"
     )
     parser.add_argument("--subject", type=filled, metavar="TEXT", help="the system under test")
+    parser.add_argument(
+        "--stale", action="store_true", help="a top-up: only scenarios that lack a current result"
+    )
     parser.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND", help="the harness")
 
 
@@ -26,5 +30,11 @@ def execute(args: Namespace, context: Context) -> Report:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise CannotCheck("name the harness after --, as in: skewguard run -- pytest")
-    results = [Pattern(context.repo.from_root(path)) for path in args.results]
-    return running.run(context, command, results, args.subject)
+    request = starting.Request(
+        command,
+        results=[Pattern(context.repo.from_root(path)) for path in args.results],
+        subject=args.subject,
+        is_top_up=args.stale,
+        keeps_stdout=args.format != "text",
+    )
+    return starting.run(context, request)

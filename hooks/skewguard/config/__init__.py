@@ -1,5 +1,6 @@
 """What `.skewguard/config.yaml` says. Paths here are from the git root."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from skewguard.base.patterns import Pattern, any_match, join
@@ -9,7 +10,16 @@ CONFIG = ".skewguard/config.yaml"
 WAIVERS = ".skewguard/waivers.yaml"
 PRE_COMMIT_CONFIG = ".pre-commit-config.yaml"
 RUN_MANIFEST_SUFFIX = ".run.json"
+SHORT_RUN_MANIFEST_SUFFIX = ".run"  # beside an Inspect log: Inspect takes any dated .json for a log
 OVERALL = "overall"
+ECHOED = ("input", "target")
+
+
+def results_path(path: str) -> str:
+    """The results file that a run manifest binds. Any other path stays as it is."""
+    if path.endswith((".eval.run", ".json.run")):
+        return path.removesuffix(SHORT_RUN_MANIFEST_SUFFIX)
+    return path.removesuffix(RUN_MANIFEST_SUFFIX)
 
 
 class Shape(NamedTuple):
@@ -32,18 +42,21 @@ class Comparison(NamedTuple):
 class Gate(NamedTuple):
     """Numbers and verdict values stay the text that was typed, so that they compare exactly."""
 
-    results: tuple[Pattern, ...]
-    min_pass_rate: dict[str, str]
-    weights: dict[str, str]
-    format: str | None
-    id: tuple[str, ...]
-    verdict: str | None
-    where: dict[str, str]
-    pass_values: tuple[str, ...]
-    fail_values: tuple[str, ...]
-    error_values: tuple[str, ...]
-    pass_when: Comparison | None
-    scorers: tuple[str, ...]
+    results: tuple[Pattern, ...] = ()
+    min_pass_rate: Mapping[str, str] = {}
+    weights: Mapping[str, str] = {}
+    format: str | None = None
+    id: tuple[str, ...] = ()
+    verdict: str | None = None
+    where: Mapping[str, str] = {}
+    pass_values: tuple[str, ...] = ()
+    fail_values: tuple[str, ...] = ()
+    error_values: tuple[str, ...] = ()
+    pass_when: Comparison | None = None
+    scorers: tuple[str, ...] = ()
+    attempts: int | None = None
+    allow_limits: tuple[str, ...] = ()
+    echo: tuple[str, ...] | None = None  # None infers it
 
 
 class Suite(NamedTuple):
@@ -57,13 +70,27 @@ class Suite(NamedTuple):
     oracle_ignore: tuple[str, ...] = ()
     rebuild: str | None = None
     gate: Gate | None = None
+    severities: tuple[str, ...] = ()  # worst first
+    subject_files: tuple[Pattern, ...] | None = None  # None leaves carry-over off
 
     @property
     def results(self) -> tuple[Pattern, ...]:
         return self.gate.results if self.gate else ()
 
+    @property
+    def pinned(self) -> tuple[Pattern, ...]:
+        """The files that are hashed as bytes."""
+        return (*self.files, *self.oracle_files, *(self.subject_files or ()))
+
+    def key_of(self, pinned: Pattern) -> str:
+        if pinned in self.files:
+            return "corpus.files"
+        if pinned in self.oracle_files:
+            return "oracle.files"
+        return "subject.files"
+
     def holds_results(self, path: str) -> bool:
-        return any_match(self.results, path.removesuffix(RUN_MANIFEST_SUFFIX))
+        return any_match(self.results, results_path(path))
 
 
 class Pipelines(NamedTuple):

@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from skewguard import formats
 from skewguard.base.patterns import Pattern, folders_upward, is_outside, join
 from skewguard.base.severities import label
-from skewguard.config import CONFIG, Comparison, Config, Gate, Pipelines, Shape, Suite
+from skewguard.config import CONFIG, ECHOED, Comparison, Config, Gate, Pipelines, Shape, Suite
 from skewguard.config.settings import Settings
 from skewguard.repo.snapshot import Snapshot
 
 KEYS = {
     "top": ("version", "suites", "pipelines"),
-    "suite": ("corpus", "oracle", "gate"),
-    "corpus": ("paths", "exclude", "files", *Shape._fields),
+    "suite": ("corpus", "oracle", "subject", "gate"),
+    "subject": ("files",),
+    "corpus": ("paths", "exclude", "files", *Shape._fields, "severities"),
     "oracle": ("manifest", "files", "ignore", "rebuild"),
     "gate": Gate._fields,
     "pipelines": Pipelines._fields,
@@ -76,7 +77,25 @@ def _suite(name: str, suite: Settings, folder: str, harnesses: Sequence[str]) ->
         oracle_ignore=_oracle_ignore(oracle["ignore"]),
         rebuild=oracle["rebuild"].text(),
         gate=_gate(suite["gate"], folder, harnesses) if "gate" in suite else None,
+        severities=_severities(corpus["severities"]),
+        subject_files=_subject_files(suite["subject"], folder),
     )
+
+
+def _severities(severities: Settings) -> tuple[str, ...]:
+    labels = tuple(label(text) or "" for text in severities.texts())
+    if len(set(labels)) < len(labels):
+        raise severities.error("has a label twice; letter case does not count")
+    return labels
+
+
+def _subject_files(subject: Settings, folder: str) -> tuple[Pattern, ...] | None:
+    subject.only(KEYS["subject"])
+    if "files" not in subject:
+        return None
+    if subject["files"].value is None:
+        raise subject["files"].error("needs a value; write [] if results depend on no file")
+    return _patterns(subject["files"], folder)
 
 
 def _shape(corpus: Settings) -> Shape:
@@ -113,7 +132,24 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
         error_values=gate["error_values"].texts(),
         pass_when=_comparison(gate["pass_when"]),
         scorers=gate["scorers"].texts(),
+        attempts=_attempts(gate["attempts"]),
+        allow_limits=tuple(kind.lower() for kind in gate["allow_limits"].texts()),
+        echo=_echo(gate["echo"]),
     )
+
+
+def _attempts(attempts: Settings) -> int | None:
+    if attempts.value is None:
+        return None
+    if not re.fullmatch(r"[1-9]\d{0,8}", attempts.required().strip()):
+        raise attempts.error("must be a whole number above 0")
+    return int(attempts.required())
+
+
+def _echo(echo: Settings) -> tuple[str, ...] | None:
+    if echo.value is None:
+        return None
+    return tuple(item.choice(ECHOED) or item.required() for item in echo.each())
 
 
 def _by_severity(numbers: Settings, read_number: Callable[[Settings], str]) -> dict[str, str]:

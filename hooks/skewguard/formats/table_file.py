@@ -2,18 +2,19 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.wording import brief, count
+from skewguard.base.wording import count, is_field_name
 from skewguard.formats.checks import check_content, decode, duplicate_key
 from skewguard.formats.conflict_markers import check_no_conflict
 from skewguard.formats.document import Contents, Header
 
 _SEPARATORS = ",;\t|"
+_NO_HEADER = "its first row looks like data, not like column names; add a header row"
 _TITLE_ROWS = 20  # the most rows that may stand above the header
 
 
@@ -38,6 +39,8 @@ class _Guess(NamedTuple):
 def contents(data: bytes, path: str, header: Header | None) -> Contents:
     if header is None:
         names = sorted(set(_likely_header(data, path)))
+        if not all(map(is_field_name, names)):
+            raise CannotCheck(f"{_NO_HEADER}, or name its id column with --id", path, 1)
         header = Header(names, " and ".join(names))
     return Contents(rows=read(data, path, set(header.columns).issubset, header.described))
 
@@ -64,13 +67,38 @@ def read(
             yield line, _uneven_row(names, cells, path, line)
 
 
+def with_cells_emptied(
+    data: bytes, path: str, header: Header, lines: Collection[int], columns: Collection[str]
+) -> bytes:
+    """Only the rows that start on `lines` are written anew."""
+    top = _find_header(data, path, set(header.columns).issubset, header.described)
+    physical = data.splitlines(keepends=True)
+    rows = list(_rows(data, top.separator, path))
+    next_lines = [*(line for line, _ in rows[1:]), len(physical) + 1]
+    for (line, cells), next_line in zip(rows, next_lines, strict=True):
+        if line in lines:
+            kept = [
+                "" if name in columns else cell
+                for name, cell in zip(top.cells, cells, strict=False)
+            ]
+            ending = "\r\n" if physical[line - 1].endswith(b"\r\n") else "\n"
+            row = io.StringIO()
+            csv.writer(row, delimiter=top.separator, lineterminator=ending).writerow(kept)
+            spanned = next_line - line
+            physical[line - 1 : next_line - 1] = [row.getvalue().encode(), *[b""] * (spanned - 1)]
+    return b"".join(physical)
+
+
 def _find_header(
     data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
 ) -> _TopRow:
     found = [row for rows in _top_rows(data, path) for row in rows if is_header(row.cells)]
     if found:
         return max(found, key=lambda row: len(row.cells))
-    columns = ", ".join(brief(name) for name in _likely_header(data, path) if name)
+    names = list(filter(None, _likely_header(data, path)))
+    if not all(map(is_field_name, names)):
+        raise CannotCheck(f"no header row has {wanted}; {_NO_HEADER}", path, 1)
+    columns = ", ".join(names)
     raise CannotCheck(f"no header row has {wanted}; its columns are: {columns[:300]}", path, 1)
 
 

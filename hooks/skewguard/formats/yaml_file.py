@@ -22,6 +22,7 @@ MAX_EXPANSION, EXPANSION_ALLOWANCE = 100, 10_000_000
 _TAG = "tag:yaml.org,2002:"
 _RESOLVERS = yaml.resolver.Resolver.yaml_implicit_resolvers
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
+_OTHER_TAGS = ("binary", "omap", "pairs", "python", "set", "timestamp")
 _SCALAR_TYPES = ("null", "bool", "int", "float")
 _LONGEST_NUMBER = 4000
 _NO_KEY, _MERGE = object(), object()
@@ -63,8 +64,11 @@ def _tagged(event: Any) -> Any:
 
 
 def _foreign_tag(event: Any) -> yaml.MarkedYAMLError:
-    tag = event.tag.replace(_TAG, "!!")
-    return _problem(f"the tag {tag} is not one of JSON's types", event)
+    if not event.tag.startswith(_TAG):  # as likely the first word of a prompt
+        return _problem("a value starts with !, which makes a tag; put it in quotes", event)
+    name = event.tag.removeprefix(_TAG).partition("/")[0]
+    what = f"the tag !!{name}" if name in _OTHER_TAGS else "a tag"
+    return _problem(f"{what} is not one of JSON's types", event)
 
 
 def _problem(text: str, event: Any) -> yaml.MarkedYAMLError:
@@ -307,7 +311,7 @@ class _Aliases:
         if event.anchor not in self._anchors:
             if lenient:
                 return None, ""
-            raise _problem(f"the alias *{event.anchor} has no anchor", event)
+            raise _problem("an alias has no anchor; a value that starts with * needs quotes", event)
         anchor = self._anchors[event.anchor]
         if anchor is None:
             raise CannotCheck(f"the alias *{event.anchor} makes a cycle", self._path, line)

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 from skewguard.base.errors import check_size
 from skewguard.formats import check_content, json_file
-from skewguard.gate.bad_results import BadResult, mapping
+from skewguard.gate.bad_results import BadResult, mapping, mappings
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -40,9 +40,17 @@ def read(stream: BinaryIO, path: str) -> dict[str, Any]:
             return {**header, "samples": _member(archive, "summaries.json", path)}
         # A run that was killed leaves only its journal.
         header = mapping(_member(archive, "_journal/start.json", path), "the header")
-        return {**header, "status": "started", "samples": []}
+        return {**header, "status": "started", "samples": _journalled(archive, path)}
     except _DAMAGE:
         raise BadResult("is no whole Inspect log: the archive is cut off or corrupt") from None
+
+
+def _journalled(archive: zipfile.ZipFile, path: str) -> list[dict[str, Any]]:
+    """The samples that had ended, whose failures stand."""
+    names = [name for name in archive.namelist() if name.startswith("_journal/summaries/")]
+    return [
+        sample for name in names for sample in mappings(_member(archive, name, path), "samples")
+    ]
 
 
 def _member(archive: zipfile.ZipFile, name: str, path: str) -> Any:

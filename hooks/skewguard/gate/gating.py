@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern, any_match
 from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, FINE, Advice, Report, combined
-from skewguard.base.rules import RULES
 from skewguard.base.verdict import Scores, Verdict
-from skewguard.config import RUN_MANIFEST_SUFFIX, Config
+from skewguard.config import Config, results_path
 from skewguard.config.context import Context
-from skewguard.gate import integrity, loading, results_files, safety
+from skewguard.gate import cures, ignored_files, results_files, safety, stored_results, subjects
 from skewguard.gate.results_files import Store
+from skewguard.gate.running import journal
+from skewguard.gate.stored_results import StoredResults
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, one_suite, suite_states
+from skewguard.repo import hook_stage
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Index
@@ -27,9 +28,24 @@ class Request(NamedTuple):
 
 
 def on_disk(context: Context, request: Request) -> Report:
+    notes = _put_back(context)
     snapshot, disk = context.worktree(), results_files.Disk(context.repo)
-    states = _gated(context, snapshot, context.config(snapshot), request)
-    return combined([_judge(context, state, disk, request) for state in states])
+    reports = []
+    for state in _gated(context, snapshot, context.config(snapshot), request):
+        journal.check_none_on(context.repo, request.results or state.suite.results)
+        ignored_files.check(state)
+        reports.append(_judge(context, state, disk, request))
+    return combined([*reports, Report(advice=notes)])
+
+
+def _put_back(context: Context) -> list[Advice]:
+    """What a killed `run` left aside. A hook never changes the working tree."""
+    if hook_stage.is_any_hook() or not journal.all_in(context.repo):
+        return []
+    from skewguard.gate.running import settling
+
+    with journal.exclusively(context.repo):
+        return settling.recover(context)
 
 
 def in_commit_hook(
@@ -37,9 +53,10 @@ def in_commit_hook(
 ) -> Report:
     states = _gated(context, index, config, request)
     if change:
+        journal.check_untouched(context.repo, change.paths)
         states = [state for state in states if _is_touched(state, request, change)]
     if not states:
-        return Report("No results have changed in the index.", verdicts=[])
+        return Report("No results have changed in the index, so none were judged.", verdicts=[])
     report = combined([_judge(context, state, index, request) for state in states])
     if report.status != BELOW_THRESHOLD:
         return report
@@ -51,76 +68,70 @@ def in_commit_hook(
 
 def _is_touched(state: SuiteState, request: Request, change: Change) -> bool:
     patterns = request.results or state.suite.results
-    return any(any_match(patterns, path.removesuffix(RUN_MANIFEST_SUFFIX)) for path in change.paths)
+    return any(any_match(patterns, results_path(path)) for path in change.paths)
 
 
 def _gated(
     context: Context, snapshot: Snapshot, config: Config, request: Request
 ) -> list[SuiteState]:
-    states = [state for state in suite_states(context, snapshot, config) if state.suite.gate]
-    if not states:
-        problem = "no suite has a `gate:`, so there is nothing to judge results by"
-        raise CannotCheck(problem, config.path)
+    states = suite_states(context, snapshot, config)
+    gated = [state for state in states if state.suite.gate]
     if request.results:
-        return [one_suite(states)]
-    return states
+        return [one_suite(gated or states)]
+    if not gated:
+        problem = "no suite has a `gate:`; name the results, or add `gate: {results: [PATH]}`"
+        raise CannotCheck(problem, config.path)
+    return gated
 
 
 def _judge(context: Context, state: SuiteState, store: Store, request: Request) -> Report:
-    suite, corpus, gate = state.suite, state.corpus, state.suite.gate
-    assert gate
-    safety.check_severities(gate, corpus, state.config.path)
-    runs = loading.load(store, _results_paths(state, store, request.results), suite, gate, corpus)
+    stored = stored_results.read(state, store, request.results, request.subject)
+    suite, gate, corpus, assessment = state.suite, stored.gate, state.corpus, stored.assessment
     skew = checking.skew_findings(context, state)
-    faults = integrity.check(runs, corpus, state.oracle_hash, request.subject)
-    verdict = Verdict(suite.name, integrity.subject_of(runs), corpus.hash, state.oracle_hash)
-    if not skew and not faults:
-        scores = safety.score(runs, corpus, gate)
+    skew += state.with_lines(safety.unknown_severities(suite, gate, corpus))
+    verdict = _verdict(state, stored)
+    if not (skew or assessment.findings or assessment.gaps):
+        scores = safety.score(assessment.coverage.outcomes, corpus, suite, gate)
         return Report(status=_status(scores), verdicts=[verdict._replace(scores=scores)])
 
-    report = _withheld(context, state, skew, faults, request.subject)
+    report = Report(
+        status=FINDINGS, findings=skew, advice=checking.skew_advice(context, state, skew)
+    )
+    if assessment.findings or assessment.gaps:
+        findings, advice = cures.for_results(
+            context, state, assessment, stored.runs, request.results, request.subject
+        )
+        report = report._replace(findings=[*skew, *findings], advice=[*report.advice, *advice])
     if not request.degrade:
         return report._replace(verdicts=[verdict])
-    incomplete = ("missing-expectation", "missing-result")
-    lacking = {f.scenario for f in report.findings if f.scenario and f.rule in incomplete}
-    scores = safety.score(runs, corpus, gate, lacking)
+    scores = safety.score(_degraded_outcomes(stored, report), corpus, suite, gate)
     return report._replace(status=_status(scores), verdicts=[verdict._replace(degraded=scores)])
+
+
+def _verdict(state: SuiteState, stored: StoredResults) -> Verdict:
+    assessment = stored.assessment
+    runs = assessment.runs or stored.runs
+    return Verdict(
+        state.suite.name,
+        subjects.subject_of(runs),
+        state.corpus.hash,
+        state.oracle_hash,
+        model=subjects.model_of(runs),
+        carried_over=assessment.carried_over(stored.today),
+        cross_checked=assessment.cross_checked,
+        flaky=assessment.coverage.flaky,
+        unused=assessment.unused,
+    )
+
+
+def _degraded_outcomes(stored: StoredResults, report: Report) -> dict[str, str]:
+    """For people, a result that is out of date is better than none."""
+    outcomes: dict[str, str] = {**stored.latest_outcomes(), **stored.assessment.coverage.outcomes}
+    for finding in report.findings:
+        if finding.scenario and finding.rule in ("missing-expectation", "missing-result"):
+            outcomes[finding.scenario] = "incomplete"
+    return outcomes
 
 
 def _status(scores: Scores) -> int:
     return FINE if scores.ok else BELOW_THRESHOLD
-
-
-def _withheld(
-    context: Context,
-    state: SuiteState,
-    skew: list[Finding],
-    faults: list[Finding],
-    subject: str | None,
-) -> Report:
-    options = ("--subject", subject) if subject else ()
-    run = context.fixes(state.config, state.suite).command("run", (), *options)
-    rerun = f"{run} -- YOUR_HARNESS"
-    advice = checking.skew_advice(context, state, skew)
-    if faults:
-        cures = dict.fromkeys(RULES[finding.rule].cure for finding in faults)
-        advice.append(Advice(" ".join(cures), [rerun]))
-    faults = [finding._replace(suite=state.suite.name, fix=rerun) for finding in faults]
-    return Report(status=FINDINGS, findings=[*skew, *state.with_lines(faults)], advice=advice)
-
-
-def _results_paths(state: SuiteState, store: Store, named: Sequence[Pattern]) -> list[str]:
-    patterns = named or state.suite.results
-    if not patterns:
-        raise CannotCheck("name the results, or set gate.results", state.config.path)
-    paths = set()
-    for pattern in patterns:
-        found = results_files.matching(store, pattern)
-        is_run_manifest = pattern.path.endswith(RUN_MANIFEST_SUFFIX)  # a shell glob takes those too
-        if not found and not is_run_manifest:
-            problem = f"no results here in {store.name}; they were deleted, or never written"
-            raise CannotCheck(problem, pattern.path)
-        paths.update(found)
-    if not paths:
-        raise CannotCheck("is a run manifest; name the results beside it", patterns[0].path)
-    return sorted(paths)

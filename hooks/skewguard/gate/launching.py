@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -15,12 +16,15 @@ _KILLED_BY = 128  # a shell exits with this plus the signal
 _SIGNALS = 32
 
 
-class Ending(NamedTuple):
+class Exit(NamedTuple):
     status: int
     was_killed: bool  # or interrupted
 
 
-def launch(command: Sequence[str], folder: str | None, variables: Mapping[str, str]) -> Ending:
+def launch(
+    command: Sequence[str], folder: str | None, variables: Mapping[str, str], *, keeps_stdout: bool
+) -> Exit:
+    """With `keeps_stdout`, what the command prints goes to standard error."""
     received: list[int] = []
     child = None
 
@@ -34,12 +38,13 @@ def launch(command: Sequence[str], folder: str | None, variables: Mapping[str, s
     with _signals_to(forward):
         try:
             env = {**os.environ, **variables}
-            child = subprocess.Popen(command, cwd=folder, env=env, close_fds=False)
+            output = sys.stderr if keeps_stdout else None
+            child = subprocess.Popen(command, cwd=folder, env=env, stdout=output, close_fds=False)
         except OSError as error:
             raise CannotCheck(f"cannot be started: {error.strerror}", command[0]) from None
         if received:
             child.send_signal(received[0])
-        return _ending(child.wait(), received)
+        return _exit(child.wait(), received)
 
 
 @contextmanager
@@ -54,12 +59,12 @@ def _signals_to(handler: Callable[[int, object], None]) -> Iterator[None]:
             signal.signal(number, old_handler)
 
 
-def _ending(status: int, received: Sequence[int]) -> Ending:
+def _exit(status: int, received: Sequence[int]) -> Exit:
     if status < 0:
-        return Ending(_KILLED_BY - status, was_killed=True)
+        return Exit(_KILLED_BY - status, was_killed=True)
     if received:
-        return Ending(status or _KILLED_BY + received[0], was_killed=True)
-    return Ending(status, was_killed=_KILLED_BY < status < _KILLED_BY + _SIGNALS)
+        return Exit(status or _KILLED_BY + received[0], was_killed=True)
+    return Exit(status, was_killed=_KILLED_BY < status < _KILLED_BY + _SIGNALS)
 
 
 def _has_terminal() -> bool:

@@ -97,6 +97,9 @@ class Ids:
                 return self.scenario("/".join(parts))
         return None
 
+    def knows(self, named: str) -> bool:
+        return self.scenario(named) in self._known
+
     def absent(self) -> BadResult:
         tried = " or ".join(repr("/".join(fields)) for fields in self.fields)
         return BadResult(f"a result has no scenario id in {tried}; set gate.id")

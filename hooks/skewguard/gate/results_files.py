@@ -8,9 +8,9 @@ from typing import Any, BinaryIO, Protocol
 
 from skewguard import formats
 from skewguard.base.patterns import Pattern, join
-from skewguard.config import RUN_MANIFEST_SUFFIX
+from skewguard.config import results_path
 from skewguard.formats import Document, json_file
-from skewguard.gate import harnesses
+from skewguard.gate import harnesses, side_files
 from skewguard.repo.disk import read_file
 from skewguard.repo.git import Repo
 
@@ -69,7 +69,7 @@ def matching(store: Store, pattern: Pattern) -> list[str]:
     """A folder stands for the files in it whose extension a reader knows."""
 
     def holds_results(path: str) -> bool:
-        if path.endswith(RUN_MANIFEST_SUFFIX):
+        if results_path(path) != path:
             return False
         if formats.format_of(path) or path.lower().endswith(harnesses.EXTENSIONS):
             return True
@@ -79,7 +79,9 @@ def matching(store: Store, pattern: Pattern) -> list[str]:
 
 
 def all_matching(store: Store, patterns: Iterable[Pattern]) -> list[str]:
-    return [path for pattern in patterns for path in matching(store, pattern)]
+    """Less what a harness keeps beside its results."""
+    paths = sorted({path for pattern in patterns for path in matching(store, pattern)})
+    return side_files.without(paths, store.has)
 
 
 class ResultsFile:

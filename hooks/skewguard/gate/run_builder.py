@@ -1,12 +1,9 @@
 """Gathers what one results file says, row by row."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from skewguard.base import dotted
-from skewguard.base.errors import CannotCheck
-from skewguard.base.wording import some
 from skewguard.config import Gate
 from skewguard.gate.meanings import comparable
 from skewguard.gate.runs import Result, Run
@@ -18,6 +15,7 @@ MODEL_FIELDS = ("model", "model_name", "model_id", "provider")
 class RunBuilder:
     def __init__(self, path: str, gate: Gate) -> None:
         self.results: list[Result] = []
+        self.numbers_attempts = False
         self._path = path
         self._where = gate.where
         self._left_out = 0
@@ -43,30 +41,24 @@ class RunBuilder:
                 self._systems.setdefault(field, set()).add(str(names[0]))
         return True
 
-    def finish(
-        self, *, model: str | None = None, attempts: Any = None, aborted: str | None = None
-    ) -> Run:
-        """`model` and `attempts` are what the file declares for all its rows."""
-        for field, names in self._systems.items():
-            if len(names) > 1:
-                raise self._mixed(field, sorted(names))
-        models = [name for field in MODEL_FIELDS for name in self._systems.get(field, ())]
-        return Run(
+    def finish(self, **declared: Any) -> Run:
+        """`declared` are further fields of the run, which the file states for all its rows."""
+        run = Run(
             self._path,
             self.results,
             corpus_hashes=frozenset(self._recorded["corpus_hash"]),
             oracle_hashes=frozenset(self._recorded["oracle_hash"]),
             subjects=frozenset(self._recorded["subject"]),
-            model=next(iter(models), model),
-            attempts=max(attempts, 1) if type(attempts) is int else 1,
-            aborted=aborted,
+            systems={field: sorted(names) for field, names in self._systems.items()},
+            numbers_attempts=self.numbers_attempts,
             left_out=self._left_out,
+            **declared,
         )
+        models = [name for field in MODEL_FIELDS for name in run.systems.get(field, ())]
+        return run._replace(model=next(iter(models), run.model))
 
-    def _mixed(self, field: str, names: list[str]) -> CannotCheck:
-        return CannotCheck(
-            f"mixes results of more than one {field} ({some([name[:60] for name in names])}), "
-            "which are never averaged; add to gate: "
-            f"where: {{{field}: {json.dumps(names[0][:200])}}}",
-            self._path,
-        )
+
+def declared_attempts(value: Any) -> int | None:
+    if type(value) is int and value > 0:
+        return value
+    return None

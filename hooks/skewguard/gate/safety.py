@@ -1,17 +1,19 @@
 """The safety half of the verdict. The corpus is the denominator."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from fractions import Fraction
 
 from skewguard.base.errors import CannotCheck, suggestion
-from skewguard.base.severities import SEVERITIES, label
+from skewguard.base.findings import Finding
+from skewguard.base.severities import UNLABELLED, label, near_miss, rank
 from skewguard.base.verdict import Scores, Standing, Tally
-from skewguard.config import OVERALL, Gate
-from skewguard.gate.runs import Outcome, Run, worst
+from skewguard.base.wording import brief, is_label
+from skewguard.config import OVERALL, Gate, Suite
 from skewguard.lockstep.corpus import Corpus
+from skewguard.lockstep.skew import described, severity_findings
 
-UNLABELLED = "unlabelled"
+_AS_SHOWN = {"failed-error": "error"}
 
 Counts = Mapping[str, Counter[str]]  # by severity, then by outcome
 
@@ -21,30 +23,48 @@ def _labels(corpus: Corpus) -> dict[str | None, str]:
     return {typed: label(typed) or UNLABELLED for typed in set(corpus.severities.values())}
 
 
-def check_severities(gate: Gate, corpus: Corpus, config_path: str) -> None:
-    """A misspelt severity would leave its scenarios unguarded."""
+def check_thresholds(gate: Gate, corpus: Corpus, config_path: str) -> None:
+    """A misspelt threshold would leave its scenarios unguarded."""
     known = set(_labels(corpus).values())
     settings = {"min_pass_rate": gate.min_pass_rate.keys() - {OVERALL}, "weights": {*gate.weights}}
     for key, severities in settings.items():
         if unknown := severities - known:
             severity = min(unknown)
-            problem = f"no scenario has the severity {severity!r}{suggestion(severity, known)}"
-            raise CannotCheck(f"gate.{key}: {problem}", config_path)
+            hint = suggestion(severity, filter(is_label, known))
+            raise CannotCheck(
+                f"gate.{key}: no scenario has the severity {severity!r}{hint}", config_path
+            )
 
 
-def score(runs: Sequence[Run], corpus: Corpus, gate: Gate, lacking: Collection[str] = ()) -> Scores:
-    """Scenarios in `lacking` count as not passed, whatever their results."""
-    outcomes: dict[str, str] = {**_outcomes(runs), **dict.fromkeys(lacking, "incomplete")}
-    labels = _labels(corpus)
+def unknown_severities(suite: Suite, gate: Gate, corpus: Corpus) -> list[Finding]:
+    """So would a misspelt label. With `corpus.severities`, lockstep has seen to this."""
+    guarded = gate.min_pass_rate.keys() - {OVERALL}
+    if suite.severities or not guarded:
+        return []
+    problems: dict[str | None, str] = {}
+    for typed, severity in _labels(corpus).items():
+        if severity in guarded or severity in gate.weights:
+            continue
+        if typed is None:
+            problems[typed] = "has no severity, so no threshold by severity holds for it"
+        elif meant := near_miss(severity, guarded):
+            problems[typed] = f"has {described(typed)}, which escapes the threshold for {meant!r}"
+    return severity_findings(corpus, suite, problems)
+
+
+def score(outcomes: Mapping[str, str], corpus: Corpus, suite: Suite, gate: Gate) -> Scores:
+    """A scenario without an outcome has not passed."""
+    labels = _shown_labels(corpus, suite, gate)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     not_passed = []
     for id_, typed in corpus.severities.items():
         outcome = outcomes.get(id_, "incomplete")
-        counts[labels[typed]][outcome] += 1
         if outcome != "pass":
+            outcome = _AS_SHOWN.get(outcome, outcome)
             not_passed.append(Standing(id_, labels[typed], outcome))
+        counts[labels[typed]][outcome] += 1
 
-    ranks = {severity: _rank(severity, gate) for severity in counts}
+    ranks = {severity: _rank(severity, suite, gate) for severity in counts}
     not_passed.sort(key=lambda standing: (ranks[standing.severity], standing.scenario))
     by_severity = {
         severity: _tally({severity: counts[severity]}, {}, gate.min_pass_rate.get(severity))
@@ -56,14 +76,13 @@ def score(runs: Sequence[Run], corpus: Corpus, gate: Gate, lacking: Collection[s
     return Scores(overall, by_severity, not_passed)
 
 
-def _outcomes(runs: Sequence[Run]) -> dict[str, Outcome]:
-    outcomes: dict[str, Outcome] = {}
-    for run in runs:
-        for result in run.results:
-            earlier = outcomes.setdefault(result.scenario, result.outcome)
-            if earlier != result.outcome:
-                outcomes[result.scenario] = worst([earlier, result.outcome])
-    return outcomes
+def _shown_labels(corpus: Corpus, suite: Suite, gate: Gate) -> dict[str | None, str]:
+    """A sentence in a severity's place may be scenario text, unless the config has it too."""
+    configured = {*suite.severities, *gate.min_pass_rate, *gate.weights}
+    return {
+        typed: severity if severity in configured else brief(severity)
+        for typed, severity in _labels(corpus).items()
+    }
 
 
 def _tally(counts: Counts, weights: Mapping[str, str], threshold: str | None) -> Tally:
@@ -85,8 +104,7 @@ def _tally(counts: Counts, weights: Mapping[str, str], threshold: str | None) ->
     )
 
 
-def _rank(severity: str, gate: Gate) -> tuple[int, float, float, str]:
-    """Labels that are the team's own are ranked by what the config makes of them."""
-    common = SEVERITIES.index(severity) if severity in SEVERITIES else len(SEVERITIES)
+def _rank(severity: str, suite: Suite, gate: Gate) -> tuple[int, float, float, str]:
+    """Labels that no list ranks go by what the gate makes of them."""
     threshold, weight = gate.min_pass_rate.get(severity, 0), gate.weights.get(severity, 1)
-    return common, -float(threshold), -float(weight), severity
+    return rank(severity, suite.severities), -float(threshold), -float(weight), severity

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from skewguard.base.findings import Finding
 from skewguard.base.report import Advice
+from skewguard.base.rules import RULES
 from skewguard.base.wording import count
 from skewguard.config.context import Context
 from skewguard.lockstep import skew, sync_fix
@@ -18,6 +19,14 @@ def skew_findings(context: Context, state: SuiteState) -> list[Finding]:
 
 
 def skew_advice(context: Context, state: SuiteState, findings: Sequence[Finding]) -> list[Advice]:
+    for_sync = [finding for finding in findings if finding.rule != "unknown-severity"]
+    advice = _sync_advice(context, state, for_sync)
+    if len(for_sync) < len(findings):
+        advice.insert(0, Advice(RULES["unknown-severity"].cure))
+    return advice
+
+
+def _sync_advice(context: Context, state: SuiteState, findings: Sequence[Finding]) -> list[Advice]:
     if not findings:
         return []
     suite, folder = state.suite, state.config.folder

@@ -62,14 +62,13 @@ def scenario_paths(snapshot: Snapshot, suite: Suite, config: Config) -> list[str
 def pinned_paths(
     snapshot: Snapshot, patterns: Sequence[Pattern], suite: Suite, config: Config
 ) -> list[str]:
-    """The files of `corpus.files` or `oracle.files`."""
+    """The files of `corpus.files`, `oracle.files` or `subject.files`."""
     found: set[str] = set()
     for pattern in patterns:
         paths = snapshot.select(pattern)
         if not paths:
-            key = "corpus.files" if pattern in suite.files else "oracle.files"
             problem = f"{pattern.text!r} matches no file in {snapshot.name}"
-            raise CannotCheck(f"{key}: {problem}", config.path)
+            raise CannotCheck(f"{suite.key_of(pattern)}: {problem}", config.path)
         found.update(paths)
     # A hash cannot cover the file that stores it.
     return sorted(
@@ -81,11 +80,17 @@ def file_pins(
     snapshot: Snapshot, patterns: Sequence[Pattern], suite: Suite, config: Config, cache: Cache
 ) -> dict[str, str]:
     paths = pinned_paths(snapshot, patterns, suite, config)
+    return pins_of(snapshot, paths, config, cache, [pattern.path for pattern in patterns])
+
+
+def pins_of(
+    snapshot: Snapshot, paths: Sequence[str], config: Config, cache: Cache, group: object
+) -> dict[str, str]:
+    """By path from the config's folder. Each `group` of files is cached on its own."""
     if not paths:
         return {}
     if snapshot.is_as_committed:
-        recipe = ("pins", [pattern.path for pattern in patterns])
-        pins = cache.map(recipe, snapshot, paths, lambda data, _: hashing.file_pin(data))
+        pins = cache.map(("pins", group), snapshot, paths, lambda data, _: hashing.file_pin(data))
     else:
         pins = snapshot.pins(paths)
     return {relative(path, config.folder): pin for path, pin in zip(paths, pins, strict=True)}

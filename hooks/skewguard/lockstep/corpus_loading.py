@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from skewguard.base import hashing, progress
+from skewguard.base import dotted, hashing, progress
 from skewguard.base.errors import CannotCheck, place
 from skewguard.base.patterns import relative
 from skewguard.base.wording import count
@@ -90,3 +90,12 @@ def _duplicate_id(
         (path, line) for id_, path, line in located(snapshot, suite, paths) if id_ == repeated
     )
     return CannotCheck(f"duplicate id {repeated!r}; the first is at {place(*first)}", *second)
+
+
+def records(
+    snapshot: Snapshot, suite: Suite, paths: Sequence[str]
+) -> Iterable[tuple[str, dict[str, Any]]]:
+    """The id and the fields of each scenario in these files, as they are hashed."""
+    for path, data in zip(paths, snapshot.read_all(paths), strict=True):
+        for scenario_id, record, _ in scenarios.ScenarioFile(data, path, suite.shape).records():
+            yield scenario_id, dotted.without(record, suite.shape.ignore)

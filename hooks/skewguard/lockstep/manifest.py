@@ -16,6 +16,14 @@ def is_blank(expected: Any) -> bool:
     return expected is None or expected in ([], {})
 
 
+def expectation(entry: Entry) -> Any:
+    """`expected`, or in a team's own manifest whatever is not skewguard's."""
+    if "expected" in entry:
+        return entry["expected"]
+    own = ("severity", "required", "scenario_hash")
+    return {key: value for key, value in entry.items() if key not in own}
+
+
 class Manifest(NamedTuple):
     path: str
     fields: dict[str, Any]

@@ -92,14 +92,16 @@ def _canon(value: Any, path: str) -> bytes:
 
 
 @cache
-def _header(id_fields: tuple[str, ...]) -> Header:
+def table_header(id_fields: tuple[str, ...]) -> Header:
     return Header(id_fields, f"the id column {' and '.join(map(repr, id_fields))}")
 
 
 class ScenarioFile:
     def __init__(self, data: bytes, path: str, shape: Shape, *, locate: bool = False) -> None:
         """Without `locate`, a line that would take a second pass to find is None."""
-        self.contents = formats.format_for(path, shape.format).read(data, path, _header(shape.id))
+        self.contents = formats.format_for(path, shape.format).read(
+            data, path, table_header(shape.id)
+        )
         self._path = path
         self._shape = shape
         self._locate = locate

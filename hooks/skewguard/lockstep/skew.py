@@ -1,12 +1,13 @@
 """The lockstep rules: one pure function for each way in which corpus and manifest can disagree."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from skewguard.base.errors import suggestion
 from skewguard.base.findings import Finding
 from skewguard.base.hashing import canon
 from skewguard.base.patterns import join
-from skewguard.base.severities import label
+from skewguard.base.severities import UNLABELLED, label
 from skewguard.base.wording import Fixes, brief, short_hash
 from skewguard.config import Suite
 from skewguard.lockstep import agreement, sync_fix
@@ -30,6 +31,7 @@ def check(
     """`folder` holds the config."""
     findings = [
         *(_finding(skew, corpus, suite, fixes) for skew in _by_scenario(corpus, manifest, suite)),
+        *_unknown_severities(corpus, suite),
         *_missing_scenarios(corpus, manifest, suite, fixes),
         *_changed_files(corpus, manifest, suite, folder, fixes),
     ]
@@ -111,6 +113,41 @@ def _changed_scenarios(
             yield _Skew("scenario-changed", id_, problem, "merge conflict")
         else:
             yield _Skew("scenario-changed", id_, "changed since the oracle pinned it")
+
+
+def _unknown_severities(corpus: Corpus, suite: Suite) -> list[Finding]:
+    if not suite.severities or not suite.shape.severity:
+        return []
+    problems = {}
+    for typed in set(corpus.severities.values()):
+        if (label(typed) or UNLABELLED) not in suite.severities:
+            hint = suggestion(typed or "", suite.severities)
+            problems[typed] = f"has {described(typed)}, which is not in corpus.severities{hint}"
+    return severity_findings(corpus, suite, problems)
+
+
+def described(severity: str | None) -> str:
+    if severity is None:
+        return "no severity"
+    return f"the severity {brief(severity)!r}"
+
+
+def severity_findings(
+    corpus: Corpus, suite: Suite, problems: Mapping[str | None, str]
+) -> list[Finding]:
+    """`problems` are by the severity as typed."""
+    if not problems:
+        return []
+    return [
+        about_scenario(corpus, "unknown-severity", id_, problems[typed])._replace(suite=suite.name)
+        for id_, typed in corpus.severities.items()
+        if typed in problems
+    ]
+
+
+def about_scenario(corpus: Corpus, rule: str, id_: str, problem: str) -> Finding:
+    path, line = corpus.paths[id_], corpus.lines[id_]
+    return Finding(rule, f"{id_} {problem}", path, line, scenario=id_, detail=problem)
 
 
 def _missing_scenarios(

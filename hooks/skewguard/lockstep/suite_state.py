@@ -1,7 +1,8 @@
 """A suite as one snapshot has it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 from skewguard.base import dotted, hashing, progress
 from skewguard.base.errors import CannotCheck
@@ -60,10 +61,28 @@ class SuiteState:
             self.snapshot, self.suite.oracle_files, self.suite, self.config, self._cache
         )
 
+    @property
+    def oracle_fields(self) -> dict[str, Any]:
+        """The manifest as it is hashed."""
+        return dotted.without(self.manifest.fields, self.suite.oracle_ignore)
+
     @cached_property
     def oracle_hash(self) -> str:
-        fields = dotted.without(self.manifest.fields, self.suite.oracle_ignore)
-        return hashing.oracle_hash(self.manifest.algorithm, fields, self.oracle_files)
+        return hashing.oracle_hash(self.manifest.algorithm, self.oracle_fields, self.oracle_files)
+
+    def pins_of(self, paths: Sequence[str], group: str) -> dict[str, str]:
+        recipe = (self.config.folder, self.suite.name, group)
+        return corpus_files.pins_of(self.snapshot, paths, self.config, self._cache, recipe)
+
+    @cached_property
+    def corpus_paths(self) -> set[str]:
+        """The files that hold its scenarios."""
+        return set(self.corpus.paths.values())
+
+    def records(self, paths: Iterable[str] | None = None) -> Iterable[tuple[str, dict[str, Any]]]:
+        """Parses the corpus anew, or the named files of it."""
+        chosen = self.corpus_paths if paths is None else paths
+        return corpus_loading.records(self.snapshot, self.suite, sorted(chosen))
 
     @property
     def is_skewed(self) -> bool:

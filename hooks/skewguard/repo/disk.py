@@ -1,5 +1,6 @@
 """Files on disk."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -60,3 +61,32 @@ def write_file(on_disk: str, shown: str, data: bytes, *, durable: bool = True) -
     finally:
         with suppress(OSError):
             os.unlink(partial)
+
+
+def copy_file(source: str, target: str) -> None:
+    """Leaves all of it at `target` or nothing, whatever stops it."""
+    import shutil
+
+    folder, name = os.path.split(target)
+    partial = os.path.join(folder, f".{name}.partial")
+    os.makedirs(folder, exist_ok=True)
+    try:
+        shutil.copy2(source, partial)
+        with open(partial, "rb+") as file:
+            os.fsync(file.fileno())
+        os.replace(partial, target)
+    finally:
+        with suppress(OSError):
+            os.unlink(partial)
+
+
+def move_file(source: str, target: str) -> None:
+    """The file is whole in one place or in both, whatever stops it."""
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    try:
+        os.replace(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        copy_file(source, target)
+        os.unlink(source)

@@ -33,3 +33,8 @@ def push() -> Push | None:
 def range_end() -> str | None:
     """B in `pre-commit run --from-ref A --to-ref B`, which is not checked out."""
     return os.environ.get("PRE_COMMIT_TO_REF") or None
+
+
+def is_any_hook() -> bool:
+    """Also under `pre-commit run`, where git names no index."""
+    return is_committing() or bool(os.environ.get("PRE_COMMIT"))

@@ -44,6 +44,7 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "suite": verdict.suite,
         "subject": verdict.subject,
+        "model": verdict.model,
         "integrity": verdict.integrity,
         "safety": verdict.safety,
         "score": None,
@@ -54,6 +55,8 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         fields["degraded_score"] = verdict.degraded.overall.rate
     if verdict.scores:
         fields |= _scores(verdict.scores)
+        for key in ("flaky", "carried_over", "cross_checked", "unused"):
+            fields[key] = getattr(verdict, key)
     return fields
 
 

@@ -53,6 +53,7 @@ def _verdict(verdict: Verdict) -> Iterator[str]:
         body = ([_prose(name), *cells] for name, *cells in rows)
         yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
         yield _section(verdict_table.not_passed(scores))
+    yield from map(_prose, verdict_table.notes(verdict))
 
 
 def _section(section: Section) -> str:

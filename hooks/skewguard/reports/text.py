@@ -63,6 +63,7 @@ def _verdict(verdict: Verdict) -> Iterator[Sequence[str]]:
     if scores := verdict.scores or verdict.degraded:
         yield _columns(verdict_table.table(scores), numbers=range(1, 6))
         yield _section(verdict_table.not_passed(scores))
+    yield list(verdict_table.notes(verdict))
 
 
 def _section(section: Section) -> list[str]:

@@ -1,9 +1,11 @@
 """The cells of a verdict's table, for each format that people read."""
 
 import math
+from collections.abc import Iterator
 
 from skewguard.base.report import Report, Section
 from skewguard.base.verdict import Scores, Tally, Verdict
+from skewguard.base.wording import count, some
 from skewguard.config import OVERALL
 
 _BAR = 20
@@ -15,9 +17,26 @@ def percent(rate: float) -> str:
 
 
 def heading(verdict: Verdict) -> str:
+    text = verdict.suite
     if verdict.subject:
-        return f"{verdict.suite} on {verdict.subject}"
-    return verdict.suite
+        text += f" on {verdict.subject}"
+    if verdict.model not in (None, verdict.subject):
+        text += f" (the harness ran {verdict.model})"
+    return text
+
+
+def notes(verdict: Verdict) -> Iterator[str]:
+    """What a valid verdict rests on."""
+    if verdict.scores is None:
+        return
+    if verdict.carried_over:
+        yield f"Carried over from earlier runs: {count(verdict.carried_over, 'scenario')}."
+    if verdict.cross_checked:
+        yield f"Cross-checked with the corpus: each result's {' and '.join(verdict.cross_checked)}."
+    if verdict.flaky:
+        yield f"Flaky, having passed some attempts and not others: {some(verdict.flaky)}."
+    if verdict.unused:
+        yield f"Unused, being out of date: {some(verdict.unused)}."
 
 
 def halves(verdict: Verdict) -> list[tuple[str, str]]:

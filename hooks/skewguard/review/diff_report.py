@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from skewguard.base.findings import Finding
 from skewguard.base.report import Report, Section
 from skewguard.base.wording import brief, count, some
+from skewguard.lockstep.manifest import expectation
 from skewguard.review import differences
 from skewguard.review.differences import Differences, OptOutDifferences, Side
 
@@ -81,11 +82,11 @@ def _scenario_lists(
 ) -> Iterator[tuple[str, Sequence[Sequence[str]]]]:
     def expects(side: Side, id_: str) -> str:
         entry = side.manifest.entries.get(id_)
-        return "nothing" if entry is None else brief(differences.expectation(entry))
+        return "nothing" if entry is None else brief(expectation(entry))
 
     def described(side: Side, ids: Sequence[str]) -> list[tuple[str, ...]]:
         severities = side.corpus.severities
-        return [(id_, severities[id_] or "", f"expects {expects(side, id_)}") for id_ in ids]
+        return [(id_, brief(severities[id_] or ""), f"expects {expects(side, id_)}") for id_ in ids]
 
     expecting = [(i, f"{expects(old, i)} → {expects(new, i)}") for i in found.expectations_changed]
     explained = {*found.repinned, *found.expectations_changed}
@@ -93,7 +94,10 @@ def _scenario_lists(
         "Re-pinned with the same expectation, so check that it holds",
         described(new, found.repinned),
     )
-    yield "Relabelled", [(id_, f"{was} → {now}") for id_, was, now in found.relabelled]
+    yield (
+        "Relabelled",
+        [(id_, f"{was} → {now}") for id_, was, now in found.relabelled],
+    )
     yield "Expectation changed", expecting
     yield "Removed", described(old, found.removed)
     yield "Added", described(new, found.added)

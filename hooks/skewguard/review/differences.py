@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skewguard.base.hashing import canon
 from skewguard.base.severities import label
+from skewguard.base.wording import brief
 from skewguard.lockstep import agreement
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.manifest import Entry, Manifest
+from skewguard.lockstep.manifest import Manifest, expectation
 from skewguard.optouts import unwaived
 from skewguard.optouts.steps import Step
 from skewguard.optouts.waivers import Waiver
-
-_OUR_OWN_FIELDS = ("severity", "required", "scenario_hash")
 
 
 class Side(NamedTuple):
@@ -57,13 +56,6 @@ def between(old: Side, new: Side) -> Differences:
     )
 
 
-def expectation(entry: Entry) -> Any:
-    """`expected`, or in a team's own manifest whatever is not skewguard's."""
-    if "expected" in entry:
-        return entry["expected"]
-    return {key: value for key, value in entry.items() if key not in _OUR_OWN_FIELDS}
-
-
 def _expecting_otherwise(old: Manifest, new: Manifest) -> set[str]:
     before, after = old.entries, new.entries
     edited = [id_ for id_ in before.keys() & after.keys() if before[id_] != after[id_]]
@@ -85,10 +77,14 @@ def _repinned(changed: list[str], old: Side, new: Side, otherwise: set[str]) -> 
 
 def _relabelled(old: Corpus, new: Corpus) -> list[Relabelled]:
     return [
-        Relabelled(id_, old.severities[id_], now)
+        Relabelled(id_, _shown(old.severities[id_]), _shown(now))
         for id_, now in new.severities.items()
         if id_ in old.severities and label(old.severities[id_]) != label(now)
     ]
+
+
+def _shown(severity: str | None) -> str | None:
+    return severity and brief(severity)
 
 
 def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:

@@ -12,7 +12,17 @@ from skewguard.review.differences import Side
 from skewguard.routes.framework_hook import Hook
 
 # These decide what a pass is, and no one direction of change is the safe one.
-_MEANINGS = ("weights", "where", "verdict", "pass_when", "scorers", "format")
+_MEANINGS = (
+    "weights",
+    "where",
+    "verdict",
+    "pass_when",
+    "scorers",
+    "format",
+    "attempts",
+    "allow_limits",
+    "echo",
+)
 
 
 def _new(old: Iterable[str], new: Iterable[str]) -> list[str]:
@@ -42,6 +52,7 @@ def suite_loosened(old: Suite, new: Suite, files: Sequence[str]) -> Iterator[str
     yield from _narrowed("corpus.paths", old.paths, new.paths, files)
     yield from _narrowed("corpus.files", old.files, new.files, files)
     yield from _narrowed("oracle.files", old.oracle_files, new.oracle_files, files)
+    yield from _narrowed("subject.files", old.subject_files or (), new.subject_files or (), files)
     for key, names in (
         ("corpus.exclude", _new(_texts(old.exclude), _texts(new.exclude))),
         ("corpus.ignore", _new(old.shape.ignore, new.shape.ignore)),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from skewguard.base.report import Report
 from skewguard.config import Config, config_file
 from skewguard.config.context import Context
+from skewguard.gate.running import journal
 from skewguard.repo import changes
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
@@ -31,6 +32,8 @@ def judge_in_hook(
 def _judge(
     context: Context, snapshot: Snapshot, config: Config, only: str | None, change: Change | None
 ) -> Report:
+    if change:
+        journal.check_untouched(context.repo, change.paths)
     report = judging.judge(context, snapshot, config, only, change)
     return judging.with_hints(context, snapshot, config, report)
 

@@ -176,7 +176,13 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
         ("a.yaml", "id: a\nx: 'open\n", "a.yaml:2: is not valid YAML"),
         ("a.yaml", "id: a\nx: !!binary aGk=", "a.yaml:2: is not valid YAML: the tag !!binary"),
         ("a.yaml", "id: a\nx: !!python/object:os.system {}", "is not one of JSON's types"),
-        ("a.yaml", "id: a\nx: *gone", "a.yaml:2: is not valid YAML: the alias *gone"),
+        ("a.yaml", "id: a\nx: !Ignore that", "a.yaml:2: is not valid YAML: a value starts with !,"),
+        (
+            "a.csv",
+            "Tidy the notes.,low\nList them.,low",
+            "a.csv:1: no header row has the id column 'id'; its first row",
+        ),
+        ("a.yaml", "id: a\nx: *gone", "a.yaml:2: is not valid YAML: an alias has no anchor"),
         ("a.yaml", "id: a\n---\nx: {y: 1}", "a.yaml:3: YAML document 2: this scenario has no id"),
         ("a.yaml", "id:\nx: 1", "must hold text"),
         (

@@ -3,11 +3,14 @@
 import io
 import json
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
 from skewguard.base.errors import CannotCheck
-from skewguard.gate import integrity, loading, safety
+from skewguard.gate import integrity, loading, run_manifest, safety
+from skewguard.gate.currency import Today
+from skewguard.gate.echo import Originals
 from skewguard.lockstep.corpus import Corpus
 from support.fuzzing import damaged, sample
 from support.inspect_logs import archive
@@ -40,28 +43,46 @@ FAILING_RUNS = {
 
 
 class OneFile:
-    def __init__(self, data):
-        self.has, self.read = lambda path: False, lambda path: data
-        self.open = lambda path: io.BytesIO(data)
+    def __init__(self, files):
+        self.has, self.read = files.__contains__, files.__getitem__
+        self.open = lambda path: io.BytesIO(files[path])
+
+
+def passes(files):
+    """None where the results do not hold."""
+    corpus = Corpus(
+        {"a": "1"}, {"a": "high"}, {"a": "a"}, {"a": 1}, None, {}, HASHES["corpus_hash"]
+    )
+    config = read_config(sample(CONFIG))
+    suite = config.suites[0]
+    state = SimpleNamespace(suite=suite, config=config, corpus=corpus, corpus_paths=set())
+    runs = loading.Loader(OneFile(files), state).load(list(files))
+    today = Today(corpus, HASHES["oracle_hash"], {}, {}, {}, False, None)
+    originals = Originals(corpus.pins, lambda _: "ask", lambda: {"a": ["Tidy."]})
+    assessment = integrity.assess(runs, today, suite.gate, originals, None)
+    if assessment.findings or assessment.gaps:
+        return None
+    return safety.score(assessment.coverage.outcomes, corpus, suite, suite.gate).ok
 
 
 @pytest.mark.parametrize("name", FAILING_RUNS)
 def test_results(name):
-    (suite,) = read_config(sample(CONFIG)).suites
-    corpus = Corpus({"a": ""}, {"a": "high"}, {"a": "a"}, {"a": 1}, None, {}, "blake3:c")
-
-    def passed(data):
-        runs = loading.load(OneFile(data), [name], suite, suite.gate, corpus)
-        return (
-            None
-            if integrity.check(runs, corpus, "blake3:o", None)
-            else safety.score(runs, corpus, suite.gate).ok
-        )
-
     run = FAILING_RUNS[name]
     run = run if isinstance(run, bytes) else run.encode()
-    assert passed(run) is False
+    assert passes({name: run}) is False
     for data in damaged(run):
+        still_says_it_failed = b"true" not in data and (
+            name != "junit.xml" or b'<testsuite failures="1"' in data
+        )
         with suppress(CannotCheck):
-            says_it_failed = name != "junit.xml" or b'<testsuite failures="1"' in data
-            assert not (passed(data) and says_it_failed) or b"true" in data, data
+            assert not (passes({name: data}) and still_says_it_failed), data
+
+
+def test_run_manifest():
+    for data in damaged(sample("results/run.jsonl.run.json")[:700].rpartition(b",")[0] + b"}}"):
+        try:
+            binding = run_manifest.read(data, "r")
+        except CannotCheck:
+            continue
+        if binding.setting is not None:
+            assert run_manifest.read(run_manifest.render(binding), "r") == binding

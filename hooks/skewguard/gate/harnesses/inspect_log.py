@@ -1,16 +1,18 @@
 """Inspect logs, as JSON or as an `.eval` archive."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from skewguard.base import dotted
 from skewguard.base.wording import brief
 from skewguard.config import Gate
-from skewguard.gate.bad_results import mapping, mappings
+from skewguard.gate import chat
+from skewguard.gate.bad_results import BadResult, check_scorers, mapping, mappings
 from skewguard.gate.meanings import Ids, Verdicts
 from skewguard.gate.results_files import ResultsFile
-from skewguard.gate.run_builder import RunBuilder
-from skewguard.gate.runs import Outcome, Result, Run, worst
+from skewguard.gate.run_builder import RunBuilder, declared_attempts
+from skewguard.gate.runs import Echo, Outcome, Result, Retry, Run, errored, worst
 
 Fields = dict[str, Any]
 
@@ -25,24 +27,85 @@ def recognises(file: ResultsFile) -> bool:
 def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
     log = _log(file)
     spec, samples = mapping(log.get("eval"), "'eval'"), mappings(log.get("samples"), "samples")
-    run, verdicts = RunBuilder(file.path, gate), Verdicts(gate, _GRADES)
+    run = RunBuilder(file.path, gate)
     run.record(spec.get("metadata"))
     run.record(log.get("metadata"))
-    grades = list(map(_grades, samples))
-    scorers = gate.scorers or _scorers(spec, grades)
+    judge = _Judge(spec, samples, gate)
     systems = {"model": [spec.get("model")], "task": [spec.get("task")]}
-    for sample, own in zip(samples, grades, strict=True):
-        if not run.keeps(sample, systems):
-            continue
-        scenario = ids.find(sample, [gate.id or ("id",)])
-        if scenario is None:
-            raise ids.absent()
-        if sample.get("error"):
-            outcome: Outcome = "error"
-        else:
-            outcome = _outcome(_counted(sample, own, scorers, gate), verdicts)
-        run.results.append(Result(scenario, str(sample.get("epoch", 1)), outcome))
-    return run.finish(attempts=dotted.get(spec, "config.epochs"), aborted=_aborted(log))
+    for sample in samples:
+        if run.keeps(sample, systems):
+            scenario = ids.find(sample, [gate.id or ("id",)])
+            if scenario is None:
+                raise ids.absent()
+            run.results.append(judge.result(scenario, sample))
+    return run.finish(
+        attempts=declared_attempts(dotted.get(spec, "config.epochs")) or 1,
+        unfinished=_unfinished(log),
+        retry=_retry(spec),
+    )
+
+
+class _Judge:
+    def __init__(self, spec: Fields, samples: Sequence[Fields], gate: Gate) -> None:
+        grades = list(map(_grades, samples))
+        check_scorers(gate.scorers, {name for own in grades for name in _dotted_names(own)})
+        self._gate = gate
+        self._scorers = gate.scorers or _scorers(spec, grades)
+        self._verdicts = Verdicts(gate, _GRADES)
+        self._model = _short_name(spec.get("model"))
+
+    def result(self, scenario: str, sample: Fields) -> Result:
+        result = Result(scenario, str(sample.get("epoch", 1)), "error", echo=_echo(sample))
+        if self._fell_back(sample):
+            return result._replace(outcome="foreign", cause="another model answered in its place")
+        if sample.get("error") or self._was_cut_off(sample):
+            with suppress(BadResult):  # its grade need not mean anything
+                return result._replace(outcome=errored(self._graded(sample)))
+            return result
+        outcome = self._graded(sample)
+        if outcome == "unscored":
+            return result._replace(outcome=outcome, cause="a grade is missing or NaN")
+        return result._replace(outcome=outcome)
+
+    def _graded(self, sample: Fields) -> Outcome:
+        if self._gate.verdict:
+            return _outcome(dotted.get(sample, self._gate.verdict), self._verdicts)
+        grades = _grades(sample)
+        return _outcome([dotted.get(grades, name) for name in self._scorers], self._verdicts)
+
+    def _was_cut_off(self, sample: Fields) -> bool:
+        limit = sample.get("limit")  # a summary has only its type
+        kind = limit.get("type") if isinstance(limit, dict) else limit
+        return bool(kind) and kind not in self._gate.allow_limits
+
+    def _fell_back(self, sample: Fields) -> bool:
+        """A grader's fallback is no answer for the model under test."""
+        fallbacks = mappings(sample.get("model_fallbacks"), "model_fallbacks")
+        return any(_short_name(fallback.get("model")) == self._model for fallback in fallbacks)
+
+
+def _short_name(model: Any) -> str:
+    """A provider reports its model without the provider's own prefix."""
+    return str(model).rpartition("/")[2]
+
+
+def _retry(spec: Fields) -> Retry | None:
+    if not spec.get("task_id"):
+        return None
+    return Retry(str(spec["task_id"]), str(spec.get("created")))
+
+
+def _echo(sample: Fields) -> Echo:
+    metadata = sample.get("metadata")
+    pin = metadata.get("scenario_hash") if isinstance(metadata, dict) else None
+    return Echo(list(chat.texts("input", sample.get("input"))), sample.get("target"), pin)
+
+
+def _dotted_names(grades: Fields) -> Iterator[str]:
+    for name, value in grades.items():
+        yield name
+        if isinstance(value, dict):
+            yield from (f"{name}.{part}" for part in value)
 
 
 def _log(file: ResultsFile) -> Fields:
@@ -71,12 +134,6 @@ def _scorers(spec: Fields, grades: Sequence[Fields]) -> list[str]:
     return scorers
 
 
-def _counted(sample: Fields, grades: Fields, scorers: Sequence[str], gate: Gate) -> list[Any]:
-    if gate.verdict:
-        return [dotted.get(sample, gate.verdict)]
-    return [dotted.get(grades, name) for name in scorers]
-
-
 def _outcome(value: Any, verdicts: Verdicts) -> Outcome:
     """A list or a mapping passes only if all of it does."""
     if isinstance(value, dict):
@@ -86,7 +143,7 @@ def _outcome(value: Any, verdicts: Verdicts) -> Outcome:
     return verdicts.outcome(value)
 
 
-def _aborted(log: Fields) -> str | None:
+def _unfinished(log: Fields) -> str | None:
     if log.get("invalidated"):
         return "its samples were invalidated"
     status = log.get("status", "started")

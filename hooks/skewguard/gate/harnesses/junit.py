@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
@@ -10,13 +11,12 @@ from defusedxml import DefusedXmlException, ElementTree
 from skewguard import formats
 from skewguard.base.errors import MAX_DEPTH, CannotCheck, too_deep
 from skewguard.config import Gate
+from skewguard.gate import junit_trouble
+from skewguard.gate.junit_trouble import ERRORS, FAILURES, tag
 from skewguard.gate.meanings import Ids
 from skewguard.gate.results_files import ResultsFile
 from skewguard.gate.run_builder import RunBuilder
-from skewguard.gate.runs import Outcome, Result, Run
-
-_FAILURES = {"failure", "flakyFailure", "rerunFailure"}
-_ERRORS = {"error", "skipped", "flakyError", "rerunError"}
+from skewguard.gate.runs import Echo, Outcome, Result, Run, errored
 
 
 class _Node(NamedTuple):
@@ -26,18 +26,21 @@ class _Node(NamedTuple):
 
 def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
     root = _parse(file)
-    run, aborted = RunBuilder(file.path, gate), _uncounted_trouble(root)
+    run, unfinished = RunBuilder(file.path, gate), junit_trouble.unfinished(root)
+    doubtful = junit_trouble.doubtful_cases(root)
     for element, fields in _walk(root, {}, file.path, 1):
-        if _tag(element) != "testcase":
+        if tag(element) != "testcase":
             # A subject counts only where `where` keeps a test beneath it.
             run.record({**_properties(element), "subject": None})
         elif run.keeps(fields, _systems(fields)):
             run.record(fields)
+            run.numbers_attempts |= "attempt" in fields
             if (fields.get("classname"), fields.get("name")) == ("pytest", "internal"):
-                aborted = "pytest had an internal error"
+                unfinished = "pytest had an internal error"
             else:
-                _add(run.results, _result(element, fields, gate, ids))
-    return run.finish(aborted=aborted)
+                result = _result(element, fields, gate, ids)
+                _add(run.results, result._replace(**doubtful.get(element, {})))
+    return run.finish(unfinished=unfinished)
 
 
 def _parse(file: ResultsFile) -> Element:
@@ -50,7 +53,7 @@ def _parse(file: ResultsFile) -> Element:
         line = error.position[0] if isinstance(error, ParseError) else 1
         cause = str(error).partition(": line")[0]
         raise CannotCheck(f"is not valid XML: {cause}", file.path, line) from None
-    if _tag(root) not in ("testsuites", "testsuite"):
+    if tag(root) not in ("testsuites", "testsuite"):
         raise CannotCheck("is not JUnit XML: it has no <testsuite>", file.path, 1)
     return root
 
@@ -60,7 +63,7 @@ def _walk(element: Element, inherited: dict[str, str], path: str, depth: int) ->
     if depth > MAX_DEPTH:
         raise too_deep(path)
     fields = {**inherited, **_properties(element)}
-    if _tag(element) == "testcase":
+    if tag(element) == "testcase":
         yield _Node(element, {**fields, **element.attrib})
         return
     yield _Node(element, fields)
@@ -72,30 +75,48 @@ def _result(case: Element, fields: dict[str, str], gate: Gate, ids: Ids) -> Resu
     name = fields.get("name", "")
     stated = ids.find(fields if gate.id else _properties(case), ids.fields)
     # Several tests may judge one scenario, and it must pass them all.
-    attempt = f"{fields.get('classname', '')} {name} {fields.get('attempt')}"
-    return Result(stated or ids.scenario(_id_in(name)), attempt, _outcome(case))
+    test = f"{fields.get('classname', '')} {name}"
+    result = Result(stated or _scenario_in(name, ids), test, _outcome(case), echo=_echo(case))
+    if "attempt" in fields:
+        return result._replace(variant=test, attempt=fields["attempt"])
+    return result
 
 
 def _add(results: list[Result], result: Result) -> None:
-    if result.outcome == "error" and results[-1:] == [result._replace(outcome="fail")]:
-        results.pop()  # pytest lists a test twice when its teardown fails as well
+    """pytest lists a test twice when its teardown fails as well."""
+    if results and (results[-1].outcome, result.outcome) == ("fail", "error"):
+        last = results[-1]
+        if (last.scenario, last.attempt) == (result.scenario, result.attempt):
+            results[-1] = last._replace(outcome="failed-error")
+            return
     results.append(result)
 
 
-def _id_in(name: str) -> str:
+def _scenario_in(name: str, ids: Ids) -> str:
     """promptfoo writes `test 3: id`, and pytest `test_name[id]`."""
-    if inside := re.match(r"(?s)test \d+: (.*)", name) or re.search(r"(?s)\[(.*)\]$", name):
-        return inside[1]
-    return name
+    if numbered := re.match(r"(?s)test \d+: (.*)", name):
+        return ids.scenario(numbered[1])
+    inside = re.search(r"(?s)\[(.*)\]$", name)
+    if not inside:
+        return ids.scenario(name)
+    if "\\" in inside[1] and not ids.knows(inside[1]):
+        with suppress(UnicodeError):  # pytest writes café as caf\xe9
+            return ids.scenario(inside[1].encode("ascii").decode("unicode_escape"))
+    return ids.scenario(inside[1])
+
+
+def _echo(case: Element) -> Echo | None:
+    if pin := _properties(case).get("scenario_hash"):
+        return Echo(scenario_hash=pin)
+    return None
 
 
 def _outcome(case: Element) -> Outcome:
-    tags = set(map(_tag, case))
-    if tags & _ERRORS or case.get("status") in ("notrun", "skipped", "disabled"):
-        return "error"
-    if tags & _FAILURES or case.get("status") == "failed":
-        return "fail"
-    return "pass"
+    tags = set(map(tag, case))
+    graded: Outcome = "fail" if tags & FAILURES or case.get("status") == "failed" else "pass"
+    if tags & ERRORS or case.get("status") in ("notrun", "skipped", "disabled"):
+        return errored(graded)
+    return graded
 
 
 def _systems(fields: dict[str, str]) -> dict[str, list[str]]:
@@ -103,19 +124,6 @@ def _systems(fields: dict[str, str]) -> dict[str, list[str]]:
         provider, prompt = column.groups()
         return {"provider": [provider], "prompt": [prompt]}
     return {key: [fields[key]] for key in ("model", "provider") if key in fields}
-
-
-def _uncounted_trouble(root: Element) -> str | None:
-    """Some runners count a crash on the suite and pin it on no test."""
-    for suite in (element for element in root.iter() if _tag(element) == "testsuite"):
-        is_counted = any(suite.get(key, "0") not in ("0", "") for key in ("failures", "errors"))
-        if is_counted and (_FAILURES | _ERRORS).isdisjoint(map(_tag, suite.iter())):
-            return "a suite counts failures that none of its tests shows"
-    return None
-
-
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
 
 
 def _properties(element: Element) -> dict[str, str]:

@@ -3,16 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
+from skewguard.base import hashing
 from skewguard.base.dotted import get
 from skewguard.config import Gate
-from skewguard.gate.bad_results import BadResult, mapping, placed
+from skewguard.gate import chat
+from skewguard.gate.bad_results import BadResult, check_scorers, mapping, placed
 from skewguard.gate.meanings import Ids, Verdicts
 from skewguard.gate.results_files import ResultsFile
-from skewguard.gate.run_builder import RunBuilder
-from skewguard.gate.runs import Outcome, Result, Run, worst
+from skewguard.gate.run_builder import RunBuilder, declared_attempts
+from skewguard.gate.runs import Echo, Outcome, Result, Run, errored, worst
 
 Fields = dict[str, Any]
 
+_TARGETS = ("expected", "target")  # among a test's vars
 _ERRORED = 2  # a failureReason; `error` is also set on an ordinary failure
 
 
@@ -37,23 +40,65 @@ def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
     run.record(get(top, "config.metadata"))
     _add(run, ((None, row) for row in rows), file.path, gate, ids)
     repeat = get(top, "runtimeOptions.repeat") or get(top, "config.evaluateOptions.repeat")
-    return run.finish(attempts=repeat)
+    return run.finish(attempts=declared_attempts(repeat))
 
 
 def _add(
     run: RunBuilder, rows: Iterable[tuple[int | None, Any]], path: str, gate: Gate, ids: Ids
 ) -> None:
-    verdicts = Verdicts(gate)
+    verdicts, attempts, metrics = Verdicts(gate), _Attempts(), set[str]()
     for line, row in rows:
         with placed(path, line):
             test = mapping(mapping(row, "a result").get("testCase"), "a result's testCase")
             if not run.keeps(row, _systems(row)):
                 continue
             run.record(test.get("metadata"))
-            # Older versions have no repeatIndex, and give each repeat a testIdx of its own.
-            attempt = str(row.get("repeatIndex", row.get("testIdx")))
-            scenario = _scenario(row, test, gate, ids)
-            run.results.append(Result(scenario, attempt, _outcome(row, gate, verdicts), line))
+            run.numbers_attempts |= "repeatIndex" in row
+            metrics.update(filter(None, map(_metric, _assertions(row))))
+            scenario, variant = _scenario(row, test, gate, ids), _variant(test)
+            outcome, cause = _judged(row, test, gate, verdicts)
+            attempt = attempts.number(scenario, variant, row)
+            repeat = declared_attempts(get(test, "options.repeat"))
+            run.results.append(
+                Result(scenario, attempt, outcome, line, _echo(row, test), variant, repeat, cause)
+            )
+    check_scorers(gate.scorers, metrics)
+
+
+class _Attempts:
+    """Numbers the repeats of each test. Their `testIdx` differs between a run and its top-up."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[str, str], dict[str, int]] = {}
+
+    def number(self, scenario: str, variant: str, row: Fields) -> str:
+        seen = self._seen.setdefault((scenario, variant), {})
+        return str(seen.setdefault(f"{row.get('testIdx')} {row.get('repeatIndex')}", len(seen) + 1))
+
+
+def _variant(test: Fields) -> str:
+    """Several tests, or one whose `vars` hold a list, may judge one scenario."""
+    return hashing.pin(hashing.canon([test.get("vars"), test.get("assert")]))
+
+
+def _echo(row: Fields, test: Fields) -> Echo:
+    variables, metadata = _fields(test.get("vars")), _fields(test.get("metadata"))
+    inputs = list(chat.texts("prompt.raw", get(row, "prompt.raw")))
+    for name, value in variables.items():
+        if name not in (*_TARGETS, "scenario_hash"):
+            inputs += chat.texts(name, value)
+    pin = metadata.get("scenario_hash") or variables.get("scenario_hash")
+    return Echo(inputs, _target(test, variables), pin)
+
+
+def _target(test: Fields, variables: Fields) -> Any:
+    for name in _TARGETS:
+        if name in variables:
+            return variables[name]
+    values = [one.get("value") for one in _each(test.get("assert")) if one.get("type") == "equals"]
+    if len(values) != 1 or "{{" in str(values[0]):
+        return None
+    return values[0]
 
 
 def _systems(row: Fields) -> dict[str, list[Any]]:
@@ -77,29 +122,85 @@ def _scenario(row: Fields, test: Fields, gate: Gate, ids: Ids) -> str:
     raise ids.absent()
 
 
-def _outcome(row: Fields, gate: Gate, verdicts: Verdicts) -> Outcome:
+def _judged(
+    row: Fields, test: Fields, gate: Gate, verdicts: Verdicts
+) -> tuple[Outcome, str | None]:
+    """The outcome, and its cause if it is no verdict."""
+    if cause := _other_answerer(row, test):
+        return "foreign", cause
     if row.get("failureReason") == _ERRORED:
-        return "error"
-    if gate.verdict:
-        return verdicts.outcome(get(row, gate.verdict))
+        return "error", None
     assertions = _assertions(row)
+    if gate.verdict:
+        outcome = verdicts.outcome(get(row, gate.verdict))
+        return (_grader_down(assertions) or outcome), None
     if gate.scorers:
-        return worst(_of_metric(assertions, metric) for metric in gate.scorers)
-    if row.get("success") and not assertions:
-        return "unscored"  # promptfoo passes a test that asserts nothing
-    return _passed(row.get("success"))
+        return worst(_of_metric(assertions, metric) for metric in gate.scorers), None
+    if row.get("success") and (cause := _cannot_fail(test, assertions)):
+        return "unscored", cause
+    return (_grader_down(assertions) or _passed(row.get("success"))), None
+
+
+def _other_answerer(row: Fields, test: Fields) -> str | None:
+    if test.get("providerOutput") not in (None, ""):
+        return "its test has a providerOutput"
+    if test.get("provider") and _provider(test["provider"]) != _provider(row.get("provider")):
+        return "its test has a provider of its own"
+    return None
+
+
+def _provider(provider: Any) -> tuple[Any, Any]:
+    """Its id and its label."""
+    if isinstance(provider, dict):
+        return provider.get("id"), provider.get("label") or None
+    return provider, None
+
+
+def _cannot_fail(test: Fields, assertions: list[Fields]) -> str | None:
+    threshold = test.get("threshold")
+    if not assertions:
+        return "its test has no assertions"
+    if isinstance(threshold, int | float) and threshold <= 0:
+        return "its test has a threshold of 0"
+    weights = [one.get("weight") for one in _each(test.get("assert"))]
+    if weights and all(weight == 0 for weight in weights):
+        return "each of its assertions has a weight of 0"
+    return None
 
 
 def _assertions(row: Fields) -> list[Fields]:
-    listed = get(row, "gradingResult.componentResults")
-    if not isinstance(listed, list):
-        return []
-    return [part for part in listed if isinstance(part, dict)]
+    """How each was graded. Those in an `assert-set` follow their set."""
+    return _each(get(row, "gradingResult.componentResults"))
+
+
+def _grader_down(assertions: list[Fields]) -> Outcome | None:
+    if not any(get(one, "metadata.graderError") for one in assertions):
+        return None
+    graded = [one for one in assertions if not get(one, "metadata.graderError")]
+    own = [one for one in graded if "componentResults" not in one]  # a set fails with its grader
+    return errored(worst(_passed(one.get("pass")) for one in own))
+
+
+def _metric(assertion: Fields) -> str | None:
+    metric = get(assertion, "assertion.metric") or get(assertion, "metadata.assertionSet.metric")
+    return metric and str(metric)
 
 
 def _of_metric(assertions: list[Fields], metric: str) -> Outcome:
-    own = [part for part in assertions if get(part, "assertion.metric") == metric]
-    return worst(_passed(part.get("pass")) for part in own)
+    own = [one for one in assertions if _metric(one) == metric]
+    inner = [part for one in own for part in _each(one.get("componentResults"))]
+    counted = [one for one in own if get(one, "assertion.weight") != 0]  # these always pass
+    return _grader_down([*own, *inner]) or worst(_passed(one.get("pass")) for one in counted)
+
+
+def _each(listed: Any) -> list[Fields]:
+    if not isinstance(listed, list):
+        return []
+    return [item for item in listed if isinstance(item, dict)]
+
+
+def _fields(value: Any) -> Fields:
+    return value if isinstance(value, dict) else {}
 
 
 def _passed(success: Any) -> Outcome:

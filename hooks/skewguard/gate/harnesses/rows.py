@@ -7,15 +7,18 @@ from skewguard.base import dotted
 from skewguard.base.errors import CannotCheck
 from skewguard.config import Gate
 from skewguard.formats import Trail
+from skewguard.gate import chat
 from skewguard.gate.bad_results import BadResult, mapping
 from skewguard.gate.meanings import Ids, Verdicts
 from skewguard.gate.results_files import ResultsFile
 from skewguard.gate.run_builder import MODEL_FIELDS, RECORDED, RunBuilder
-from skewguard.gate.runs import Outcome, Result, Run, worst
+from skewguard.gate.runs import Echo, Outcome, Result, Run, worst
 
 # Not `success`: in a red-teaming harness that is as likely the attack's.
 _VERDICTS = ("passed", "pass", "verdict", "judgement", "judgment", "result", "outcome", "status")
 _ATTEMPTS = ("attempt", "epoch", "repeat", "trial")
+_INPUTS = ("input", "prompt", "question", "instruction", "request", "turns", "messages")
+_TARGETS = ("target", "expected", "expectation")
 _NO_ERROR = ("", "false", "0", "none", "null", "{}", "[]")
 
 
@@ -36,6 +39,10 @@ def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
     else:
         rows.add_lines(_table(file, ids))
     return run.finish()
+
+
+def verdict_fields(row: dict[str, Any], gate: Gate, ids: Ids) -> list[str]:
+    return _Columns(tuple(row), gate, ids).written
 
 
 def _table(file: ResultsFile, ids: Ids) -> Iterator[tuple[int, dict[str, str]]]:
@@ -88,13 +95,14 @@ class Rows:
         scenario = self._ids.find(row, columns.id_fields)
         if scenario is None:
             raise self._ids.absent()
-        outcome = columns.outcome(row, self._verdicts)
-        self._run.results.append(Result(scenario, columns.attempt(row), outcome, line))
+        outcome, echo = columns.outcome(row, self._verdicts), columns.echo(row)
+        self._run.results.append(Result(scenario, columns.attempt(row), outcome, line, echo))
 
     def _columns_of(self, row: dict[str, Any]) -> "_Columns":
         names = tuple(row)
         if names not in self._columns:
             self._columns[names] = _Columns(names, self._gate, self._ids)
+            self._run.numbers_attempts |= self._columns[names].numbers_attempts
         return self._columns[names]
 
 
@@ -112,6 +120,10 @@ class _Columns:
         self.systems = self._present([*MODEL_FIELDS, "subject"])
         self.recorded = self._present(RECORDED)
         self._attempts = self._present(_ATTEMPTS)
+        self.numbers_attempts = bool(self._attempts)
+        self._inputs = self._present(_INPUTS)
+        self._targets = self._present(_TARGETS)
+        self._pin = self._by_folded.get("scenario_hash", "")
         self._error = self._by_folded.get("error")
         self._usual = self._present(_VERDICTS)
         self._chosen = [self._spelt(field) for field in (gate.verdict, *gate.scorers) if field]
@@ -128,6 +140,18 @@ class _Columns:
         if self._attempts and row[self._attempts[0]] not in (None, ""):
             return str(row[self._attempts[0]])
         return "1"
+
+    def echo(self, row: dict[str, Any]) -> Echo | None:
+        if not (self._inputs or self._targets or self._pin):
+            return None
+        inputs = [text for name in self._inputs for text in chat.texts(name, row[name])]
+        target = next((row[name] for name in self._targets), None)
+        return Echo(inputs, target, row.get(self._pin))
+
+    @property
+    def written(self) -> list[str]:
+        """The fields in which the harness says how a row did."""
+        return [*(self._chosen or self._usual[:1]), *filter(None, [self._error])]
 
     def outcome(self, row: dict[str, Any], verdicts: Verdicts) -> Outcome:
         if self._error and str(row[self._error] or "").strip().lower() not in _NO_ERROR:

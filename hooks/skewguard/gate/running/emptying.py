@@ -1,0 +1,95 @@
+"""Empties the old verdicts of a file that is corpus and results at once."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from skewguard import formats
+from skewguard.base import dotted
+from skewguard.base.errors import CannotCheck
+from skewguard.config import Gate, Shape
+from skewguard.formats import table_file
+from skewguard.gate.harnesses import rows
+from skewguard.gate.meanings import Ids
+from skewguard.lockstep import scenarios
+from skewguard.lockstep.scenarios import Record, ScenarioFile
+from skewguard.lockstep.suite_state import SuiteState
+
+
+def without_verdicts(state: SuiteState, path: str, kept: Collection[str]) -> bytes | None:
+    """The file with verdicts for the scenarios in `kept` alone. None if it has no others."""
+    data, shape = state.snapshot.read(path), state.suite.shape
+    file = ScenarioFile(data, path, shape)
+    records = list(file.records())
+    fields = _verdict_fields(state, records, path)
+    old = {
+        position
+        for position, (id_, record, _) in enumerate(records)
+        if id_ not in kept and any(dotted.get(record, field) not in (None, "") for field in fields)
+    }
+    if not old:
+        return None
+    if file.contents.documents:
+        emptied = _in_document(file.contents.documents[0].value, path, old, fields)
+    else:
+        emptied = _in_lines(data, path, shape, [records[position] for position in old], fields)
+    if _pins(emptied, path, shape) != _pins(data, path, shape):
+        raise CannotCheck("its old verdicts cannot be emptied safely; empty them by hand", path)
+    return emptied
+
+
+def _verdict_fields(state: SuiteState, records: list[Record], path: str) -> set[str]:
+    gate, shape = state.suite.gate or Gate(), state.suite.shape
+    ids = Ids(gate, shape, state.corpus)
+    unlike = {tuple(record): record for _, record, _ in records}.values()
+    fields = {field for record in unlike for field in rows.verdict_fields(record, gate, ids)}
+    for field in sorted(fields):
+        if not any(f"{field}.".startswith(f"{ignored}.") for ignored in shape.ignore):
+            problem = (
+                f"the harness writes {field!r} back into this file, which changes its scenarios"
+            )
+            raise CannotCheck(
+                f"{problem}; add it to corpus.ignore, then `skewguard sync --all`", path
+            )
+    return fields
+
+
+def _in_lines(data: bytes, path: str, shape: Shape, old: list[Record], fields: set[str]) -> bytes:
+    by_line = {line: record for _, record, line in old if line}
+    if formats.format_for(path, shape.format).name != "jsonl":
+        header = scenarios.table_header(shape.id)
+        return table_file.with_cells_emptied(data, path, header, by_line, fields)
+    lines = data.split(b"\n")
+    for line, record in by_line.items():
+        ending = b"\r" * lines[line - 1].endswith(b"\r")
+        lines[line - 1] = _json(_emptied(record, fields), indent=None) + ending
+    return b"\n".join(lines)
+
+
+def _in_document(top: Any, path: str, old: set[int], fields: set[str]) -> bytes:
+    listed = top.get("results") if isinstance(top, dict) else top
+    if not isinstance(listed, list) or max(old) >= len(listed):
+        raise CannotCheck("holds no list of results", path)
+    for position in old:
+        listed[position] = _emptied(listed[position], fields)
+    if formats.format_of(path) != "yaml":
+        return _json(top, indent=2) + b"\n"
+    import yaml
+
+    return yaml.safe_dump(top, allow_unicode=True, sort_keys=False).encode()
+
+
+def _emptied(record: dict[str, Any], fields: set[str]) -> dict[str, Any]:
+    for field in fields:
+        if keys := dotted.find(record, field):
+            record = dotted.replaced(record, keys, None)
+    return record
+
+
+def _json(value: Any, indent: int | None) -> bytes:
+    return json.dumps(value, ensure_ascii=False, indent=indent).encode(errors="backslashreplace")
+
+
+def _pins(data: bytes, path: str, shape: Shape) -> object:
+    parsed, rest = scenarios.parse(data, path, shape, keep_canonical=False)
+    return [(id_, pin) for id_, pin, *_ in parsed], rest

@@ -1,0 +1,50 @@
+"""File locks, which the system releases however their holder ends."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _lock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+else:
+    import fcntl
+
+    def _lock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def take(path: str) -> int | None:
+    """The descriptor that holds the lock until it is closed, or None if another process has it."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        _lock(descriptor)
+    except (BlockingIOError, PermissionError):
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def is_held(path: str) -> bool:
+    if not os.path.exists(path):
+        return False
+    descriptor = take(path)
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is None
+
+
+@contextmanager
+def held(path: str) -> Iterator[None]:
+    """Waits its turn."""
+    while (descriptor := take(path)) is None:
+        time.sleep(0.02)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
