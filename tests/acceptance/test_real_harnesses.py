@@ -65,7 +65,7 @@ def test_eval_set_resumes_only_current_samples_and_its_tools_keep_working(inspec
     assert repo.json("gate").verdict["not_passed"] == [{"scenario": "fs-001", "outcome": "fail"}]
     read_all = "from inspect_ai.log import *\n"
     read_all += "print([read_eval_log(log).status for log in list_eval_logs('results')])"
-    assert repo.run(sys.executable, "-c", read_all).stdout == "['success', 'error']\n"
+    assert repo.run(sys.executable, "-c", read_all).stdout == "['success']\n"
     repo.run("inspect", "view", "bundle", "--log-dir", "results", "--output-dir", "site")
 
 
