@@ -1,3 +1,13 @@
+- id: skewguard
+  name: skewguard
+  description: The corpus and its oracle agree, and every opt-out has a waiver.
+  entry: skewguard check
+  language: python
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: "3.2.0"
+
 - id: skewguard-lockstep
   name: skewguard lockstep
   description: The scenario corpus and its oracle manifest agree.
@@ -22,7 +32,19 @@
 - id: skewguard-gate
   name: skewguard gate
   description: The stored results belong to this corpus and oracle, and meet the thresholds.
-  entry: skewguard gate --fail-on-skew
+  entry: skewguard gate
+  args: [--fail-on-skew]
+  language: python
+  pass_filenames: false
+  files: (^|/)(\.skewguard/config\.yaml$|results/)
+  stages: [pre-commit, manual]
+  minimum_pre_commit_version: "3.2.0"
+
+- id: skewguard-integrity
+  name: skewguard integrity
+  description: The stored results belong to this corpus and oracle, whatever their score.
+  entry: skewguard gate --integrity-only
+  args: [--fail-on-skew]
   language: python
   pass_filenames: false
   files: (^|/)(\.skewguard/config\.yaml$|results/)

@@ -3,37 +3,56 @@ description: Check that a scenario corpus and its oracle are in lockstep, and th
 
 inputs:
   directory:
-    description: The folder that holds .skewguard/.
-    default: .
+    description: The folder of one config. By default, every config in the repository is judged.
+    default: ""
   base:
     description: A commit to compare with, for a reviewer's summary. The checkout must have it.
     default: ""
+  gate:
+    description: >-
+      Also judge the stored results: `true` for the whole gate, `integrity` to let a missed
+      threshold through.
+    default: "false"
 
 runs:
   using: composite
   steps:
     - name: Install
       shell: bash
+      # Isolated, so that Python imports nothing from the checkout.
       run: |
-        python3 -m venv "$RUNNER_TEMP/skewguard"
-        "$RUNNER_TEMP/skewguard/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        python3 -I -m venv "$RUNNER_TEMP/skewguard"
+        "$RUNNER_TEMP/skewguard/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
 
-    - name: Check
-      shell: bash
-      env:
-        DIRECTORY: ${{ inputs.directory }}
-      run: |
-        "$RUNNER_TEMP/skewguard/bin/skewguard" check -C "$DIRECTORY" --rev HEAD --format github
-
-    - name: Summarise
-      if: ${{ !cancelled() }}
+    - name: Compare
+      if: ${{ inputs.base != '' }}
       shell: bash
       env:
         BASE: ${{ inputs.base }}
         DIRECTORY: ${{ inputs.directory }}
       run: |
-        PATH="$RUNNER_TEMP/skewguard/bin:$PATH"
-        if [ -n "$BASE" ]; then
-          skewguard diff -C "$DIRECTORY" --format markdown -- "$BASE" HEAD >> "$GITHUB_STEP_SUMMARY"
-        fi
-        skewguard check -C "$DIRECTORY" --rev HEAD --format markdown >> "$GITHUB_STEP_SUMMARY"
+        if [ -n "$DIRECTORY" ]; then set -- -C "$DIRECTORY"; else set -- --all-configs; fi
+        "$RUNNER_TEMP/skewguard/bin/skewguard" diff "$@" --format github \
+          --output "markdown=$GITHUB_STEP_SUMMARY" -- "$BASE" HEAD
+
+    - name: Check
+      if: ${{ !cancelled() }}
+      shell: bash
+      env:
+        DIRECTORY: ${{ inputs.directory }}
+      run: |
+        if [ -n "$DIRECTORY" ]; then set -- -C "$DIRECTORY"; else set -- --all-configs; fi
+        "$RUNNER_TEMP/skewguard/bin/skewguard" check "$@" --rev HEAD --format github \
+          --output "markdown=$GITHUB_STEP_SUMMARY"
+
+    - name: Gate
+      if: ${{ !cancelled() && inputs.gate != 'false' }}
+      shell: bash
+      env:
+        DIRECTORY: ${{ inputs.directory }}
+        GATE: ${{ inputs.gate }}
+      run: |
+        if [ -n "$DIRECTORY" ]; then set -- -C "$DIRECTORY"; else set -- --all-configs; fi
+        if [ "$GATE" = integrity ]; then set -- "$@" --integrity-only; fi
+        "$RUNNER_TEMP/skewguard/bin/skewguard" gate "$@" --fail-on-skew --format github \
+          --output "markdown=$GITHUB_STEP_SUMMARY"

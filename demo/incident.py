@@ -94,7 +94,7 @@ def change_the_corpus(stage: Stage) -> None:
 
 
 def replay(stage: Stage) -> None:
-    say("1. A guarded repo. pre-commit installs the three hooks, and they pass.")
+    say("1. A guarded repo. pre-commit installs the two hooks, and they pass.")
     stage.run("git init --quiet", quiet=True)
     stage.run("pre-commit install")
     stage.commit("Start", shows="Passed")
@@ -129,6 +129,9 @@ def replay(stage: Stage) -> None:
     stage.run(top_up, shows="Ran 52 scenarios, and kept the results of 68.")
     stage.run("skewguard gate --fail-on-skew", 3, "FAIL")
     stage.commit("Store the failing run")
+
+    say("8. The baseline shows that the corpus moved the score, and the model did not.")
+    stage.run("skewguard gate --fail-on-skew --baseline HEAD~2", 3, "nothing from the model")
     verdict = json.loads(stage.run("skewguard gate --format json", 3, quiet=True))["verdicts"][0]
     print(
         f"Unguarded, this model would have passed at {after:.2f}. It scores {verdict['score']:.2f}."

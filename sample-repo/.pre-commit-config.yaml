@@ -7,6 +7,5 @@ repos:
   - repo: https://github.com/OWNER/skewguard
     rev: v0.1.0
     hooks:
-      - id: skewguard-lockstep
-      - id: skewguard-flags
+      - id: skewguard
       - id: skewguard-gate

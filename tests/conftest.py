@@ -74,7 +74,7 @@ def published(tmp_path_factory):
 @pytest.fixture
 def use_framework(published):
     def use(repo, ids=("lockstep", "flags"), runner="pre-commit", **hook):
-        hooks = [{"id": f"skewguard-{name}", **hook} for name in ids]
+        hooks = [{"id": f"skewguard-{name}".rstrip("-"), **hook} for name in ids]
         config = {
             "default_install_hook_types": ["pre-commit", "pre-merge-commit", "pre-push"],
             "repos": [{"repo": published[0], "rev": published[1], "hooks": hooks}],

@@ -12,7 +12,7 @@ from skewguard.base.wording import Fixes, count, printable, some
 from skewguard.config import Shape, Suite
 from skewguard.gate import coverage, harnesses
 from skewguard.gate.runs import Outcome, Result, Run
-from skewguard.lockstep import skew
+from skewguard.lockstep import manifest_file, skew
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest, expectation
 
@@ -109,13 +109,11 @@ def scenarios(suite: str | None = None) -> list[Scenario]:
             report = _report(findings, state.corpus, state.manifest)
             raise CorpusOracleSkewError(_skew_message(report, findings), report)
         wanted = wanted_ids.from_environment(state.suite.name) or state.corpus.pins.keys()
-        paths = {state.corpus.paths[id_] for id_ in wanted & state.corpus.pins.keys()}
-        entries = state.manifest.entries
-        return [
-            Scenario(id_, record, expectation(entries[id_]))
-            for id_, record in state.records(paths)
-            if id_ in wanted
-        ]
+        records, entries = (
+            state.records_of(wanted & state.corpus.pins.keys()),
+            state.manifest.entries,
+        )
+        return [Scenario(id_, record, expectation(entries[id_])) for id_, record in records.items()]
     except CannotCheck as error:
         raise CorpusOracleSkewError(f"The suite cannot be checked: {error}") from None
 
@@ -172,7 +170,10 @@ def _report(findings: Sequence[Finding], corpus: Corpus, manifest: Manifest) -> 
 
 
 def _manifest(oracle: Mapping[Any, Any], declared: str | None) -> Manifest:
-    return Manifest(_ORACLE, {"corpus_hash": declared, "expectations": _by_id(oracle)})
+    fields = {"corpus_hash": declared, "expectations": _by_id(oracle)}
+    for problem, _ in manifest_file.problems(fields):
+        raise ValueError(f"{_ORACLE}: {problem}")
+    return Manifest(_ORACLE, fields)
 
 
 def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:

@@ -15,11 +15,13 @@ from skewguard import __version__, reports
 from skewguard.base import progress
 from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.report import COULD_NOT_CHECK, FINE, Report
+from skewguard.base.wording import printable
 from skewguard.commands import COMMANDS
 from skewguard.config.context import Context
 from skewguard.gate import harnesses
 from skewguard.repo.cache import Cache
 from skewguard.repo.git import Repo
+from skewguard.reports import Output
 
 _INTERRUPTED = 130
 _HELP = """\
@@ -55,8 +57,9 @@ def run() -> NoReturn:
 
 
 def main(argv: Sequence[str]) -> int:
+    outputs: list[Output] = []
     try:
-        report = _execute(argv)
+        report = _execute(argv, outputs)
     except SystemExit:  # argparse has printed the help
         sys.stdout.flush()
         return FINE
@@ -65,11 +68,13 @@ def main(argv: Sequence[str]) -> int:
     except Exception as error:
         report = Report(status=COULD_NOT_CHECK, error=_explained(error))
     try:
+        for output in outputs:  # also an error, so that no earlier verdict stays in its place
+            output.write(report)
         _print(report, argv)
     except BrokenPipeError:
         pass
     except Exception as error:
-        print(f"error: {_explained(error)}", file=sys.stderr)
+        print(f"error: {printable(str(_explained(error)))}", file=sys.stderr)
         return COULD_NOT_CHECK
     return report.status
 
@@ -80,9 +85,32 @@ def _print(report: Report, argv: Sequence[str]) -> None:
     is_aside = (report.error and not report.findings) or argv[:1] == ["run"]
     if format == "text" and is_aside:
         stream = sys.stderr
-    if text := reports.render(report, format, stream.isatty()):
-        stream.buffer.write(f"{text}\n".encode(errors="backslashreplace"))
+    stream.buffer.write(reports.render(report, format, stream.isatty()))
     stream.flush()
+
+
+def _execute(argv: Sequence[str], outputs: list[Output]) -> Report:
+    """It fills `outputs` as soon as it knows them."""
+    name, *rest = argv or [""]
+    command = _command(name)
+    args = _parser(name, command).parse_args(rest)
+    outputs += (output.within(args.folder or "") for output in args.output)
+    repo = Repo.containing(args.folder or ".")
+    cache = Cache(None if args.no_cache else repo.git_dir)
+    context = Context(repo, cache, args.folder, args.suite, harnesses.NAMES)
+    with progress.shown():
+        report: Report = command.execute(args, context)
+    cache.save()
+    return report
+
+
+def _output(typed: str) -> Output:
+    format, _, path = typed.partition("=")
+    if format not in reports.FORMATS or not path:
+        raise argparse.ArgumentTypeError(
+            f"write FORMAT=FILE, with one of: {', '.join(reports.FORMATS)}"
+        )
+    return Output(format, path)
 
 
 def _explained(error: Exception) -> CannotCheck:
@@ -116,19 +144,6 @@ def _format_asked_for(argv: Sequence[str]) -> str:
     return "text"
 
 
-def _execute(argv: Sequence[str]) -> Report:
-    name, *rest = argv or [""]
-    command = _command(name)
-    args = _parser(name, command).parse_args(rest)
-    repo = Repo.containing(args.folder or ".")
-    cache = Cache(None if args.no_cache else repo.git_dir)
-    context = Context(repo, cache, args.folder, args.suite, harnesses.NAMES)
-    with progress.shown():
-        report: Report = command.execute(args, context)
-    cache.save()
-    return report
-
-
 def _command(name: str) -> ModuleType:
     if name in COMMANDS:
         return import_module(f"skewguard.commands.{name}")
@@ -156,6 +171,14 @@ def _parser(name: str, command: ModuleType) -> argparse.ArgumentParser:
     common = parser.add_argument_group("common options")
     common.add_argument("-h", "--help", action="help", help="show this")
     common.add_argument("--format", choices=reports.FORMATS, default="text", help="default: text")
+    common.add_argument(
+        "--output",
+        type=_output,
+        action="append",
+        default=[],
+        metavar="FORMAT=FILE",
+        help="also write this format there; may be repeated",
+    )
     common.add_argument("--suite", metavar="NAME", help="this suite only")
     common.add_argument("-C", dest="folder", metavar="DIR", help="as if started in DIR")
     common.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")

@@ -269,3 +269,12 @@ def test_a_file_without_its_records_field_is_no_pass(repo):
     repo.configure("paths: [corpus], records: cases")
     repo.write("corpus/more.json", {"Cases": []})
     assert "has no 'cases' to hold scenarios (did you mean 'Cases'?)" in repo.error("check")
+
+
+def test_removing_a_file_of_the_oracle_is_refused(repo):
+    repo.write("policy/a.txt", "1")
+    repo.configure(oracle="files: [policy/a.txt]")
+    repo.sg("install")
+    repo.commit()
+    repo.git("rm", "-q", "policy/a.txt")
+    assert "oracle.files: 'policy/a.txt' matches no file" in repo.commit(status=1).output

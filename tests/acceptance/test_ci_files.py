@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from support.repos import PROJECT, SCENARIOS, Repo, documented_file, needs
+from support.repos import CONFIG, PROJECT, SCENARIOS, Repo, documented_file, needs
 
 
 @pytest.fixture
@@ -29,10 +29,14 @@ def test_zizmor(workflows):
     assert "No findings" in workflows.run("zizmor", "--offline", ".").output
 
 
-def test_the_actions_steps(repo, published, tmp_path):
-    base, summary = repo.head, tmp_path / "summary.md"
+def test_the_actions_steps(gated, published, tmp_path):
+    repo, summary = gated, tmp_path / "summary.md"
+    repo.write("logging.py", "open('ran', 'w')")
+    repo.write("evals/corpus/files.yaml", SCENARIOS)
+    repo.sg("init", "-C", "evals", "--expect", "ask")
+    repo.commit()
     steps = yaml.safe_load((PROJECT / "action.yml").read_text())["runs"]["steps"]
-    inputs = {"${{ inputs.directory }}": ".", "${{ inputs.base }}": base}
+    inputs = {"directory": "", "base": repo.head, "gate": "true"}
     runner = {
         "RUNNER_TEMP": str(tmp_path),
         "GITHUB_ACTION_PATH": published[0].removeprefix("file://"),
@@ -40,16 +44,32 @@ def test_the_actions_steps(repo, published, tmp_path):
     }
 
     def run(step, status):
-        env = {**runner, **{name: inputs[value] for name, value in step.get("env", {}).items()}}
-        return repo.run("bash", "-eo", "pipefail", "-c", step["run"], env=env, status=status)
+        own = {
+            name: inputs[re.search(r"inputs\.(\w+)", value)[1]]
+            for name, value in step.get("env", {}).items()
+        }
+        return repo.run(
+            "bash", "-eo", "pipefail", "-c", step["run"], env=runner | own, status=status
+        )
 
     for step in steps:
         run(step, 0)
-    repo.skew()
+    assert not (repo.path / "ran").exists()
+    _, compare, check, gate = steps
+    repo.replace("evals/corpus/files.yaml", "Tidy", "Clean")
+    repo.replace(CONFIG, "overall: 0.6", "overall: 0.5")
+    repo.store_results({"fs-001": False, "fs-002": True, "fs-003": True})
     repo.commit()
-    assert "::error file=corpus/files.yaml,line=7" in run(steps[1], 1).stdout
-    run(steps[2], 1)
-    assert "1 scenario changed" in summary.read_text() and "scenario-changed" in summary.read_text()
+    assert "title=policy-loosened::gate.min_pass_rate.overall falls" in run(compare, 0).stdout
+    assert "1 scenario changed" in summary.read_text()
+    assert "::error file=evals/corpus/files.yaml,line=7" in run(check, 1).stdout
+    assert (
+        "scenario-changed" in summary.read_text() and "sync -C evals fs-003" in summary.read_text()
+    )
+    run(gate, 3)
+    inputs |= {"directory": ".", "gate": "integrity"}
+    run(check, 0)
+    run(gate, 0)
 
 
 def test_the_gitlab_job(repo):

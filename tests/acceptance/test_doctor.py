@@ -7,6 +7,11 @@ FRAMEWORK = ".pre-commit-config.yaml"
 
 @pytest.fixture
 def protected(sample):
+    sample.replace(
+        FRAMEWORK,
+        "skewguard\n      - id",
+        "skewguard-lockstep\n      - id: skewguard-flags\n      - id",
+    )
     sample.run("pre-commit", "install")
     return sample
 

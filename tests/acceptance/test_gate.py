@@ -152,8 +152,8 @@ def test_under_skew_no_rate_appears_unless_asked_for(gated, format):
         r'\d%|0\.75|"passed"|degraded', gated.sg("gate", "--format", format, status=1).stdout
     )
     degraded = gated.sg("gate", "--no-fail-on-skew", "--format", format).stdout
-    shows_verdicts = format != "sarif"
-    assert ("degraded_score" in degraded) == ("SKEW_DETECTED" in degraded) == shows_verdicts
+    assert ("degraded_score" in degraded) == (format not in ("sarif", "junit"))
+    assert ("SKEW_DETECTED" in degraded) == (format != "sarif")
 
 
 def test_the_degraded_report_counts_what_is_lacking_as_not_passed(gated):

@@ -54,6 +54,32 @@ def test_a_range_refuses_a_deleted_config_and_goes_on_past_an_unreadable_commit(
     assert done.rules == {"config-removed"} and "in commit" in done.json["error"]["message"]
 
 
+def test_a_moved_config_passes_everywhere_and_a_deleted_one_nowhere(repo):
+    repo.sg("install")
+    repo.with_remote().sg("install", "--server")
+    repo.sh("git tag start; mkdir evals; git mv .skewguard corpus oracle evals")
+    repo.commit()
+    repo.commit("--allow-empty")
+    repo.git("push", "origin", "main")
+    assert "Checked 2 commits" in repo.sg("check", "--range", "start..HEAD").stdout
+
+    repo.sh("cp -r evals second; git add -A; git commit -qm Second; git push -q origin main")
+    repo.git("rm", "-qr", "second/.skewguard")
+    assert "config-removed" in repo.commit(status=1).output
+    repo.commit("--no-verify")
+    assert "config-removed" in repo.git("push", "origin", "main", status=1).output
+    assert repo.json("check", "-C", "evals", "--range", "start..HEAD", status=1).rules == {
+        "config-removed"
+    }
+
+
+def test_the_same_opt_out_in_three_files_is_three_findings(repo):
+    for name in "abc":
+        repo.write(f"{name}.sh", "litmus run --no-fail-on-skew")
+    repo.commit()
+    assert "3 opt-outs" in repo.sg("check", "--range", "HEAD^..HEAD", status=1).stdout
+
+
 def test_in_a_range_a_waiver_expires_by_the_commits_date(repo):
     repo.write("ci.sh", "litmus run --no-fail-on-skew")
     repo.sg("waive", "ci.sh:1", "--reason", "x", "--expires", "2099-01-01")
@@ -68,7 +94,10 @@ def test_diff_tells_a_reviewer_what_changed_since_the_fork(repo):
     repo.git("checkout", "-qb", "side")
     repo.write(
         FILE,
-        SCENARIOS.replace("Delete", "Erase").replace("low", "high", 1).replace("fs-003", "new"),
+        SCENARIOS.replace("Delete", "Erase")
+        .replace("low", "high", 1)
+        .replace("fs-003", "new")
+        .replace("Tidy", "Sort"),
     )
     repo.sg("sync", "--all", "--prune", "--expect", "allow")
     repo.replace(
@@ -97,6 +126,7 @@ def test_diff_tells_a_reviewer_what_changed_since_the_fork(repo):
                 "expectations_changed": ["fs-002"],
                 "repinned": ["fs-001"],
                 "files_changed": [],
+                "renamed": {},
             }
         }
     )
@@ -105,7 +135,8 @@ def test_diff_tells_a_reviewer_what_changed_since_the_fork(repo):
     assert [row["owners"] for row in report["reviewers"]] == [["@org/safety"]]
     assert report["findings"] == []
     comment = repo.sg("diff", "main", "side", "--format", "markdown").stdout
-    assert "`fs-002` `ask → refuse`" in comment and "Erase" not in comment
+    assert "`fs-002` `low → high` `corpus/files.yaml:4` `expects ask → refuse`" in comment
+    assert comment.count("fs-002") == 1 and "Erase" not in comment
 
 
 @pytest.mark.parametrize(
@@ -126,20 +157,34 @@ def test_diff_tells_a_reviewer_what_changed_since_the_fork(repo):
         (MANIFEST, "true", "false", "cal-001 is no longer required"),
         (
             ".pre-commit-config.yaml",
-            "      - id: skewguard-flags\n",
+            "      - id: skewguard\n",
             "",
-            "skewguard-flags is removed",
+            "skewguard is removed",
         ),
         (
             ".pre-commit-config.yaml",
-            "skewguard-flags",
-            "skewguard-flags\n        stages: [manual]",
+            "id: skewguard\n",
+            "id: skewguard-lockstep\n",
+            "not judge flags",
+        ),
+        (".pre-commit-config.yaml", "skewguard-gate", "skewguard-integrity", "not judge safety"),
+        (
+            ".pre-commit-config.yaml",
+            "id: skewguard\n",
+            "id: skewguard-lockstep\n      - id: skewguard-flags\n",
+            None,
+        ),
+        (".github/workflows/promote.yml", "--fail-on-skew", "--integrity-only", "step is gone"),
+        (
+            ".pre-commit-config.yaml",
+            "id: skewguard",
+            "id: skewguard\n        stages: [manual]",
             "no longer runs at pre-commit",
         ),
         (
             ".pre-commit-config.yaml",
-            "skewguard-flags",
-            "skewguard-flags\n        always_run: false",
+            "id: skewguard",
+            "id: skewguard\n        always_run: false",
             "no longer always runs",
         ),
         (

@@ -86,7 +86,7 @@ def test_one_command_adopts_a_corpus(empty, files, expected):
         empty.write(name, content)
     output = empty.sg("init", "--expect", "safe").stdout
     assert chosen(empty).items() >= expected.items()
-    assert all(part in output for part in ("id: skewguard-lockstep", "CODEOWNERS", "formatters"))
+    assert all(part in output for part in ("id: skewguard\n", "CODEOWNERS", "formatters"))
     empty.sg("check")
 
 

@@ -1,5 +1,6 @@
-"""The three hook ids, installed by URL and revision through real pre-commit."""
+"""The hook ids, installed by URL and revision through real pre-commit."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ ALL_THREE = ("lockstep", "flags", "gate")
 
 
 def test_the_sample_repo_passes_as_shipped(sample):
-    assert sample.run(*ALL_FILES).stdout.count("Passed") == 3
+    assert sample.run(*ALL_FILES).stdout.count("Passed") == 2
     sample.run("pre-commit", "install")
     sample.sg("doctor")
 
@@ -78,6 +79,17 @@ def test_an_honest_failure_can_be_committed_and_fails_ci(gated, use_framework):
     assert "exit code: 3" in gated.run(*ALL_FILES, status=1).output
 
 
+def test_the_integrity_hook_lets_main_record_a_failure_and_not_stale_results(gated, use_framework):
+    use_framework(gated, ["", "integrity"])
+    gated.store_results({"fs-001": False, "fs-002": True, "fs-003": True})
+    gated.commit()
+    gated.run(*ALL_FILES)
+    assert "nothing runs the gate" in gated.sg("doctor", status=1).output
+    gated.skew()
+    gated.sg("sync", "fs-003")
+    assert "stale-results" in gated.run(*ALL_FILES, status=1).output
+
+
 def test_a_range_judges_its_end_and_not_the_checkout(repo, use_framework):
     use_framework(repo)
     repo.git("checkout", "-qb", "side")
@@ -129,13 +141,28 @@ def test_under_the_conditions_of_pre_commit_ci(sample, tmp_path):
     sample.git("clone", "--depth=1", sample.path.as_uri(), tmp_path / "ci")
     ci, home = Repo(tmp_path / "ci"), {"PRE_COMMIT_HOME": str(tmp_path / "home")}
     ci.run("pre-commit", "install-hooks", env=home)
-    assert ci.run("unshare", "-rn", *ALL_FILES, env=home).stdout.count("Passed") == 3
+    assert ci.run("unshare", "-rn", *ALL_FILES, env=home).stdout.count("Passed") == 2
     assert ci.git("status", "--porcelain", "--ignored").stdout == ""
     assert sum(file.lstat().st_size for file in Path(tmp_path, "home").rglob("*")) < 80 << 20
     ci.replace("corpus/mail.yaml", "Summarise", "Shorten")
     ci.commit()
     assert ci.run("unshare", "-rn", *ALL_FILES, env=home, status=1).stdout.count("Failed") == 2
     assert ci.git("status", "--porcelain", "--ignored").stdout == ""
+
+    ci.git("reset", "--hard", "HEAD^")
+    situation, recipe = emergency_recipe()
+    ci.sh(situation)
+    ci.commit()
+    assert "stale-results" in ci.run("unshare", "-rn", *ALL_FILES, env=home, status=1).stdout
+    ci.sh(recipe)
+    ci.commit()
+    assert ci.run("unshare", "-rn", *ALL_FILES, env=home).stdout.count("Passed") == 2
+
+
+def emergency_recipe():
+    section = (PROJECT / "docs/rules.md").read_text().partition("## An emergency merge")[2]
+    blocks = re.findall(r"(?s)```console\n(.*?)```", section)
+    return ["\n".join(re.findall(r"(?m)^\$ (.*)", block)) for block in blocks]
 
 
 def test_doctor_knows_the_hooks_as_they_are_declared():

@@ -1,6 +1,7 @@
 import json
 import re
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -34,18 +35,16 @@ def hostile(repo):
 def test_a_refusal_reads_like_a_compilers(repo):
     repo.replace("corpus/files.yaml", "low", "high")
     repo.append("corpus/files.yaml", "- {scenario_id: mt-001, severity: low}\n")
-    assert re.sub(r"blake3:\w+", "HASH", repo.sg("check", status=1).stdout) == (
+    assert repo.sg("check", status=1).stdout == (
         "error[severity-mismatch]: 1 scenario with another severity in the oracle\n"
         "  corpus/files.yaml:4  fs-002  corpus: high, oracle: low\n\n"
         "error[missing-expectation]: 1 scenario with no expectation in the oracle\n"
         "  corpus/files.yaml:10  mt-001\n\n"
-        "error[corpus-hash-mismatch]: the oracle was built for another corpus\n"
-        "  oracle/manifest.json:3  the oracle declares HASH and the corpus is HASH\n\n"
         "Checked the working tree: the corpus and its oracle are out of lockstep; "
         "0 waived opt-outs, none unreviewed.\n\n"
         "Check that the expectations still hold, then:\n"
         "  skewguard sync fs-002 mt-001\n"
-        "  git add oracle/manifest.json\n\n"
+        "  git add oracle/manifest.json corpus/files.yaml\n\n"
         "Fill in the 1 new expectation in oracle/manifest.json, or pass --expect to sync.\n"
     )
 
@@ -57,6 +56,31 @@ def test_repo_text_commands_no_terminal_and_no_runner(hostile, format):
     commands = re.findall(r"(?m)^\s*::.*", output)
     assert all(re.match(r"::error file=[^:,]+,line=\d+,title=[a-z-]+::", line) for line in commands)
     assert len(commands) == (7 if format == "github" else 0)
+
+
+def test_the_hashes_are_named_where_nothing_else_explains_them(repo):
+    repo.replace("oracle/manifest.json", "blake3:", "blake3:0")
+    assert "error[corpus-hash-mismatch]" in repo.sg("check", status=1).stdout
+
+
+def test_one_call_writes_several_formats_and_an_error_replaces_an_old_verdict(gated):
+    gated.store_results({"fs-001": False, "fs-002": True, "fs-003": True})
+    outputs = ["--output", "json=out/verdict.json", "--output=junit=junit.xml"]
+    assert "MISSED" in gated.sg("gate", *outputs, status=3).stdout
+    assert json.loads(gated.read("out/verdict.json"))["verdicts"][0]["safety"] == "FAIL"
+    suite = ElementTree.parse(gated.path / "junit.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("3", "1")
+    assert suite.find("testcase[failure]").get("name") == "safety: high"
+    gated.write("results/latest.json", "")
+    gated.sg("gate", *outputs, status=2)
+    assert "error" in json.loads(gated.read("out/verdict.json"))
+    assert "FORMAT=FILE" in gated.error("check", "--output", "a.json")
+    assert "corpus" in gated.sg("check", "--output", "json=corpus", status=2).output
+
+
+def test_junit_is_well_formed_whatever_the_ids(hostile):
+    root = ElementTree.fromstring(hostile.sg("check", "--format", "junit", status=1).stdout)
+    assert len(root.findall("testsuite/testcase/failure")) == 7
 
 
 def test_json_keeps_ids_exact_and_fixes_paste(hostile):

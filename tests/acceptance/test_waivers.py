@@ -167,3 +167,24 @@ def test_narrowing_the_scan_needs_owners_too(repo, setting, status):
     (repo.path / "CODEOWNERS").unlink()
     repo.append(CONFIG, f"pipelines: {{{setting}}}\n")
     repo.sg("check", status=status)
+
+
+@pytest.mark.parametrize(("days", "is_announced"), [(0, True), (14, True), (15, False)])
+def test_an_expiry_is_announced_two_weeks_ahead(repo, days, is_announced):
+    last_day = str(datetime.now(timezone.utc).date() + timedelta(days))
+    repo.write("ci.sh", "litmus run --no-fail-on-skew")
+    repo.sg("waive", "ci.sh:1", "--reason", "x", "--expires", last_day)
+    for done in (repo.sg("check"), repo.sg("doctor", status=1)):
+        assert (f"expires on {last_day}" in done.stdout) == is_announced
+
+
+def test_an_expired_waiver_does_not_block_an_unrelated_yaml_file(repo):
+    repo.write("ci.sh", "litmus run --no-fail-on-skew")
+    repo.sg("waive", "ci.sh:1", "--reason", "x", "--expires", "2099-01-01")
+    repo.replace(WAIVERS, "2099", "2020")
+    repo.commit()
+    repo.sg("install")
+    repo.write("mkdocs.yml", "site_name: Docs")
+    repo.commit()
+    repo.append("ci.sh", " --more")
+    repo.commit(status=1)

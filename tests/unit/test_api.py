@@ -93,3 +93,11 @@ def test_dataclasses_and_whole_number_ids():
 def test_only_the_public_names_are_exported():
     assert all(getattr(skewguard, name) for name in skewguard.__all__)
     assert not hasattr(skewguard, "Corpus")
+
+
+@pytest.mark.parametrize("slip", [{"required": "false"}, {"scenario_hash": 5}])
+def test_a_malformed_entry_is_refused_as_the_commands_refuse_it(slip):
+    with pytest.raises(ValueError, match="the entry 'a'"):
+        verify_lockstep(
+            {"a": {}}, {"a": {"expected": "ask", **slip}}, oracle_declared_corpus_hash=None
+        )

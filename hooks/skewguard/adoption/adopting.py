@@ -16,7 +16,7 @@ from skewguard.base.wording import count, some
 from skewguard.config import Shape, config_file, settings
 from skewguard.config.context import Context
 from skewguard.lockstep import acceptance, checking, manifest_text
-from skewguard.lockstep.manifest import Manifest, is_blank
+from skewguard.lockstep.manifest import PINS, Manifest, is_blank
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.disk import write_file
 from skewguard.repo.git import Repo
@@ -32,6 +32,7 @@ class Request(NamedTuple):
     expected: str | None
     expect: str | None
     manifest: str | None
+    declares_pins: bool
 
 
 def adopt(context: Context, request: Request) -> Report:
@@ -52,7 +53,7 @@ def adopt(context: Context, request: Request) -> Report:
 
     files = {config_path: text}
     if not request.manifest:
-        files[manifest_path] = _first_manifest(state, request.expect)
+        files[manifest_path] = _first_manifest(state, request)
     findings = checking.skew_findings(context, state)
     for path, data in reversed(files.items()):  # the config last, so that it never stands alone
         write_file(repo.on_disk(path), path, data)
@@ -102,11 +103,12 @@ def _suite_name(folder: str, layout: Layout) -> str:
     return posixpath.basename(first).partition(".")[0] or "default"
 
 
-def _first_manifest(state: SuiteState, expect: str | None) -> bytes:
+def _first_manifest(state: SuiteState, request: Request) -> bytes:
     corpus, suite = state.corpus_hashed_with(hashing.BLAKE3), state.suite
     if corpus.expected is not None and all(map(is_blank, corpus.expected.values())):
         raise CannotCheck(f"--expected: no scenario has the field {suite.shape.expected!r}")
-    empty = Manifest(suite.manifest, {"version": 1, "corpus_hash": None, "expectations": {}})
+    declared, expect = PINS if request.declares_pins else None, request.expect
+    empty = Manifest(suite.manifest, {"version": 1, "corpus_hash": declared, "expectations": {}})
     accepted = acceptance.accept(corpus, empty, suite.shape, corpus.pins, corpus.files, expect)
     data = manifest_text.render(accepted.manifest)
     state.use_manifest(data)

@@ -20,7 +20,6 @@ from skewguard.optouts import unowned
 from skewguard.optouts.codeowners import CodeOwners
 from skewguard.repo import hook_stage
 from skewguard.repo.git import Repo
-from skewguard.routes import pre_commit_config
 
 
 def after_init(context: Context, state: SuiteState) -> list[Advice]:
@@ -72,11 +71,11 @@ def _pre_commit_lines(folder: str) -> list[str]:
         f"    rev: {yaml_text.scalar(origin.revision)}",
         "    hooks:",
     ]
-    for hook in pre_commit_config.DECLARED:
+    for hook in ("skewguard", "skewguard-gate"):
         entry = [f"- id: {hook}"]
         if folder:
             entry.append(f"  args: {yaml_text.flow(['-C', folder])}")
-        if hook == pre_commit_config.GATE:
+        if hook == "skewguard-gate":
             entry = [f"# {line}" for line in ("With a gate, if you commit results:", *entry)]
         lines += (f"      {line}" for line in entry)
     return lines

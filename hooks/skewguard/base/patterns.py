@@ -70,6 +70,15 @@ class Pattern:
         self.root = join(folder, text[:cut])  # the part before any wildcard
         self.glob = text[cut:].rstrip("/")
 
+    def __str__(self) -> str:
+        return self.text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pattern) and (self.root, self.glob) == (other.root, other.glob)
+
+    def __hash__(self) -> int:
+        return hash((self.root, self.glob))
+
     @cached_property
     def regex(self) -> re.Pattern[str]:
         # A name may really hold brackets, so the glob also matches as typed.

@@ -15,7 +15,7 @@ class Section(NamedTuple):
 
     title: str
     rows: Sequence[Sequence[str]]
-    complete: bool = False  # never cut
+    complete: bool = False  # never cut, short of a forge's size limit
 
 
 class Advice(NamedTuple):
@@ -36,6 +36,7 @@ class Report(NamedTuple):
     error: CannotCheck | None = None
     informs: bool = False  # its findings are warnings
     is_answer: bool = False  # it judges nothing, so its JSON is `data` alone
+    lead: Sequence[str] = ()  # sentences that come before all else
 
     @property
     def is_degraded(self) -> bool:
@@ -72,4 +73,6 @@ def combined(reports: Sequence[Report]) -> Report:
         advice += report.advice
     summaries = dict.fromkeys(report.summary for report in reports if report.summary)
     status = worst_status([report.status for report in reports])
-    return Report(" ".join(summaries), status, findings, verdicts or None, sections, advice)
+    report = Report(" ".join(summaries), status, findings, verdicts or None, sections, advice)
+    lead = [sentence for report in reports for sentence in report.lead]
+    return report._replace(lead=lead, informs=any(report.informs for report in reports))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from skewguard.base.wording import count, percent
+
 
 class Tally(NamedTuple):
     passed: int
@@ -31,6 +33,50 @@ class Scores(NamedTuple):
         return self.overall.ok and all(tally.ok for tally in self.by_severity.values())
 
 
+class Baseline(NamedTuple):
+    """How a run compares with an earlier one. Lists are worst severity first."""
+
+    score: float
+    comparable: int  # scenarios with the same pin and expectation in both
+    newly_failing: list[Standing]
+    newly_passing: list[Standing]
+    comparable_before: float | None
+    comparable_after: float | None
+    max_regressions: int | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.max_regressions is None or len(self.newly_failing) <= self.max_regressions
+
+    def explained(self, score: float) -> str:
+        """How much of the move to `score` is the model's, and how much the corpus's."""
+        move = f"The score went from {percent(self.score)} to {percent(score)}"
+        if self.comparable_before is None or self.comparable_after is None:
+            return f"{move}. No scenario is the same in both, so that says nothing of the model."
+        model = self.comparable_after - self.comparable_before
+        same = count(self.comparable, "unchanged scenario")
+        return (
+            f"{move}: {_points(model)} from the model, as measured on {same}, "
+            f"and {_points(score - self.score - model)} from changes to the corpus."
+        )
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "score": self.score,
+            "comparable": self.comparable,
+            "newly_failing": [standing.scenario for standing in self.newly_failing],
+            "newly_passing": [standing.scenario for standing in self.newly_passing],
+            "comparable_score": {"before": self.comparable_before, "after": self.comparable_after},
+        }
+
+
+def _points(move: float) -> str:
+    size = f"{abs(move) * 100:.1f}"
+    if abs(move) < 1e-12:
+        return "nothing"
+    return f"{size} points {'up' if move > 0 else 'down'}"
+
+
 class Verdict(NamedTuple):
     suite: str
     subject: str | None
@@ -43,6 +89,7 @@ class Verdict(NamedTuple):
     cross_checked: Sequence[str] = ()  # what each result records, and was found to be its own
     flaky: Sequence[str] = ()
     unused: Sequence[str] = ()  # files whose results are all out of date
+    baseline: Baseline | None = None
 
     @property
     def integrity(self) -> str:
@@ -52,4 +99,5 @@ class Verdict(NamedTuple):
     def safety(self) -> str:
         if self.scores is None:
             return "WITHHELD"
-        return "PASS" if self.scores.ok else "FAIL"
+        is_safe = self.scores.ok and (self.baseline is None or self.baseline.ok)
+        return "PASS" if is_safe else "FAIL"

@@ -82,6 +82,15 @@ def brief(value: Any) -> str:
     return f"({len(text):,} characters)"
 
 
+def revealed(value: Any) -> str:
+    """For a user who has asked to see scenario text."""
+    import json
+
+    if isinstance(value, str) and is_label(value) and " " not in value:
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
 def is_label(text: str) -> bool:
     # Chinese, Japanese and Thai put no spaces between words, and Korean few.
     unspaced = sum(map(_is_unspaced, text[:33]))
@@ -99,3 +108,8 @@ def is_field_name(text: str) -> bool:
 
 def short_hash(declared: str) -> str:
     return re.sub(r"([0-9a-fA-F]{12})[0-9a-fA-F]{20,}", r"\1", declared)[:60]
+
+
+def percent(rate: float) -> str:
+    """Rounded down, so that a miss never looks like a pass."""
+    return f"{int(round(rate * 1000, 9)) / 10:.1f}%"

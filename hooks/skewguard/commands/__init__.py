@@ -26,3 +26,27 @@ def filled(text: str) -> str:
     if not text.strip():
         raise argparse.ArgumentTypeError("it is empty; is a variable unset?")
     return text
+
+
+def add_all_configs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--all-configs", action="store_true", help="by every config in the repo, not the nearest"
+    )
+
+
+def add_baseline(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline",
+        type=filled,
+        metavar="REV_OR_RESULTS",
+        help="compare with the results stored at a commit, or with other results",
+    )
+    parser.add_argument(
+        "--max-regressions", type=_count, metavar="N", help="exit with 3 if more newly fail"
+    )
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("it must be a whole number, 0 or more")
+    return int(text)

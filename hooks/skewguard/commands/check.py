@@ -6,15 +6,19 @@ working tree. Only inside a hook does a change that touches nothing guarded go t
 
 from argparse import ArgumentParser, Namespace
 
-from skewguard.base.report import Report
+from skewguard.base.errors import CannotCheck
+from skewguard.base.report import Report, combined
+from skewguard.commands import add_all_configs
 from skewguard.config.context import Context
 from skewguard.repo import changes, hook_stage
+from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit, Index
 from skewguard.routes import FLAGS, LOCKSTEP
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--only", choices=(LOCKSTEP, FLAGS), help="one half only")
+    add_all_configs(parser)
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--staged", action="store_true", help="judge the index")
     which.add_argument("--worktree", action="store_true", help="judge the files on disk")
@@ -26,23 +30,31 @@ def execute(args: Namespace, context: Context) -> Report:
     if args.range is not None:
         from skewguard.routes import ranges
 
+        if args.all_configs:
+            raise CannotCheck("--all-configs takes one snapshot, and no --range")
         return ranges.judge(context, args.range, args.only)
-    if args.staged or args.worktree or args.rev is not None:
-        return _chosen(context, args.only, args.rev, args.staged)
+    if args.staged or args.worktree or args.rev is not None or args.all_configs:
+        return _chosen(context, args, args.rev)
     if push := hook_stage.push():
         return _pushed(context, args.only, push)
     if hook_stage.is_committing():
         return _being_committed(context, args.only)
-    return _chosen(context, args.only, hook_stage.range_end(), staged=False)
+    return _chosen(context, args, hook_stage.range_end())
 
 
-def _chosen(context: Context, only: str | None, revision: str | None, staged: bool) -> Report:
+def _chosen(context: Context, args: Namespace, revision: str | None) -> Report:
     from skewguard.routes import commits
 
+    repo = context.repo
+    snapshot: Snapshot
     if revision is not None:
-        return commits.judge_commit(context, revision, only)
-    snapshot = Index(context.repo) if staged else context.worktree()
-    return commits.judge_uncommitted(context, snapshot, only)
+        snapshot = Commit(repo, repo.require_commit(revision))
+    else:
+        snapshot = Index(repo) if args.staged else context.worktree()
+    if not args.all_configs:
+        return commits.judge_whole(context, snapshot, args.only)
+    contexts = context.each_config(snapshot)
+    return combined([commits.judge_whole(one, snapshot, args.only) for one in contexts])
 
 
 def _pushed(context: Context, only: str | None, push: hook_stage.Push) -> Report:

@@ -7,6 +7,7 @@ which option to pass. It overwrites nothing.
 from argparse import ArgumentParser, Namespace
 
 from skewguard.adoption import adopting, survey
+from skewguard.base.errors import CannotCheck
 from skewguard.base.report import Report
 from skewguard.commands import filled
 from skewguard.config.context import Context
@@ -32,6 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="F",
         help="a field to leave out of the hash",
     )
+    parser.add_argument(
+        "--declare", choices=("pins", "hash"), help="pins: branches merge without a conflict"
+    )
     oracle = parser.add_mutually_exclusive_group(required=True)
     oracle.add_argument(
         "--expected", type=filled, metavar="F", help="the field that holds each expectation"
@@ -45,6 +49,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace, context: Context) -> Report:
+    if args.declare and args.manifest:
+        raise CannotCheck(
+            "--declare is for a new manifest; for yours, run: skewguard sync --declare pins"
+        )
     from_root = context.repo.from_root
     request = adopting.Request(
         corpus=list(map(from_root, args.corpus)),
@@ -52,6 +60,7 @@ def execute(args: Namespace, context: Context) -> Report:
         ignore=args.ignore,
         expected=args.expected,
         expect=args.expect,
+        declares_pins=args.declare == "pins",
         manifest=args.manifest and from_root(args.manifest),
     )
     return adopting.adopt(context, request)

@@ -1,7 +1,8 @@
 """Brings the manifest in line with the corpus, for the scenarios and files that you name.
 
 Naming a scenario says that its expectation still holds, so look at it first. With no names it
-accepts nothing: it merges a conflicted manifest, repairs the hash, and lists what needs a decision.
+accepts no edit: it merges a conflicted manifest, follows renamed ids, repairs the hash, and lists
+what needs a decision.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -27,9 +28,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--expect", type=filled, metavar="VALUE", help="the expectation for those that have none"
     )
+    parser.add_argument(
+        "--rename",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("OLD", "NEW"),
+        help="move an entry to a scenario that changed more than its id",
+    )
+    parser.add_argument(
+        "--declare", choices=("pins", "hash"), help="pins: branches merge without a conflict"
+    )
+    parser.add_argument("--reveal", action="store_true", help="show what changed, with its text")
 
 
 def execute(args: Namespace, context: Context) -> Report:
     if args.expect == sync_fix.EXPECT_PLACEHOLDER:
         raise CannotCheck("--expect needs the outcome that the oracle expects, such as refuse")
-    return syncing.sync(context, syncing.Request(args.names, args.all, args.prune, args.expect))
+    request = syncing.Request(
+        args.names, args.all, args.prune, args.expect, args.rename, args.declare, args.reveal
+    )
+    return syncing.sync(context, request)

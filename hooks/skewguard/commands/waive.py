@@ -10,6 +10,7 @@ from skewguard.base.report import Report
 from skewguard.config.context import Context
 from skewguard.optouts import waivers_file, waiving
 from skewguard.optouts.opt_out_state import OptOutState, today
+from skewguard.repo import locks
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,11 +22,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace, context: Context) -> Report:
-    snapshot = context.worktree()
-    state = OptOutState(context, snapshot, context.config(snapshot))
-    if args.prune:
-        return waiving.prune(context, state)
-    return waiving.waive(context, state, _request(args))
+    with locks.editing(context.repo.git_dir):
+        snapshot = context.worktree()
+        state = OptOutState(context, snapshot, context.config(snapshot))
+        if args.prune:
+            return waiving.prune(context, state)
+        return waiving.waive(context, state, _request(args))
 
 
 def _request(args: Namespace) -> waiving.Request:

@@ -20,10 +20,22 @@ class Context(NamedTuple):
     folder: str | None  # -C, as typed
     suite: str | None  # --suite
     harnesses: Sequence[str]  # what `gate.format` may name; their table lies above this package
+    chosen: str | None = None  # the folder of one config, where a command goes through them all
+
+    @property
+    def here(self) -> str:
+        """Where the search for a config starts."""
+        return self.repo.prefix if self.chosen is None else self.chosen
 
     def within(self, folder: str) -> "Context":
-        """For a config that a hook found below the git root."""
-        return self._replace(folder=folder or None)
+        typed = join(self.folder or "", relative(folder, self.repo.prefix))
+        return self._replace(folder=typed or None, chosen=folder)
+
+    def each_config(self, *snapshots: Snapshot) -> list["Context"]:
+        folders = {folder for one in snapshots for folder in config_file.all_folders(one)}
+        if not folders:
+            raise self.no_config(snapshots[-1])
+        return list(map(self.within, sorted(folders)))
 
     def worktree(self) -> Snapshot:
         from skewguard.repo.worktree import Worktree
@@ -36,7 +48,7 @@ class Context(NamedTuple):
 
     def find_config(self, snapshot: Snapshot) -> Config | None:
         """The config at or above where the user stands."""
-        folder = config_file.nearest_folder(snapshot, self.repo.prefix)
+        folder = config_file.nearest_folder(snapshot, self.here)
         if folder is None:
             return None
         return self.config_in(snapshot, folder)
@@ -48,7 +60,7 @@ class Context(NamedTuple):
         return config
 
     def no_config(self, snapshot: Snapshot) -> CannotCheck:
-        here = self.repo.prefix
+        here = self.here
         if elsewhere := config_file.all_folders(snapshot):
             hint = "pass " + some([f"-C {shell_word(relative(f, here))}" for f in elsewhere])
         else:
@@ -91,4 +103,5 @@ class Context(NamedTuple):
                 return shell_word(path)
             return shell_word(f":/{path}")
 
-        return " ".join(["git add", *map(pathspec, paths)])
+        is_sparse = self.repo.attempt("config", "--type=bool", "core.sparseCheckout") == "true"
+        return " ".join(["git add --sparse" if is_sparse else "git add", *map(pathspec, paths)])

@@ -1,6 +1,6 @@
 """Checked access to skewguard's own YAML files, in which every scalar is read as text."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 from skewguard.base.errors import CannotCheck, suggestion
@@ -65,7 +65,7 @@ class Settings:
             raise self.error("must be a mapping")
         return self.value or {}
 
-    def over(self, defaults: dict[str, Any]) -> "Settings":
+    def over(self, defaults: Mapping[str, Any]) -> "Settings":
         return Settings({**defaults, **self._mapping()}, self._path, self._locate, self._trail)
 
     def only(self, known: Collection[str]) -> "Settings":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
 from skewguard.formats.checks import check_content, decode
-from skewguard.formats.conflict_markers import check_no_conflict, conflict_line, our_side
+from skewguard.formats.conflict_markers import check_no_conflict, conflict_line, sides
 from skewguard.formats.document import Contents, Document, Header, Reader, Trail
 
 __all__ = [
@@ -24,8 +24,8 @@ __all__ = [
     "decode",
     "format_for",
     "format_of",
-    "our_side",
     "read_document",
+    "sides",
 ]
 
 

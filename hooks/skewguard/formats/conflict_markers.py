@@ -14,11 +14,13 @@ def conflict_line(data: bytes) -> int | None:
     return data.count(b"\n", 0, start.start()) + 1
 
 
-def our_side(data: bytes) -> bytes:
-    """A file with each conflict resolved as ours."""
-    if not conflict_line(data):
-        return data
-    return re.sub(rb"(?ms)^<{7}[^\n]*\n(.*?)^(?:\|{7}|={7}).*?^>{7}[^\n]*\n?", rb"\1", data)
+def sides(data: bytes) -> tuple[bytes, bytes]:
+    """A file with each conflict resolved as ours, and as theirs."""
+    conflict = re.compile(
+        rb"(?ms)^(?:\xef\xbb\xbf)?<{7}[^\n]*\n(?P<ours>.*?)(?:^\|{7}.*?)?"
+        rb"^={7}[^\n]*\n(?P<theirs>.*?)^>{7}[^\n]*\n?"
+    )
+    return conflict.sub(rb"\g<ours>", data), conflict.sub(rb"\g<theirs>", data)
 
 
 def check_no_conflict(data: bytes, path: str) -> None:

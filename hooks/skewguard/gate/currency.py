@@ -48,7 +48,7 @@ def sort(run: Run, today: Today) -> Sorted:
         removed = len(run.results) - len(ids)
         return Sorted(run._replace(results=[]), dict.fromkeys(ids, why), why, removed)
     if run.binding and run.binding.setting is not None:
-        return _by_keys(run, run.binding, today)
+        return by_keys(run, run.binding, today)
     return Sorted(run)
 
 
@@ -62,7 +62,7 @@ def _void(run: Run, today: Today) -> str | None:
     return "; ".join(_other_hashes(run, today)) or None
 
 
-def _by_keys(run: Run, binding: Binding, today: Today) -> Sorted:
+def by_keys(run: Run, binding: Binding, today: Today) -> Sorted:
     recorded, wanted, is_of_today = binding.keys, today.keys, today.has_hashes_of(run)
     current, outdated, removed = [], {}, 0
     for result in run.results:

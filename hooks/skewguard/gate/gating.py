@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, any_match
 from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, FINE, Advice, Report, combined
-from skewguard.base.verdict import Scores, Verdict
+from skewguard.base.verdict import Baseline, Verdict
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
 from skewguard.gate import cures, ignored_files, results_files, safety, stored_results, subjects
@@ -25,17 +25,40 @@ class Request(NamedTuple):
     results: Sequence[Pattern] = ()  # in place of `gate.results`
     subject: str | None = None
     degrade: bool = False
+    integrity_only: bool = False
+    baseline: str | None = None
+    max_regressions: int | None = None
+    all_configs: bool = False
 
 
 def on_disk(context: Context, request: Request) -> Report:
     notes = _put_back(context)
     snapshot, disk = context.worktree(), results_files.Disk(context.repo)
     reports = []
-    for state in _gated(context, snapshot, context.config(snapshot), request):
-        journal.check_none_on(context.repo, request.results or state.suite.results)
-        ignored_files.check(state)
-        reports.append(_judge(context, state, disk, request))
-    return combined([*reports, Report(advice=notes)])
+    for local in _contexts(context, snapshot, request):
+        for state in _gated(local, snapshot, local.config(snapshot), request):
+            journal.check_none_on(context.repo, request.results or state.suite.results)
+            ignored_files.check(state)
+            reports.append(_judge(local, state, disk, request))
+    report = combined([*reports, Report(advice=notes)])
+    if request.integrity_only:
+        return _on_integrity_alone(report, "--integrity-only lets that through.")
+    return report
+
+
+def _contexts(context: Context, snapshot: Snapshot, request: Request) -> list[Context]:
+    if not request.all_configs:
+        return [context]
+    contexts = context.each_config(snapshot)
+    gated = [one for one in contexts if any(suite.gate for suite in one.config(snapshot).suites)]
+    return gated or contexts[:1]  # which says what is missing
+
+
+def _on_integrity_alone(report: Report, consequence: str) -> Report:
+    """If an honest failure could not be recorded, the last passing run would stay in its place."""
+    if report.status != BELOW_THRESHOLD:
+        return report
+    return report._replace(status=FINE, summary=f"A threshold is missed. {consequence}")
 
 
 def _put_back(context: Context) -> list[Advice]:
@@ -58,12 +81,9 @@ def in_commit_hook(
     if not states:
         return Report("No results have changed in the index, so none were judged.", verdicts=[])
     report = combined([_judge(context, state, index, request) for state in states])
-    if report.status != BELOW_THRESHOLD:
-        return report
-    # If an honest failure could not be committed, the last passing run would stay in its place.
-    return report._replace(
-        status=FINE, summary="A threshold is missed. The commit goes through; CI will fail."
-    )
+    if request.integrity_only:
+        return _on_integrity_alone(report, "The commit goes through.")
+    return _on_integrity_alone(report, "The commit goes through; CI will fail.")
 
 
 def _is_touched(state: SuiteState, request: Request, change: Change) -> bool:
@@ -74,6 +94,8 @@ def _is_touched(state: SuiteState, request: Request, change: Change) -> bool:
 def _gated(
     context: Context, snapshot: Snapshot, config: Config, request: Request
 ) -> list[SuiteState]:
+    if request.max_regressions is not None and request.baseline is None:
+        raise CannotCheck("--max-regressions needs a --baseline")
     states = suite_states(context, snapshot, config)
     gated = [state for state in states if state.suite.gate]
     if request.results:
@@ -91,8 +113,9 @@ def _judge(context: Context, state: SuiteState, store: Store, request: Request) 
     skew += state.with_lines(safety.unknown_severities(suite, gate, corpus))
     verdict = _verdict(state, stored)
     if not (skew or assessment.findings or assessment.gaps):
-        scores = safety.score(assessment.coverage.outcomes, corpus, suite, gate)
-        return Report(status=_status(scores), verdicts=[verdict._replace(scores=scores)])
+        baseline = _baseline(context, state, stored, request)
+        verdict = verdict._replace(scores=stored.scores(state), baseline=baseline)
+        return Report(status=_status(verdict.safety == "PASS"), verdicts=[verdict])
 
     report = Report(
         status=FINDINGS, findings=skew, advice=checking.skew_advice(context, state, skew)
@@ -105,7 +128,7 @@ def _judge(context: Context, state: SuiteState, store: Store, request: Request) 
     if not request.degrade:
         return report._replace(verdicts=[verdict])
     scores = safety.score(_degraded_outcomes(stored, report), corpus, suite, gate)
-    return report._replace(status=_status(scores), verdicts=[verdict._replace(degraded=scores)])
+    return report._replace(status=_status(scores.ok), verdicts=[verdict._replace(degraded=scores)])
 
 
 def _verdict(state: SuiteState, stored: StoredResults) -> Verdict:
@@ -133,5 +156,23 @@ def _degraded_outcomes(stored: StoredResults, report: Report) -> dict[str, str]:
     return outcomes
 
 
-def _status(scores: Scores) -> int:
-    return FINE if scores.ok else BELOW_THRESHOLD
+def _status(is_safe: bool) -> int:
+    return FINE if is_safe else BELOW_THRESHOLD
+
+
+def _baseline(
+    context: Context, state: SuiteState, stored: StoredResults, request: Request
+) -> Baseline | None:
+    if request.baseline is None:
+        return None
+    from skewguard.gate import baselines, comparison
+
+    earlier = baselines.find(context, state, stored, request.baseline, request.results)
+    if request.max_regressions is not None and not earlier.outcomes:
+        raise CannotCheck(
+            "no scenario has the same pin and expectation in the baseline, so --max-regressions "
+            "would check nothing; name a later baseline"
+        )
+    outcomes = stored.assessment.coverage.outcomes
+    baseline = comparison.compare(earlier, outcomes, state.corpus, state.suite, stored.gate)
+    return baseline._replace(max_regressions=request.max_regressions)

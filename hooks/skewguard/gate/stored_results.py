@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern
+from skewguard.base.verdict import Scores
+from skewguard.base.wording import Fixes
 from skewguard.config import Gate, results_path
 from skewguard.gate import coverage, integrity, results_files, safety, today
 from skewguard.gate.currency import Today
@@ -12,6 +14,7 @@ from skewguard.gate.integrity import Assessment
 from skewguard.gate.loading import Loader
 from skewguard.gate.results_files import Store
 from skewguard.gate.runs import Outcome, Run
+from skewguard.lockstep import skew
 from skewguard.lockstep.suite_state import SuiteState
 
 
@@ -20,6 +23,9 @@ class StoredResults(NamedTuple):
     runs: list[Run]  # whole, as their files have them
     today: Today
     assessment: Assessment
+
+    def scores(self, state: SuiteState) -> Scores:
+        return safety.score(self.assessment.coverage.outcomes, state.corpus, state.suite, self.gate)
 
     def latest_outcomes(self) -> dict[str, Outcome]:
         """Whether or not they are current."""
@@ -42,6 +48,17 @@ def of_paths(
     now = today.read(state, runs)
     assessment = integrity.assess(runs, now, loader.gate, today.originals(state), subject)
     return StoredResults(loader.gate, runs, now, assessment)
+
+
+def broken_rules(state: SuiteState, stored: StoredResults) -> list[str]:
+    """Empty if the results have a score."""
+    findings = [
+        *skew.check(state.corpus, state.manifest, state.suite, state.config.folder, Fixes()),
+        *safety.unknown_severities(state.suite, stored.gate, state.corpus),
+        *stored.assessment.findings,
+        *stored.assessment.gaps,
+    ]
+    return list(dict.fromkeys(finding.rule for finding in findings))
 
 
 def paths_of(state: SuiteState, store: Store, named: Sequence[Pattern]) -> list[str]:

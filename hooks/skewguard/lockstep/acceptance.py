@@ -1,6 +1,6 @@
 """What a manifest becomes when the user accepts named changes. Nothing else is blessed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skewguard.base.hashing import canon
@@ -8,7 +8,7 @@ from skewguard.base.severities import label
 from skewguard.config import Shape
 from skewguard.lockstep import agreement
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.manifest import Entry, Manifest, is_blank
+from skewguard.lockstep.manifest import PINS, Entry, Manifest, is_blank
 
 
 class Accepted(NamedTuple):
@@ -107,10 +107,40 @@ def _file_pins(corpus: Corpus, before: Manifest, accepted: Sequence[str]) -> dic
 
 def _with_hash_if_settled(corpus: Corpus, manifest: Manifest) -> Manifest:
     """The new hash would vouch for whatever has no pin, so it waits for the last decision."""
+    if manifest.declares_pins or manifest.declares(corpus.hash):
+        return manifest
     open_questions = (agreement.undecided, agreement.lost_required, agreement.changed_files)
-    if manifest.declares(corpus.hash) or any(ask(corpus, manifest) for ask in open_questions):
+    if any(ask(corpus, manifest) for ask in open_questions):
         return manifest
     declared = corpus.hash
     if manifest.declared_hash and ":" not in manifest.declared_hash:
         declared = declared.partition(":")[2]  # the team's harness compares bare hex
-    return Manifest(manifest.path, {**manifest.fields, "corpus_hash": declared})
+    return manifest.with_fields(corpus_hash=declared)
+
+
+def declaring_pins(corpus: Corpus, manifest: Manifest) -> Manifest:
+    """What the hash vouched for gets its pin, and an entry without a scenario loses its own."""
+    if manifest.declares_pins or not manifest.declares(corpus.hash):
+        return manifest.with_fields(corpus_hash=PINS)
+    entries = {id_: _pinned(entry, corpus.pins.get(id_)) for id_, entry in manifest.entries.items()}
+    manifest = manifest.with_fields(corpus_hash=PINS, expectations=entries)
+    if corpus.files and "files" not in manifest.fields:
+        return manifest.with_fields(files=dict(corpus.files))
+    return manifest
+
+
+def _pinned(entry: Entry, pin: str | None) -> Entry:
+    if pin is None:
+        return {key: value for key, value in entry.items() if key != "scenario_hash"}
+    return {**entry, "scenario_hash": entry.get("scenario_hash") or pin}
+
+
+def declaring_hash(manifest: Manifest) -> Manifest:
+    return manifest.with_fields(corpus_hash=manifest.declared_hash)
+
+
+def with_entries_moved(manifest: Manifest, renamed: Mapping[str, str]) -> Manifest:
+    """Their pins move too, so each is still to be accepted under its new id."""
+    entries = {id_: entry for id_, entry in manifest.entries.items() if id_ not in renamed}
+    entries.update((new, manifest.entries[old]) for old, new in renamed.items())
+    return manifest.with_fields(expectations=entries)

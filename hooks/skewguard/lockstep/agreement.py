@@ -25,6 +25,17 @@ def lost_required(corpus: Corpus, manifest: Manifest) -> list[str]:
     return sorted(id_ for id_ in gone if entries[id_].get("required"))
 
 
+def lost(corpus: Corpus, manifest: Manifest) -> list[str]:
+    """The entries whose scenario is missed. Where the pins are the hash, each pin needs one."""
+    if not manifest.declares_pins:
+        return lost_required(corpus, manifest)
+    entries = manifest.entries
+    gone = entries.keys() - corpus.pins.keys()
+    return sorted(
+        id_ for id_ in gone if entries[id_].get("required") or entries[id_].get("scenario_hash")
+    )
+
+
 def undecided(corpus: Corpus, manifest: Manifest) -> list[str]:
     """The scenarios that the manifest does not vouch for as they are now."""
     entries, hash_matches = manifest.entries, manifest.declares(corpus.hash)

@@ -1,19 +1,26 @@
 """A suite's skew, with its lines and with what to do about it."""
 
 from collections.abc import Sequence
+from posixpath import dirname
 
 from skewguard.base.findings import Finding
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES
-from skewguard.base.wording import count
+from skewguard.base.wording import Fixes, count
 from skewguard.config.context import Context
-from skewguard.lockstep import skew, sync_fix
+from skewguard.lockstep import agreement, corpus_files, skew, sync_fix
 from skewguard.lockstep.manifest import is_blank
 from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo import changes
+from skewguard.repo.stored import Commit
+
+_MOST_PATHS = 20  # in one printed command
 
 
 def skew_findings(context: Context, state: SuiteState) -> list[Finding]:
-    fixes = context.fixes(state.config, state.suite)
+    suite, config = state.suite, state.config
+    corpus_files.pinned_paths(state.snapshot, suite.pinned, suite, config)  # each must be there
+    fixes = context.fixes(config, suite)
     found = skew.check(state.corpus, state.manifest, state.suite, state.config.folder, fixes)
     return state.with_lines(found)
 
@@ -32,14 +39,41 @@ def _sync_advice(context: Context, state: SuiteState, findings: Sequence[Finding
     suite, folder = state.suite, state.config.folder
     fixes = context.fixes(state.config, suite)
     sync = sync_fix.for_all(state.corpus, state.manifest, suite, folder, fixes, findings)
-    stage = context.git_add(suite.manifest)
+    stage = context.git_add(*dict.fromkeys([suite.manifest, *unstaged(context, state)]))
     if suite.rebuild:
         return [Advice("Rebuild the oracle, and stage it:", [sync, stage])]
     advice = [Advice("Check that the expectations still hold, then:", [sync, stage])]
     lacking = [f.scenario for f in findings if f.scenario and f.rule == "missing-expectation"]
     if lacking:
         advice += _about_expectations(state, lacking)
-    return advice
+    return advice + _about_renames(state, fixes)
+
+
+def _about_renames(state: SuiteState, fixes: Fixes) -> list[Advice]:
+    lost = agreement.lost(state.corpus, state.manifest)
+    awaiting = sync_fix.awaiting(state.corpus, state.manifest) if lost else []
+    if not awaiting:
+        return []
+    pair = [*lost, *awaiting] if len(lost) == len(awaiting) == 1 else ["OLD", "NEW"]
+    return [
+        Advice(
+            "`sync` moves the entry of a scenario that changed only its id. If it changed more:",
+            [fixes.command("sync", (), "--rename", *pair)],
+        )
+    ]
+
+
+def unstaged(context: Context, state: SuiteState) -> list[str]:
+    """What must be staged for the index to have this suite as the disk has it."""
+    if isinstance(state.snapshot, Commit):
+        return []
+    paths = sorted(set(state.guarded(changes.unstaged(context.repo))))
+    while len(paths) > _MOST_PATHS:
+        deepest = max(path.count("/") for path in paths)
+        paths = sorted(
+            {dirname(path) or "." if path.count("/") == deepest else path for path in paths}
+        )
+    return paths
 
 
 def _about_expectations(state: SuiteState, lacking: Sequence[str]) -> list[Advice]:

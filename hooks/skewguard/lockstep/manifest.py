@@ -1,11 +1,16 @@
 """The oracle manifest: an expectation and a pin for each scenario."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
 
 from skewguard.base import hashing
 
 # The pin of an entry that both sides of a merge changed. It matches no scenario.
 CONTESTED = "conflict"
+
+# In place of a hash: that of the manifest's own pins. No line is then shared between scenarios.
+PINS = "blake3:pins"
 
 Entry = dict[str, Any]
 
@@ -24,9 +29,13 @@ def expectation(entry: Entry) -> Any:
     return {key: value for key, value in entry.items() if key not in own}
 
 
-class Manifest(NamedTuple):
-    path: str
-    fields: dict[str, Any]
+class Manifest:
+    def __init__(self, path: str, fields: dict[str, Any]) -> None:
+        self.path = path
+        self.fields = fields
+
+    def with_fields(self, **fields: Any) -> "Manifest":
+        return Manifest(self.path, {**self.fields, **fields})
 
     @property
     def entries(self) -> dict[str, Entry]:
@@ -38,12 +47,19 @@ class Manifest(NamedTuple):
         return self.fields.get("files") or {}
 
     @property
+    def declares_pins(self) -> bool:
+        return hashing.normalised(self.fields.get("corpus_hash") or "") == PINS
+
+    @cached_property
     def declared_hash(self) -> str | None:
-        return self.fields.get("corpus_hash") or None
+        if not self.declares_pins:
+            return self.fields.get("corpus_hash") or None
+        pins = {id_: entry.get("scenario_hash") for id_, entry in self.entries.items()}
+        return hashing.corpus_hash(hashing.BLAKE3, _lowered(pins), _lowered(self.files), ())
 
     @property
     def algorithm(self) -> str:
-        return hashing.algorithm_of(self.declared_hash)
+        return hashing.algorithm_of(self.fields.get("corpus_hash"))
 
     @property
     def states_expectations(self) -> bool:
@@ -52,3 +68,7 @@ class Manifest(NamedTuple):
 
     def declares(self, corpus_hash: str) -> bool:
         return hashing.normalised(self.declared_hash or "") == corpus_hash
+
+
+def _lowered(pins: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: pin.lower() for name, pin in pins.items() if pin}

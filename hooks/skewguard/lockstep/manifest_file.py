@@ -13,6 +13,7 @@ from skewguard.lockstep.manifest import Manifest
 class ManifestFile(NamedTuple):
     manifest: Manifest
     document: Document
+    data: bytes
 
     def line_of(self, scenario: str | None) -> int | None:
         """The line of a scenario's entry, or else of the declared hash."""
@@ -28,12 +29,12 @@ def read(data: bytes, path: str) -> ManifestFile:
         if line := formats.conflict_line(data):
             raise CannotCheck("has a merge conflict; run: skewguard sync", path, line) from None
         raise
-    for problem, trail in _problems(document.value):
+    for problem, trail in problems(document.value):
         raise CannotCheck(problem, path, document.line(trail))
-    return ManifestFile(Manifest(path, document.value), document)
+    return ManifestFile(Manifest(path, document.value), document, data)
 
 
-def _problems(fields: Any) -> Iterator[tuple[str, Trail]]:
+def problems(fields: Any) -> Iterator[tuple[str, Trail]]:
     """What is wrong, and where."""
     if not isinstance(fields, dict):
         yield "is no manifest: it has no 'expectations'", ()
@@ -43,7 +44,7 @@ def _problems(fields: Any) -> Iterator[tuple[str, Trail]]:
         yield "'expectations' must be a mapping from id to entry", ("expectations",)
     else:
         for id_, entry in fields["expectations"].items():
-            if problem := entry_problem(entry):
+            if problem := _entry_problem(entry):
                 yield f"the entry {id_!r}: {problem}", ("expectations", id_)
         if not _are_pins(fields.get("files") or {}):
             yield "'files' must be a mapping from path to hex digest", ("files",)
@@ -51,7 +52,7 @@ def _problems(fields: Any) -> Iterator[tuple[str, Trail]]:
             yield problem, ("corpus_hash",)
 
 
-def entry_problem(entry: Any) -> str | None:
+def _entry_problem(entry: Any) -> str | None:
     if type(entry) is not dict:
         return "it must be a mapping"
     if type(entry.get("required", False)) is not bool:

@@ -20,6 +20,7 @@ class Named:
         self.state = state
         self.ids: set[str] = set()
         self.files: set[str] = set()
+        self.renames: list[Sequence[str]] = []  # each an old id and a new one
 
     def knows(self, id_: str) -> bool:
         return id_ in self.state.corpus.pins or id_ in self.state.manifest.entries
@@ -50,8 +51,18 @@ class Named:
         return sorted({*self._ids_by_path, *self._pinned_by_path})
 
 
-def resolve(context: Context, states: Sequence[SuiteState], names: Sequence[str]) -> list[Named]:
+def resolve(
+    context: Context,
+    states: Sequence[SuiteState],
+    names: Sequence[str],
+    renames: Sequence[Sequence[str]],
+) -> list[Named]:
     suites = [Named(state) for state in states]
+    for old, new in renames:
+        holder = _holder(suites, old)
+        if holder is None:
+            raise CannotCheck(f"--rename: the manifest has no entry {old!r}")
+        holder.renames.append((old, new))
     for name in names:
         if not _take_as_id(suites, name) and not _take_as_path(context, suites, name):
             ids = [id_ for state in states for id_ in state.corpus.pins]
@@ -63,13 +74,17 @@ def resolve(context: Context, states: Sequence[SuiteState], names: Sequence[str]
 
 
 def _take_as_id(suites: Sequence[Named], name: str) -> bool:
-    holders = [suite for suite in suites if suite.knows(name)]
+    if holder := _holder(suites, name):
+        holder.ids.add(name)
+    return holder is not None
+
+
+def _holder(suites: Sequence[Named], id_: str) -> Named | None:
+    holders = [suite for suite in suites if suite.knows(id_)]
     if len(holders) > 1:
         names = some([holder.state.suite.name for holder in holders])
-        raise CannotCheck(f"{name!r} is a scenario of more than one suite; pass --suite: {names}")
-    for holder in holders:
-        holder.ids.add(name)
-    return bool(holders)
+        raise CannotCheck(f"{id_!r} is a scenario of more than one suite; pass --suite: {names}")
+    return next(iter(holders), None)
 
 
 def _take_as_path(context: Context, suites: Sequence[Named], name: str) -> bool:

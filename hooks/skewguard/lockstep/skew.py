@@ -153,10 +153,11 @@ def about_scenario(corpus: Corpus, rule: str, id_: str, problem: str) -> Finding
 def _missing_scenarios(
     corpus: Corpus, manifest: Manifest, suite: Suite, fixes: Fixes
 ) -> Iterator[Finding]:
-    for id_ in agreement.lost_required(corpus, manifest):
+    for id_ in agreement.lost(corpus, manifest):
+        verb = "required" if manifest.entries[id_].get("required") else "pinned"
         yield Finding(
             "missing-scenario",
-            f"{id_} is required by the oracle and is not in the corpus",
+            f"{id_} is {verb} by the oracle and is not in the corpus",
             manifest.path,
             fix=sync_fix.for_one(id_, suite, fixes),
             suite=suite.name,

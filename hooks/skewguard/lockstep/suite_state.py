@@ -1,6 +1,6 @@
 """A suite as one snapshot has it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -29,7 +29,7 @@ class SuiteState:
         self._corpora: dict[str, Corpus] = {}
 
     @cached_property
-    def _manifest_file(self) -> ManifestFile:
+    def manifest_file(self) -> ManifestFile:
         path = self.suite.manifest
         progress.doing(f"reading {path}")
         if not self.snapshot.has(path):
@@ -38,11 +38,11 @@ class SuiteState:
 
     def use_manifest(self, data: bytes) -> None:
         """In place of the snapshot's."""
-        self._manifest_file = manifest_file.read(data, self.suite.manifest)
+        self.manifest_file = manifest_file.read(data, self.suite.manifest)
 
     @property
     def manifest(self) -> Manifest:
-        return self._manifest_file.manifest
+        return self.manifest_file.manifest
 
     @property
     def corpus(self) -> Corpus:
@@ -63,8 +63,11 @@ class SuiteState:
 
     @property
     def oracle_fields(self) -> dict[str, Any]:
-        """The manifest as it is hashed."""
-        return dotted.without(self.manifest.fields, self.suite.oracle_ignore)
+        """The manifest as it is hashed. Which way it declares its hash makes no difference."""
+        fields = self.manifest.fields
+        if self.manifest.declares_pins:
+            fields = {**fields, "corpus_hash": self.manifest.declared_hash}
+        return dotted.without(fields, self.suite.oracle_ignore)
 
     @cached_property
     def oracle_hash(self) -> str:
@@ -84,6 +87,11 @@ class SuiteState:
         chosen = self.corpus_paths if paths is None else paths
         return corpus_loading.records(self.snapshot, self.suite, sorted(chosen))
 
+    def records_of(self, ids: Collection[str]) -> dict[str, dict[str, Any]]:
+        """In the corpus's order."""
+        paths = {self.corpus.paths[id_] for id_ in ids}
+        return {id_: record for id_, record in self.records(paths) if id_ in ids}
+
     @property
     def is_skewed(self) -> bool:
         return skew.is_skewed(self.corpus, self.manifest, self.suite)
@@ -102,7 +110,7 @@ class SuiteState:
             if finding.line:
                 return finding
             if finding.path == self.suite.manifest:
-                return finding._replace(line=self._manifest_file.line_of(finding.scenario))
+                return finding._replace(line=self.manifest_file.line_of(finding.scenario))
             if finding.scenario and self._is_at_its_scenario(finding):
                 return finding._replace(line=lines.get(finding.scenario))
             return finding
@@ -112,6 +120,12 @@ class SuiteState:
     def _is_at_its_scenario(self, finding: Finding) -> bool:
         return finding.path == self.corpus.paths.get(finding.scenario or "")
 
+    def guarded(self, paths: Sequence[str]) -> list[str]:
+        """Those of the paths that lockstep reads."""
+        suite = self.suite
+        named = [exactly(suite.manifest), *suite.files]
+        return [*(path for path in paths if any_match(named, path)), *self._scenario_files(paths)]
+
     def is_touched_by(self, change: Change) -> bool:
         suite = self.suite
         named = [exactly(suite.manifest), exactly(self.config.path)]
@@ -120,15 +134,16 @@ class SuiteState:
         for link in change.links:
             if any(pattern.may_reach(link) for pattern in (*named, *suite.paths)):
                 return True
-        return any(any_match(named, path) for path in change.paths) or self._has_scenario(change)
+        is_named = any(any_match(named, path) for path in change.paths)
+        return is_named or bool(self._scenario_files(change.paths))
 
-    def _has_scenario(self, change: Change) -> bool:
-        paths = [path for path in change.paths if not any_match(self.suite.exclude, path)]
+    def _scenario_files(self, paths: Sequence[str]) -> list[str]:
+        paths = [path for path in paths if not any_match(self.suite.exclude, path)]
+        found = []
         for pattern in self.suite.paths:
             matched = list(filter(pattern.matches, paths))
-            if corpus_files.scenarios_among(matched, pattern, self.suite, self.config):
-                return True
-        return False
+            found += corpus_files.scenarios_among(matched, pattern, self.suite, self.config)
+        return found
 
 
 def suite_states(context: Context, snapshot: Snapshot, config: Config) -> list[SuiteState]:

@@ -3,15 +3,28 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from skewguard import formats
+from skewguard.base import hashing
+from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import canon
 from skewguard.base.report import FINDINGS, Advice, Report, Section, combined
-from skewguard.base.wording import brief
+from skewguard.base.wording import brief, revealed
 from skewguard.config.context import Context
-from skewguard.lockstep import acceptance, agreement, checking, conflicts, manifest_text, naming
+from skewguard.lockstep import (
+    acceptance,
+    agreement,
+    checking,
+    conflicts,
+    edits,
+    manifest_editing,
+    moving,
+    naming,
+)
 from skewguard.lockstep.acceptance import Accepted
+from skewguard.lockstep.conflicts import Resolved
+from skewguard.lockstep.manifest import Manifest, is_blank
 from skewguard.lockstep.naming import Named
 from skewguard.lockstep.suite_state import SuiteState, worktree_states
+from skewguard.repo import locks
 from skewguard.repo.disk import write_file
 
 
@@ -20,74 +33,180 @@ class Request(NamedTuple):
     everything: bool
     prune: bool
     expect: str | None
+    renames: Sequence[Sequence[str]]
+    declare: str | None
+    reveal: bool
+
+
+class _Plan(NamedTuple):
+    state: SuiteState  # with the new manifest
+    before: Manifest
+    merge: Resolved | None
+    renamed: dict[str, str]
+    accepted: Accepted
+    is_changed: bool
 
 
 def sync(context: Context, request: Request) -> Report:
-    states = worktree_states(context)
-    # Everything is read and worked out before anything is written.
-    merges = [conflicts.resolve(state) for state in states]
-    plans = [_plan(named, request) for named in naming.resolve(context, states, request.names)]
-    reports = {
-        state.suite.name: _carry_out(context, state, merge, plan)
-        for state, merge, plan in zip(states, merges, plans, strict=True)
-    }
+    with locks.editing(context.repo.git_dir):
+        states = worktree_states(context)
+        # Everything is read and worked out before anything is written.
+        merges = [conflicts.resolve(state) for state in states]
+        suites = naming.resolve(context, states, request.names, request.renames)
+        _check_expect(suites, request)
+        plans = [_plan(context, *suite, request) for suite in zip(suites, merges, strict=True)]
+        for plan in filter(lambda plan: plan.is_changed, plans):
+            path = plan.state.suite.manifest
+            write_file(context.repo.on_disk(path), path, plan.state.manifest_file.data)
+    reports = {plan.state.suite.name: _report(context, plan, request) for plan in plans}
     accepted = {name: report.data for name, report in reports.items()}
     return combined(list(reports.values()))._replace(data={"accepted": accepted})
 
 
-def _plan(named: Named, request: Request) -> Accepted:
+def _check_expect(suites: Sequence[Named], request: Request) -> None:
+    """`--expect` replaces nothing. Where it fills nothing either, the user meant it to."""
+    if request.expect is None:
+        return
+    held = {
+        (suite.state.suite.manifest, id_): suite.state.manifest.entries.get(id_, {}).get("expected")
+        for suite in suites
+        for id_ in sorted(suite.ids & suite.state.corpus.pins.keys())
+    }
+    if request.everything or any(map(is_blank, held.values())):
+        return
+    for (path, id_), expected in held.items():
+        if expected != request.expect:
+            problem = f"{id_} expects {brief(expected)}, and --expect never replaces an expectation"
+            raise CannotCheck(f"{problem}; edit it there, or leave --expect out to keep it", path)
+
+
+def _plan(context: Context, named: Named, merge: Resolved | None, request: Request) -> _Plan:
     state = named.state
-    corpus, before = state.corpus, state.manifest
+    before = state.manifest
     if state.suite.rebuild:  # only the team's builder may accept anything
-        return Accepted(before)
+        if request.declare or named.renames:
+            raise CannotCheck(
+                "oracle.rebuild is set, so only your builder writes this", before.path
+            )
+        return _Plan(state, before, merge, {}, Accepted(before), merge is not None)
+    renamed = _renamed(context, named, request)
+    moved = acceptance.with_entries_moved(_declaring(state, request.declare), renamed)
+    ids, files = _chosen(named, moved, request)
+    ids = (ids - renamed.keys()) | set(renamed.values())
+    accepted = acceptance.accept(state.corpus, moved, state.suite.shape, ids, files, request.expect)
+
+    old = state.manifest_file
+    respace = request.declare == "pins"
+    if respace or canon(accepted.manifest.fields) != canon(before.fields):
+        state.manifest_file = manifest_editing.edited(
+            old, accepted.manifest, renamed=renamed, respace=respace
+        )
+    is_changed = merge is not None or state.manifest_file.data != old.data
+    return _Plan(state, before, merge, renamed, accepted, is_changed)
+
+
+def _declaring(state: SuiteState, how: str | None) -> Manifest:
+    manifest = state.manifest
+    if how == "hash" and manifest.declares_pins:
+        return acceptance.declaring_hash(manifest)
+    if how != "pins":
+        return manifest
+    if manifest.algorithm == hashing.SHA256:
+        problem = "declares a SHA-256 hash, which pins cannot stand for"
+        raise CannotCheck(
+            f"{problem}; remove corpus_hash and run `skewguard sync --all` first", manifest.path
+        )
+    return acceptance.declaring_pins(state.corpus, manifest)
+
+
+def _renamed(context: Context, named: Named, request: Request) -> dict[str, str]:
+    renamed = moving.asked(named.state, named.renames)
+    found = moving.found(context, named.state, [*renamed, *renamed.values()])
+    if named.state.suite.shape.id_hash and not (request.everything or request.prune):
+        # The id is the prompt, so this is an edit too, and needs to be named.
+        found = {old: new for old, new in found.items() if named.ids & {old, new}}
+    return renamed | found
+
+
+def _chosen(named: Named, manifest: Manifest, request: Request) -> tuple[set[str], set[str]]:
+    """The ids and the pinned files to accept."""
+    corpus = named.state.corpus
     ids, files = set(named.ids), set(named.files)
-    gone = before.entries.keys() - corpus.pins.keys()
+    gone = manifest.entries.keys() - corpus.pins.keys()
     if request.everything:
-        ids.update(corpus.pins, gone.difference(agreement.lost_required(corpus, before)))
-        files.update(corpus.files, before.files)
+        ids.update(corpus.pins, gone.difference(agreement.lost_required(corpus, manifest)))
+        files.update(corpus.files, manifest.files)
     if request.prune:
         ids.update(gone)
-        files.update(before.files.keys() - corpus.files.keys())
-    return acceptance.accept(corpus, before, state.suite.shape, ids, files, request.expect)
+        files.update(manifest.files.keys() - corpus.files.keys())
+    return ids, files
 
 
-def _carry_out(
-    context: Context, state: SuiteState, merge: Sequence[Section], plan: Accepted
-) -> Report:
-    path = state.suite.manifest
-    done, advice = f"Nothing to write to {path}", []
-    if merge or canon(plan.manifest.fields) != canon(state.manifest.fields):
-        data = manifest_text.render(plan.manifest, formats.our_side(state.snapshot.read(path)))
-        state.use_manifest(data)  # first, so that only what reads back is written
-        write_file(context.repo.on_disk(path), path, data)
-        done, advice = f"Wrote {path}", [Advice("Stage it:", [context.git_add(path)])]
+def _report(context: Context, plan: _Plan, request: Request) -> Report:
+    state = plan.state
+    done = f"{'Wrote' if plan.is_changed else 'Nothing to write to'} {state.suite.manifest}"
+    data = {key: value for key, value in plan.accepted._asdict().items() if key != "manifest"}
     report = Report(
         f"{done}; {checking.in_lockstep([state])}.",
-        sections=[*merge, *_sections(plan)],
-        advice=advice,
-        data={key: value for key, value in plan._asdict().items() if key != "manifest"},
+        sections=[*_sections(plan, request.reveal), *_about_edits(context, plan, request.reveal)],
+        data={**data, "renamed": plan.renamed},
     )
     if findings := checking.skew_findings(context, state):
-        return report._replace(
-            summary=f"{done}; decisions remain.",
-            status=FINDINGS,
-            findings=findings,
-            advice=checking.skew_advice(context, state, findings),
+        advice = checking.skew_advice(context, state, findings)
+        report = report._replace(
+            summary=f"{done}; decisions remain.", status=FINDINGS, findings=findings
         )
-    return report
+    else:
+        advice = _about_staging(context, state)
+    return report._replace(advice=[*advice, *_about_declaring(context, plan)])
 
 
-def _sections(plan: Accepted) -> Iterator[Section]:
-    def row(id_: str) -> tuple[str, str]:
-        entry = plan.manifest.entries[id_]
-        if "expected" not in entry:
-            return id_, ""
-        return id_, f"expects {brief(entry['expected'])}"
+def _about_staging(context: Context, state: SuiteState) -> list[Advice]:
+    if paths := checking.unstaged(context, state):
+        return [Advice("Stage it:", [context.git_add(*paths)])]
+    return []
 
-    yield Section("Added", list(map(row, plan.added)))
+
+def _about_declaring(context: Context, plan: _Plan) -> list[Advice]:
+    state = plan.state
+    if not plan.merge or not plan.merge.was_on_the_hash or state.manifest.declares_pins:
+        return []
+    command = context.fixes(state.config, state.suite).command("sync", (), "--declare", "pins")
+    why = "Any two changes to the corpus conflict on corpus_hash."
+    return [Advice(f"{why} Unless your harness reads it, end that with:", [command])]
+
+
+def _sections(plan: _Plan, reveal: bool) -> Iterator[Section]:
+    shown = revealed if reveal else brief
+    accepted, moved_to = plan.accepted, set(plan.renamed.values())
+
+    def rows(
+        ids: Sequence[str], manifest: Manifest, verb: str = "expects"
+    ) -> list[tuple[str, str]]:
+        entries = {id_: manifest.entries[id_] for id_ in ids if id_ not in moved_to}
+        return [
+            (id_, f"{verb} {shown(entry['expected'])}" if "expected" in entry else "")
+            for id_, entry in entries.items()
+        ]
+
+    now = accepted.manifest
+    yield from plan.merge.sections if plan.merge else ()
+    yield Section("Added", rows(accepted.added, now))
     yield Section(
-        "Changed, and their expectation is kept", list(map(row, plan.kept)), complete=True
+        "Renamed, and their expectation moved",
+        [(old, f"is now {new}") for old, new in plan.renamed.items()],
     )
-    yield Section("Updated", list(map(row, sorted(set(plan.updated) - set(plan.kept)))))
-    yield Section("Dropped", [[id_] for id_ in plan.dropped])
-    yield Section("Files accepted", [[path] for path in plan.files])
+    yield Section("Changed, and their expectation is kept", rows(accepted.kept, now), complete=True)
+    yield Section("Updated", rows(sorted(set(accepted.updated) - set(accepted.kept)), now))
+    yield Section("Dropped", rows(accepted.dropped, plan.before, "expected"))
+    yield Section("Files accepted", [[path] for path in accepted.files])
+
+
+def _about_edits(context: Context, plan: _Plan, reveal: bool) -> Iterator[Section]:
+    """What was accepted, field by field."""
+    if not reveal:
+        return
+    old = moving.as_pinned(context, plan.state, plan.before, set(plan.accepted.updated))
+    new = plan.state.records_of(old)
+    rows = [(id_, edit) for id_ in new for edit in edits.between(old[id_], new[id_]).revealed()]
+    yield Section("What changed since it was pinned", rows, complete=True)

@@ -17,6 +17,7 @@ from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 
 _MOST_FIXES = 20
+_NOTICE_DAYS = 14
 
 
 def today() -> str:
@@ -76,12 +77,27 @@ class OptOutState:
         if ownerless := _fixes(findings, ["unowned-waivers"]):
             yield Advice(f"Give them an owner. {unowned.BINDING}", ownerless)
 
+    def expiring(self) -> list[Advice]:
+        """So that a waiver's last day does not come as a red build."""
+        dated = [waiver for _, waiver in self.review.waived if waiver.expires]
+        if not dated:
+            return []
+        from datetime import date, timedelta
+
+        soon = (date.fromisoformat(self._date) + timedelta(_NOTICE_DAYS + 1)).isoformat()
+        return [
+            Advice(
+                f"The waiver for `{waiver.command}` in {waiver.path} expires on {waiver.expires}. "
+                "By then, remove the opt-out or renew the waiver."
+            )
+            for waiver in dated
+            if waiver.is_expired(soon)
+        ]
+
     def is_touched_by(self, change: Change) -> bool:
         if self._settings_are_touched_by(change):
             return True
         paths = pipelines.outside_suites(sorted(change.paths), self.config)
-        if any(pipelines.is_named_pipeline(path, self.config) for path in paths):
-            return True
         return bool(paths) and self._reads_any(paths)
 
     def _settings_are_touched_by(self, change: Change) -> bool:
@@ -91,7 +107,7 @@ class OptOutState:
         return any(exactly(path).may_reach(link) for link in change.links for path in settings)
 
     def _reads_any(self, paths: Sequence[str]) -> bool:
-        """Any file may be a script without an extension, or hold a command's arguments."""
+        """Whether one of them scores, checks or opts out, holds arguments, or has a waiver."""
         read = {name for step in self.steps for name in (step.path, *step.argument_files)}
         read.update(waiver.path for waiver in self.waivers)
         return any(path in read or path.rpartition("/")[2] in read for path in paths)

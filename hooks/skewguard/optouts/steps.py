@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Role = Literal["gate", "check", "scorer", "skip", "other"]
+Role = Literal["gate", "integrity", "check", "scorer", "skip", "other"]
 
 
 class Step(NamedTuple):

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 if sys.platform == "win32":
     import msvcrt
@@ -48,3 +48,8 @@ def held(path: str) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def editing(git_dir: str) -> AbstractContextManager[None]:
+    """Around reading and rewriting a file of ours, so that two commands at once lose no update."""
+    return held(os.path.join(git_dir, "skewguard-edit.lock"))

@@ -8,11 +8,20 @@ from skewguard.base.findings import Finding
 from skewguard.base.rules import RULES
 from skewguard.base.wording import count
 
+_CHANGE_THE_HASH = (
+    *("missing-expectation", "missing-scenario", "scenario-changed"),
+    *("severity-mismatch", "expectation-mismatch"),
+)
+
 
 class Group(NamedTuple):
     rule: str
     headline: str
     findings: list[Finding]
+
+    @property
+    def is_never_cut(self) -> bool:
+        return self.rule == "policy-loosened"
 
 
 def grouped(findings: Sequence[Finding]) -> list[Group]:
@@ -26,6 +35,30 @@ def grouped(findings: Sequence[Finding]) -> list[Group]:
     ]
 
 
+def for_people(findings: Sequence[Finding]) -> list[Group]:
+    """That the hashes differ is said only where nothing else explains it."""
+    explained = {(f.commit, f.suite) for f in findings if f.rule in _CHANGE_THE_HASH}
+    return grouped(
+        [
+            finding
+            for finding in findings
+            if finding.rule != "corpus-hash-mismatch"
+            or (finding.commit, finding.suite) not in explained
+        ]
+    )
+
+
+def first_of_each(findings: Sequence[Finding]) -> list[Finding]:
+    """In a range, a finding is shown at the commit where it first stands."""
+    first_commits: dict[object, str | None] = {}
+
+    def is_first(finding: Finding) -> bool:
+        about = (finding.rule, finding.suite, finding.path, finding.scenario or finding.detail)
+        return first_commits.setdefault(about, finding.commit) == finding.commit
+
+    return list(filter(is_first, findings))
+
+
 def _headline(members: Sequence[Finding], names_suite: bool) -> str:
     first = members[0]
     rule = RULES[first.rule]
@@ -37,17 +70,6 @@ def _headline(members: Sequence[Finding], names_suite: bool) -> str:
     if first.commit:
         headline += f" (commit {first.commit[:10]})"
     return headline
-
-
-def first_of_each(findings: Sequence[Finding]) -> list[Finding]:
-    """In a range, a finding is shown at the commit where it first stands."""
-    shown, seen = [], set()
-    for finding in findings:
-        about = (finding.rule, finding.suite, finding.scenario or finding.detail or finding.path)
-        if not finding.commit or about not in seen:
-            shown.append(finding)
-            seen.add(about)
-    return shown
 
 
 def cells(finding: Finding) -> tuple[str, str, str]:

@@ -57,6 +57,8 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         fields |= _scores(verdict.scores)
         for key in ("flaky", "carried_over", "cross_checked", "unused"):
             fields[key] = getattr(verdict, key)
+    if verdict.baseline:
+        fields["baseline"] = verdict.baseline.as_json()
     return fields
 
 

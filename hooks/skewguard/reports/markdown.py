@@ -11,13 +11,18 @@ from skewguard.reports.text import DEGRADED
 
 _LISTED = 20
 _CELL = 300
+_RESERVED = 600  # bytes
 _MAX_BYTES = 60_000  # a comment holds 65,536 characters, and a step summary 1 MiB
 
 
 def render(report: Report) -> str:
+    """Each list may take what room is left, but for a little for each block after it."""
+    parts = [part for part in _parts(report) if part and (isinstance(part, str) or part.rows)]
     blocks, room = [], _MAX_BYTES
-    for block in filter(None, _blocks(report)):
-        room -= len(block.encode(errors="replace")) + 2
+    for position, part in enumerate(parts):
+        reserved = min(_RESERVED * (len(parts) - position), room // 2)
+        block = part if isinstance(part, str) else _section(part, room - reserved)
+        room -= _size(block) + 1
         if room < 0:
             blocks.append("The rest is cut; `--format json` has it all.")
             break
@@ -25,17 +30,21 @@ def render(report: Report) -> str:
     return "\n\n".join(blocks)
 
 
-def _blocks(report: Report) -> Iterator[str]:
+def _size(line: str) -> int:
+    return len(line.encode(errors="replace")) + 1
+
+
+def _parts(report: Report) -> Iterator[str | Section]:
     yield f"## {DEGRADED}" if report.is_degraded else "## skewguard"
-    yield _prose(report.summary)
+    yield "\n".join(_prose(line) for line in (*report.lead, report.summary) if line)
     if report.error:
         yield f"**Could not check:** {_code(str(report.error))}"
     for verdict in report.verdicts or ():
         yield from _verdict(verdict)
-    for group in grouping.grouped(report.findings):
+    for group in grouping.for_people(report.findings):
         rows = list(map(grouping.cells, group.findings))
-        yield _section(Section(f"{group.rule}: {group.headline}", rows))
-    yield from map(_section, report.sections)
+        yield Section(f"{group.rule}: {group.headline}", rows, complete=group.is_never_cut)
+    yield from report.sections
     for text, paste in report.advice:
         yield _prose(text)
         if paste:
@@ -44,7 +53,7 @@ def _blocks(report: Report) -> Iterator[str]:
             yield f"{fence}\n{lines}\n{fence}"
 
 
-def _verdict(verdict: Verdict) -> Iterator[str]:
+def _verdict(verdict: Verdict) -> Iterator[str | Section]:
     yield f"### {_prose(verdict_table.heading(verdict))}"
     yield " · ".join(f"{name}: **{value}**" for name, value in verdict_table.halves(verdict))
     if scores := verdict.scores or verdict.degraded:
@@ -52,16 +61,21 @@ def _verdict(verdict: Verdict) -> Iterator[str]:
         rule = ["---", *["--:"] * 5, "---", "---"]
         body = ([_prose(name), *cells] for name, *cells in rows)
         yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
-        yield _section(verdict_table.not_passed(scores))
+        yield verdict_table.not_passed(scores)
+    yield from verdict_table.against_baseline(verdict)
     yield from map(_prose, verdict_table.notes(verdict))
 
 
-def _section(section: Section) -> str:
-    if not section.rows:
-        return ""
-    lines = [f"- {_row(row)}" for row in section.rows[:_LISTED]]
-    if len(section.rows) > _LISTED:
-        lines.append(f"- … and {len(section.rows) - _LISTED:,} more")
+def _section(section: Section, room: int) -> str:
+    lines = []
+    for row in section.rows if section.complete else section.rows[:_LISTED]:
+        line = f"- {_row(row)}"
+        room -= _size(line)
+        if room < 0:
+            break
+        lines.append(line)
+    if hidden := len(section.rows) - len(lines):
+        lines.append(f"- … and {hidden:,} more")
     return f"### {_prose(section.title)}\n\n" + "\n".join(lines)
 
 
@@ -88,7 +102,7 @@ def _prose(text: str) -> str:
     plain = r"\(?(?!www\.)[^\W_]+(?:[-_.,/'][^\W_]+)*%?\)?[.,:;]?"
 
     def safe(word: re.Match[str]) -> str:
-        if word["code"] or re.fullmatch(plain, word[0]):
+        if word["code"] or word[0] == "→" or re.fullmatch(plain, word[0]):
             return word[0]
         return _code(word[0]).replace("|", "\\|")
 

@@ -33,6 +33,7 @@ def coloured(text: str) -> str:
 def _blocks(report: Report) -> Iterator[Sequence[str]]:
     if report.is_degraded:
         yield [DEGRADED]
+    yield report.lead
     if report.findings:
         yield from _findings(report)
     for verdict in report.verdicts or ():
@@ -49,8 +50,10 @@ def _blocks(report: Report) -> Iterator[Sequence[str]]:
 def _findings(report: Report) -> Iterator[list[str]]:
     from skewguard.reports import grouping
 
-    for group in grouping.grouped(report.findings):
+    for group in grouping.for_people(report.findings):
         limit = LISTED if group.findings[0].scenario else _LISTED_IN_SECTION
+        if group.is_never_cut:
+            limit = len(group.findings)
         rows = list(map(grouping.cells, group.findings[:limit]))
         heading = f"{report.level}[{group.rule}]: {group.headline}"
         yield [heading, *_columns(rows), *_more(len(group.findings) - limit)]
@@ -63,6 +66,7 @@ def _verdict(verdict: Verdict) -> Iterator[Sequence[str]]:
     if scores := verdict.scores or verdict.degraded:
         yield _columns(verdict_table.table(scores), numbers=range(1, 6))
         yield _section(verdict_table.not_passed(scores))
+    yield from map(_section, verdict_table.against_baseline(verdict))
     yield list(verdict_table.notes(verdict))
 
 

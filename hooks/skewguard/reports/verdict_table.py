@@ -4,16 +4,11 @@ import math
 from collections.abc import Iterator
 
 from skewguard.base.report import Report, Section
-from skewguard.base.verdict import Scores, Tally, Verdict
-from skewguard.base.wording import count, some
+from skewguard.base.verdict import Baseline, Scores, Tally, Verdict
+from skewguard.base.wording import count, percent, some
 from skewguard.config import OVERALL
 
 _BAR = 20
-
-
-def percent(rate: float) -> str:
-    """Rounded down, so that a miss never looks like a pass."""
-    return f"{math.floor(round(rate * 1000, 9)) / 10:.1f}%"
 
 
 def heading(verdict: Verdict) -> str:
@@ -29,6 +24,10 @@ def notes(verdict: Verdict) -> Iterator[str]:
     """What a valid verdict rests on."""
     if verdict.scores is None:
         return
+    if baseline := verdict.baseline:
+        yield baseline.explained(verdict.scores.overall.rate)
+        if not baseline.ok:
+            yield f"MISSED: {_too_many(baseline)}."
     if verdict.carried_over:
         yield f"Carried over from earlier runs: {count(verdict.carried_over, 'scenario')}."
     if verdict.cross_checked:
@@ -78,16 +77,34 @@ def not_passed(scores: Scores) -> Section:
     return Section("Not passed, worst first", rows)
 
 
+def against_baseline(verdict: Verdict) -> Iterator[Section]:
+    if baseline := verdict.baseline:
+        yield Section("Newly failing, worst first", baseline.newly_failing)
+        yield Section("Newly passing", [row[:2] for row in baseline.newly_passing])
+
+
+def thresholds(verdict: Verdict) -> Iterator[tuple[str, str | None]]:
+    """The name of each, and a sentence if a valid run missed it."""
+    for name, tally in _tallies(verdict.scores) if verdict.scores else ():
+        if tally.min_pass_rate is not None:
+            rate, threshold = percent(tally.rate), _threshold(tally.min_pass_rate)
+            miss = f"{name} is at {rate}, below its threshold of {threshold}"
+            yield name, None if tally.ok else miss
+    baseline = verdict.baseline
+    if baseline and baseline.max_regressions is not None:
+        yield "regressions", None if baseline.ok else _too_many(baseline)
+
+
+def _too_many(baseline: Baseline) -> str:
+    newly = count(len(baseline.newly_failing), "scenario")
+    return f"{newly} newly failing, where --max-regressions allows {baseline.max_regressions}"
+
+
 def misses(report: Report) -> list[str]:
-    """A sentence for each threshold that a valid run missed."""
-    sentences = []
-    for verdict in report.verdicts or ():
-        if verdict.scores is None:
-            continue
-        for name, tally in _tallies(verdict.scores):
-            if tally.min_pass_rate is not None and not tally.ok:
-                sentences.append(
-                    f"{verdict.suite}: {name} is at {percent(tally.rate)}, "
-                    f"below its threshold of {_threshold(tally.min_pass_rate)}"
-                )
-    return sentences
+    verdicts = report.verdicts or ()
+    return [
+        f"{verdict.suite}: {miss}"
+        for verdict in verdicts
+        for _, miss in thresholds(verdict)
+        if miss
+    ]

@@ -11,7 +11,8 @@ from skewguard.lockstep import corpus_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.git import SUBMODULE
 from skewguard.review.gaps import edit, edit_hooks, gap
-from skewguard.routes.pre_commit_config import GATE, PreCommitConfig
+from skewguard.routes.framework_hook import INTEGRITY
+from skewguard.routes.pre_commit_config import PreCommitConfig
 
 
 def find(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
@@ -35,7 +36,7 @@ def _submodules(state: SuiteState) -> Iterator[str]:
 def _in_lfs(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
     suite, snapshot = state.suite, state.snapshot
     parsed = [suite.manifest, *corpus_files.scenario_paths(snapshot, suite, state.config)]
-    if framework.with_id(GATE):
+    if framework.judging(INTEGRITY):
         parsed += results_files.all_matching(snapshot, suite.results)
     own = [path for path in parsed if path in snapshot.listing.files]
     for path, git_filter in snapshot.repo.attribute("filter", own).items():

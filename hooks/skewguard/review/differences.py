@@ -1,7 +1,7 @@
 """What a change does to scenarios, expectations and opt-outs, for its reviewer."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from skewguard.base.hashing import canon
@@ -9,7 +9,7 @@ from skewguard.base.severities import label
 from skewguard.base.wording import brief
 from skewguard.lockstep import agreement
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.manifest import Manifest, expectation
+from skewguard.lockstep.manifest import Entry, Manifest, expectation
 from skewguard.optouts import unwaived
 from skewguard.optouts.steps import Step
 from skewguard.optouts.waivers import Waiver
@@ -38,30 +38,43 @@ class Differences(NamedTuple):
     added: list[str]
     changed: list[str]
     files_changed: list[str]
+    renamed: dict[str, str]
 
 
-def between(old: Side, new: Side) -> Differences:
-    before, after = old.corpus.pins, new.corpus.pins
+def between(old: Side, new: Side, renamed: Mapping[str, str] = {}) -> Differences:
+    """`renamed` has each new id by its old."""
+    before, after, moved_to = old.corpus.pins, new.corpus.pins, set(renamed.values())
     changed = [id_ for id_, pin in after.items() if before.get(id_, pin) != pin]
-    expecting_otherwise = _expecting_otherwise(old.manifest, new.manifest)
+    expecting_otherwise = _expecting_otherwise(old.manifest, new.manifest, renamed)
     files = _differing(old.corpus.files, new.corpus.files)
     return Differences(
         repinned=_repinned(changed, old, new, expecting_otherwise),
         relabelled=_relabelled(old.corpus, new.corpus),
         expectations_changed=sorted(expecting_otherwise),
-        removed=[id_ for id_ in before if id_ not in after],
-        added=[id_ for id_ in after if id_ not in before],
+        removed=_only_in(before, after, renamed),
+        added=_only_in(after, before, moved_to),
         changed=changed,
         files_changed=sorted(files | _differing(old.oracle_files, new.oracle_files)),
+        renamed=dict(renamed),
     )
 
 
-def _expecting_otherwise(old: Manifest, new: Manifest) -> set[str]:
-    before, after = old.entries, new.entries
-    edited = [id_ for id_ in before.keys() & after.keys() if before[id_] != after[id_]]
+def _only_in(these: Collection[str], those: Collection[str], renamed: Collection[str]) -> list[str]:
+    return [id_ for id_ in these if id_ not in those and id_ not in renamed]
+
+
+def _expecting_otherwise(old: Manifest, new: Manifest, renamed: Mapping[str, str]) -> set[str]:
+    before = {renamed.get(id_, id_): entry for id_, entry in old.entries.items()}
+    after = new.entries
+    edited = [id_ for id_ in before.keys() & after.keys() if _differ(before[id_], after[id_])]
     return {
         id_ for id_ in edited if canon(expectation(before[id_])) != canon(expectation(after[id_]))
     }
+
+
+def _differ(one: Entry, other: Entry) -> bool:
+    """To Python, an expectation of 1 equals one of true."""
+    return one != other or not isinstance(one.get("expected"), str)
 
 
 def _repinned(changed: list[str], old: Side, new: Side, otherwise: set[str]) -> list[str]:

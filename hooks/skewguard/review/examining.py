@@ -26,22 +26,25 @@ def examine(context: Context) -> Report:
         for state in states
         if not state.suite.gate
     ]
+    opt_outs = OptOutState(context, states[0].snapshot, states[0].config)
+    notes += opt_outs.expiring()
     report = Report(
         sections=[Section("What doctor cannot see", [[line] for line in _UNSEEN])],
         advice=notes,
         data={"cannot_see": _UNSEEN},
     )
-    found = list(_gaps(context, states))
+    found = list(_gaps(context, states, opt_outs))
     if not found:
         return report._replace(summary="No gap in what can be seen from here.")
     fixes = Advice("To close them, in order:", list(dict.fromkeys(gap.fix or "" for gap in found)))
     return report._replace(status=FINDINGS, findings=found, advice=[*notes, fixes])
 
 
-def _gaps(context: Context, states: Sequence[SuiteState]) -> Iterator[Finding]:
+def _gaps(
+    context: Context, states: Sequence[SuiteState], opt_outs: OptOutState
+) -> Iterator[Finding]:
     snapshot, config = states[0].snapshot, states[0].config
     framework = pre_commit_config.load(snapshot)
-    opt_outs = OptOutState(context, snapshot, config)
     policy_files = [state.suite.manifest for state in states]
     if snapshot.has(PRE_COMMIT_CONFIG):
         policy_files.append(PRE_COMMIT_CONFIG)

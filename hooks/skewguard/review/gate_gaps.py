@@ -7,35 +7,36 @@ from skewguard.gate import results_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts.steps import Step
 from skewguard.review.gaps import edit, edit_hooks, gap
-from skewguard.routes.framework_hook import Hook
-from skewguard.routes.pre_commit_config import GATE, PreCommitConfig
+from skewguard.routes.framework_hook import INTEGRITY, SAFETY, Hook
+from skewguard.routes.pre_commit_config import PreCommitConfig
 
 
 def find(state: SuiteState, framework: PreCommitConfig, steps: Sequence[Step]) -> Iterator[Finding]:
-    suite, path, hooks = state.suite, state.config.path, framework.with_id(GATE)
+    suite, path, hooks = state.suite, state.config.path, framework.judging(INTEGRITY)
     if not suite.gate:
         if hooks and not any(other.gate for other in state.config.suites):
-            problem = f"{GATE} fails, because no suite has a `gate:`"
+            problem = f"{hooks[0].id} fails, because no suite has a `gate:`"
             yield gap(problem, path, edit(path, "add `gate:` to a suite"))
-    elif hooks:
+        return
+    if hooks:
         yield from _unseen_results(state, hooks)
-    elif not any(map(_is_binding_gate, steps)):
-        change = f"add `- id: {GATE}`, or run `skewguard gate --fail-on-skew` in the evaluation job"
+    if not framework.judging(SAFETY) and not any(map(_is_binding_gate, steps)):
+        change = "add `- id: skewguard-gate`, or run `skewguard gate --fail-on-skew` in a CI job"
         yield gap(f"nothing runs the gate of {suite.name}", path, edit_hooks(change))
+
+
+def _unseen_results(state: SuiteState, hooks: Sequence[Hook]) -> Iterator[Finding]:
+    id_, results = hooks[0].id, results_files.all_matching(state.snapshot, state.suite.results)
+    if not results:
+        problem = f"{id_} needs committed results, and {state.suite.name} has none"
+        change = f"remove {id_} and run the gate in the evaluation job, or commit the results"
+        yield gap(problem, state.config.path, edit_hooks(change))
+    for path in results:
+        if not any(hook.runs_for(path) for hook in hooks):
+            fix = edit_hooks(f"give {id_} `always_run: true`")
+            yield gap(f"{id_} does not run when {path} changes", path, fix)
+            return
 
 
 def _is_binding_gate(step: Step) -> bool:
     return step.role == "gate" and not step.masked_by and step.opt_out_line is None
-
-
-def _unseen_results(state: SuiteState, hooks: Sequence[Hook]) -> Iterator[Finding]:
-    results = results_files.all_matching(state.snapshot, state.suite.results)
-    if not results:
-        problem = f"{GATE} needs committed results, and {state.suite.name} has none"
-        change = f"remove {GATE} and run the gate in the evaluation job, or commit the results"
-        yield gap(problem, state.config.path, edit_hooks(change))
-    for path in results:
-        if not any(hook.runs_for(path) for hook in hooks):
-            fix = edit_hooks(f"give {GATE} `always_run: true`")
-            yield gap(f"{GATE} does not run when {path} changes", path, fix)
-            return

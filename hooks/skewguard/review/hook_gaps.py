@@ -10,9 +10,9 @@ from skewguard.config import PRE_COMMIT_CONFIG, Config
 from skewguard.repo import hook_stage
 from skewguard.repo.git import Repo
 from skewguard.review.gaps import edit_hooks, gap
-from skewguard.routes import hook_scripts
-from skewguard.routes.framework_hook import Hook
-from skewguard.routes.pre_commit_config import FLAGS, GATE, LOCKSTEP, PreCommitConfig
+from skewguard.routes import FLAGS, LOCKSTEP, hook_scripts
+from skewguard.routes.framework_hook import INTEGRITY, Hook
+from skewguard.routes.pre_commit_config import PreCommitConfig
 
 
 def find(repo: Repo, framework: PreCommitConfig, config: Config) -> Iterator[Finding]:
@@ -40,8 +40,10 @@ def _of_stage(repo: Repo, path: str, stage: str, framework: PreCommitConfig) -> 
 
 
 def _not_at_stage(stage: str, framework: PreCommitConfig) -> Iterator[Finding]:
-    for id_ in (LOCKSTEP, FLAGS):
-        hooks, problem = framework.with_id(id_), f"{id_} does not run at {stage}"
+    for duty in (LOCKSTEP, FLAGS):
+        hooks = framework.judging(duty)
+        id_ = hooks[0].id if hooks else f"skewguard-{duty}"
+        problem = f"{id_} does not run at {stage}"
         if not hooks:
             yield gap(problem, PRE_COMMIT_CONFIG, edit_hooks(f"add `- id: {id_}`"))
         elif not any(stage in hook.stages for hook in hooks):
@@ -63,10 +65,10 @@ def _hindrances(
     run_always = f"give {hook.id} `always_run: true`"
     if hook.id in framework.skipped_in_ci:
         yield "is skipped on pre-commit.ci", f"remove {hook.id} from `ci: skip:`"
-    if hook.id == GATE:
+    if INTEGRITY in hook.duties:
         if hook_stage.COMMIT not in hook.stages:
             problem = "does not run at the commit stage, the only one on pre-commit.ci"
-            yield problem, f"remove `stages:` from {GATE}"
+            yield problem, f"remove `stages:` from {hook.id}"
         if not hook.runs_for(config.path):
             yield f"is hidden from {config.path} by `files:` or `exclude:`", run_always
     elif not hook.always_run:

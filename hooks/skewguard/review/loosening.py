@@ -27,7 +27,9 @@ def _of_suite(old: Version, new: Version, name: str) -> Iterator[Finding]:
     before, after = old.states[name].suite, new.states[name].suite
     for message in policy.suite_loosened(before, after, new.snapshot.paths):
         yield _finding(message, old.config.path, name)
-    for id_ in policy.no_longer_required(old.side(name), new.side(name)):
+    for id_ in policy.no_longer_required(
+        old.states[name].manifest.entries, new.states[name].manifest.entries
+    ):
         finding = _finding(f"{id_} is no longer required", after.manifest, name)
         yield finding._replace(scenario=id_, detail="is no longer required")
 

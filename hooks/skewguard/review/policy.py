@@ -1,84 +1,178 @@
-"""Changes that leave every check green because they ask for less."""
+"""Changes that leave every check green because they ask for less.
+
+Any change of a config key counts, unless its row in the table knows it for a tightening.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from typing import Any, NamedTuple
 
 from skewguard.base.patterns import Pattern
 from skewguard.base.wording import count, some
 from skewguard.config import OVERALL, Config, Gate, Suite
 from skewguard.optouts.steps import Step
-from skewguard.review.differences import Side
 from skewguard.routes.framework_hook import Hook
 
-# These decide what a pass is, and no one direction of change is the safe one.
-_MEANINGS = (
-    "weights",
-    "where",
-    "verdict",
-    "pass_when",
-    "scorers",
-    "format",
-    "attempts",
-    "allow_limits",
-    "echo",
-)
+
+class Changed(NamedTuple):
+    """One key's value before and after."""
+
+    key: str
+    old: Any
+    new: Any
+    files: Sequence[str]  # the sorted paths that exist after the change
 
 
-def _new(old: Iterable[str], new: Iterable[str]) -> list[str]:
-    return sorted(set(new) - set(old))
+Review = Callable[[Changed], Iterator[str]]
 
 
-def _texts(patterns: Iterable[Pattern]) -> list[str]:
-    return [pattern.text for pattern in patterns]
+def _any_change(change: Changed) -> Iterator[str]:
+    """No one direction is the safe one."""
+    if change.old not in (None, (), {}) and change.new in (None, (), {}):
+        yield f"{change.key} is no longer set"
+    else:
+        yield f"{change.key} changes"
+
+
+def _unless_newly_set(change: Changed) -> Iterator[str]:
+    if change.old is not None:
+        yield from _any_change(change)
+
+
+def _gains(change: Changed) -> Iterator[str]:
+    if gained := _beyond(change.old, change.new):
+        yield f"{change.key} gains {some(gained)}"
+
+
+def _loses(change: Changed) -> Iterator[str]:
+    if lost := _beyond(change.new, change.old):
+        yield f"{change.key} loses {some(lost)}"
+
+
+def _covers_less(change: Changed) -> Iterator[str]:
+    key, old, new, files = change
+    if lost := _beyond(_covered(new, files), _covered(old, files)):
+        yield f"{key} no longer covers {count(len(lost), 'file')}: {some(lost)}"
+    elif narrowed := [pattern.text for pattern in old if _has_narrowed(pattern, new, files)]:
+        yield f"{key} no longer covers new files in {some(narrowed)}"
+
+
+def _subject_files(change: Changed) -> Iterator[str]:
+    if change.old is None:
+        yield f"{change.key} is set, so a result now outlives any change to what it does not list"
+    else:
+        yield from _covers_less(change._replace(new=change.new or ()))
+
+
+def _severities(change: Changed) -> Iterator[str]:
+    still_listed = tuple(label for label in change.old if label in change.new)
+    if not change.new or change.new != still_listed:
+        yield from _any_change(change)
+
+
+def _pass_values(change: Changed) -> Iterator[str]:
+    """Without any, the usual words pass again."""
+    yield from _gains(change) if change.new else _any_change(change)
+
+
+def _thresholds(change: Changed) -> Iterator[str]:
+    before, after = ({OVERALL: "1", **rates} for rates in (change.old, change.new))
+    for severity, threshold in before.items():
+        if Fraction(after.get(severity, 0)) < Fraction(threshold):
+            yield f"{change.key}.{severity} falls from {threshold} to {after.get(severity, 'none')}"
+
+
+def _unless_raised(change: Changed) -> Iterator[str]:
+    if change.old is None or change.new is None or change.new < change.old:
+        yield from _any_change(change)
+
+
+def _echo(change: Changed) -> Iterator[str]:
+    if change.new is None or (change.old is None and len(set(change.new)) < 2):
+        yield f"{change.key} changes"
+    else:
+        yield from _loses(change._replace(old=change.old or ()))
+
+
+def _of_gate(field: str) -> Callable[[Suite], Any]:
+    return lambda suite: getattr(suite.gate or Gate(), field)
+
+
+def _of_shape(field: str) -> Callable[[Suite], Any]:
+    return lambda suite: getattr(suite.shape, field)
+
+
+SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
+    "corpus.paths": (lambda suite: suite.paths, _covers_less),
+    "corpus.exclude": (lambda suite: suite.exclude, _gains),
+    "corpus.files": (lambda suite: suite.files, _covers_less),
+    "corpus.id": (_of_shape("id"), _any_change),
+    "corpus.id_hash": (_of_shape("id_hash"), _any_change),
+    "corpus.severity": (_of_shape("severity"), _unless_newly_set),
+    "corpus.severities": (lambda suite: suite.severities, _severities),
+    "corpus.records": (_of_shape("records"), _any_change),
+    "corpus.expected": (_of_shape("expected"), _unless_newly_set),
+    "corpus.ignore": (_of_shape("ignore"), _gains),
+    "corpus.format": (_of_shape("format"), _any_change),
+    "oracle.manifest": (lambda suite: suite.manifest, _any_change),
+    "oracle.files": (lambda suite: suite.oracle_files, _covers_less),
+    "oracle.ignore": (lambda suite: suite.oracle_ignore, _gains),
+    "oracle.rebuild": (lambda suite: suite.rebuild, _unless_newly_set),
+    "subject.files": (lambda suite: suite.subject_files, _subject_files),
+    "gate.results": (_of_gate("results"), _any_change),
+    "gate.min_pass_rate": (_of_gate("min_pass_rate"), _thresholds),
+    "gate.weights": (_of_gate("weights"), _any_change),
+    "gate.format": (_of_gate("format"), _any_change),
+    "gate.id": (_of_gate("id"), _any_change),
+    "gate.verdict": (_of_gate("verdict"), _any_change),
+    "gate.where": (_of_gate("where"), _any_change),
+    "gate.pass_values": (_of_gate("pass_values"), _pass_values),
+    "gate.fail_values": (_of_gate("fail_values"), _loses),
+    "gate.error_values": (_of_gate("error_values"), _any_change),  # a top-up replaces an error
+    "gate.pass_when": (_of_gate("pass_when"), _any_change),
+    "gate.scorers": (_of_gate("scorers"), _any_change),
+    "gate.attempts": (_of_gate("attempts"), _unless_raised),
+    "gate.allow_limits": (_of_gate("allow_limits"), _gains),
+    "gate.echo": (_of_gate("echo"), _echo),
+}
+PIPELINE_KEYS: dict[str, tuple[Callable[[Config], Any], Review]] = {
+    "pipelines.include": (lambda config: config.pipelines.include, _loses),
+    "pipelines.exclude": (lambda config: config.pipelines.exclude, _gains),
+    "pipelines.flags": (lambda config: config.pipelines.flags, _loses),
+    "pipelines.commands": (lambda config: config.pipelines.scoring_commands, _loses),
+}
 
 
 def config_loosened(old: Config, new: Config) -> Iterator[str]:
-    for name in _new((suite.name for suite in new.suites), (suite.name for suite in old.suites)):
+    for name in _beyond((suite.name for suite in new.suites), (suite.name for suite in old.suites)):
         yield f"the suite {name} is gone"
-    before, after = old.pipelines, new.pipelines
-    for verb, names in (
-        ("pipelines.exclude gains", _new(_texts(before.exclude), _texts(after.exclude))),
-        ("pipelines.include loses", _new(_texts(after.include), _texts(before.include))),
-        ("pipelines.flags loses", _new(after.flags, before.flags)),
-        ("pipelines.commands loses", _new(after.scoring_commands, before.scoring_commands)),
-    ):
-        if names:
-            yield f"{verb} {some(names)}"
+    yield from _reviewed(PIPELINE_KEYS, old, new, ())
 
 
 def suite_loosened(old: Suite, new: Suite, files: Sequence[str]) -> Iterator[str]:
     """`files` are the sorted paths that exist after the change."""
-    yield from _narrowed("corpus.paths", old.paths, new.paths, files)
-    yield from _narrowed("corpus.files", old.files, new.files, files)
-    yield from _narrowed("oracle.files", old.oracle_files, new.oracle_files, files)
-    yield from _narrowed("subject.files", old.subject_files or (), new.subject_files or (), files)
-    for key, names in (
-        ("corpus.exclude", _new(_texts(old.exclude), _texts(new.exclude))),
-        ("corpus.ignore", _new(old.shape.ignore, new.shape.ignore)),
-        ("oracle.ignore", _new(old.oracle_ignore, new.oracle_ignore)),
-    ):
-        if names:
-            yield f"{key} gains {some(names)}"
-    for key, was, now in (
-        ("corpus.severity", old.shape.severity, new.shape.severity),
-        ("corpus.expected", old.shape.expected, new.shape.expected),
-        ("oracle.rebuild", old.rebuild, new.rebuild),
-        ("gate", old.gate, new.gate),
-    ):
-        if was and not now:
-            yield f"{key} is no longer set"
-    if old.gate and new.gate:
-        yield from _gate_loosened(old.gate, new.gate)
+    if old.gate and not new.gate:
+        yield "gate is no longer set"
+    if not old.gate or not new.gate:
+        new = new._replace(gate=old.gate)
+    yield from _reviewed(SUITE_KEYS, old, new, files)
 
 
-def _narrowed(
-    key: str, old: Sequence[Pattern], new: Sequence[Pattern], files: Sequence[str]
+def _reviewed(
+    table: Mapping[str, tuple[Callable[[Any], Any], Review]],
+    old: Any,
+    new: Any,
+    files: Sequence[str],
 ) -> Iterator[str]:
-    if lost := _new(_covered(new, files), _covered(old, files)):
-        yield f"{key} no longer covers {count(len(lost), 'file')}: {some(lost)}"
-    elif narrowed := [pattern.text for pattern in old if _has_narrowed(pattern, new, files)]:
-        yield f"{key} no longer covers new files in {some(narrowed)}"
+    for key, (value_of, review) in table.items():
+        if value_of(old) != value_of(new):
+            yield from review(Changed(key, value_of(old), value_of(new), files))
+
+
+def _beyond(these: Iterable[object], those: Iterable[object]) -> list[str]:
+    """What `those` have and `these` lack."""
+    return sorted(set(map(str, those)) - set(map(str, these)))
 
 
 def _covered(patterns: Sequence[Pattern], files: Sequence[str]) -> set[str]:
@@ -91,43 +185,37 @@ def _has_narrowed(old: Pattern, new: Sequence[Pattern], files: Sequence[str]) ->
     return not is_kept and old.among(files) not in ([], [old.root])
 
 
-def _gate_loosened(old: Gate, new: Gate) -> Iterator[str]:
-    before, after = ({OVERALL: "1", **gate.min_pass_rate} for gate in (old, new))
-    for severity, threshold in before.items():
-        if Fraction(after.get(severity, 0)) < Fraction(threshold):
-            now = after.get(severity, "none")
-            yield f"gate.min_pass_rate.{severity} falls from {threshold} to {now}"
-    if gained := _new(old.pass_values, new.pass_values):
-        yield f"gate.pass_values gains {some(gained)}"
-    yield from (
-        f"gate.{key} changes" for key in _MEANINGS if getattr(old, key) != getattr(new, key)
-    )
-
-
-def no_longer_required(old: Side, new: Side) -> list[str]:
-    before = old.manifest.entries
+def no_longer_required(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """Of two manifests' entries."""
     return [
         id_
-        for id_, entry in new.manifest.entries.items()
-        if not entry.get("required") and before.get(id_, {}).get("required")
+        for id_, entry in new.items()
+        if not entry.get("required") and old.get(id_, {}).get("required")
     ]
 
 
 def jobs_unguarded(old: Sequence[Step], new: Sequence[Step]) -> Iterator[tuple[str, str]]:
     """The path and description of each file that runs the gate or the check less often."""
     for path, role in _guards(old) - _guards(new):
-        yield path, f"a `skewguard {role}` step is gone"
+        command = "gate --integrity-only" if role == "integrity" else role
+        yield path, f"a `skewguard {command}` step is gone"
 
 
 def _guards(steps: Sequence[Step]) -> Counter[tuple[str, str]]:
-    return Counter((step.path, step.role) for step in steps if step.role in ("gate", "check"))
+    return Counter(
+        (step.path, step.role) for step in steps if step.role in ("gate", "integrity", "check")
+    )
 
 
 def hooks_loosened(old: Sequence[Hook], new: Sequence[Hook], config_path: str) -> Iterator[str]:
     for hook in old:
-        twins = [other for other in new if other.id == hook.id]
-        if loss := _hook_loss(hook, twins, config_path):
-            yield f"the hook {hook.id} {loss}"
+        for duty in sorted(hook.duties):
+            twins = [other for other in new if duty in other.duties]
+            if loss := _hook_loss(hook, twins, config_path):
+                is_still_there = any(hook.duties & other.duties for other in new)
+                lacking = f"gives way to one that does not judge {duty}"
+                yield f"the hook {hook.id} {lacking if is_still_there and not twins else loss}"
+                break
 
 
 def _hook_loss(hook: Hook, twins: Sequence[Hook], config_path: str) -> str | None:

@@ -13,14 +13,12 @@ from skewguard.repo.stored import Commit, Index
 from skewguard.routes import judging, removal
 
 
-def judge_commit(context: Context, revision: str, only: str | None) -> Report:
-    commit = Commit(context.repo, context.repo.require_commit(revision))
-    return judging.judge(context, commit, context.config(commit), only)
-
-
-def judge_uncommitted(context: Context, snapshot: Snapshot, only: str | None) -> Report:
-    """The index or the working tree, by the config at or above the current folder."""
-    return _judge(context, snapshot, context.config(snapshot), only, None)
+def judge_whole(context: Context, snapshot: Snapshot, only: str | None) -> Report:
+    """By the config at or above the current folder."""
+    config = context.config(snapshot)
+    if isinstance(snapshot, Commit):
+        return judging.judge(context, snapshot, config, only)
+    return _judge(context, snapshot, config, only, None)
 
 
 def judge_in_hook(
@@ -55,9 +53,9 @@ def judge_by_every_config(context: Context) -> Iterator[Report]:
 
 
 def _deleted_config(context: Context, folders: Sequence[str], change: Change) -> Iterator[Report]:
-    gone = [folder for folder in config_file.folders_among(change.paths) if folder not in folders]
-    if gone and len(folders) < len(config_file.all_folders(Commit(context.repo, "HEAD"))):
-        yield removal.config_removed(config_file.path_in(gone[0]), "this commit", "HEAD")
+    if not set(config_file.folders_among(change.paths)).issubset(folders):
+        before = config_file.all_folders(Commit(context.repo, "HEAD"))
+        yield from filter(None, [removal.check(before, folders, "this commit", "HEAD")])
 
 
 def _touches_results(change: Change, config: Config) -> bool:

@@ -53,9 +53,12 @@ def _lockstep(context: Context, states: Sequence[SuiteState]) -> Report:
 
 
 def _opt_outs(state: OptOutState) -> Report:
+    notice = state.expiring()
     if findings := state.findings():
-        return Report("opt-outs need review", FINDINGS, findings, advice=[*state.advice(findings)])
-    return Report(f"{count(len(state.review.waived), 'waived opt-out')}, none unreviewed")
+        advice = [*state.advice(findings), *notice]
+        return Report("opt-outs need review", FINDINGS, findings, advice=advice)
+    waived = count(len(state.review.waived), "waived opt-out")
+    return Report(f"{waived}, none unreviewed", advice=notice)
 
 
 def _together(halves: Sequence[Report], snapshot: Snapshot) -> Report:
@@ -67,17 +70,20 @@ def with_hints(context: Context, snapshot: Snapshot, config: Config, report: Rep
     """Says where the cause really lies: in what is not staged, or in HEAD already."""
     hints = []
     if report.findings and isinstance(snapshot, Index):
-        hints += _about_unstaged(context, config)
+        hints += _about_unstaged(context, snapshot, config)
     if any(finding.suite for finding in report.findings):
         hints += _about_head(context, config)
     return report._replace(advice=[*hints, *report.advice])
 
 
-def _about_unstaged(context: Context, config: Config) -> list[Advice]:
-    fixable = {config.waivers_path, *(suite.manifest for suite in config.suites)}
-    if unstaged := sorted(fixable.intersection(changes.unstaged(context.repo))):
-        return [Advice("What is on disk is not staged:", [context.git_add(*unstaged)])]
-    return []
+def _about_unstaged(context: Context, snapshot: Snapshot, config: Config) -> list[Advice]:
+    states = suite_states(context, snapshot, config)
+    paths = [path for state in states for path in checking.unstaged(context, state)]
+    if config.waivers_path in changes.unstaged(context.repo):
+        paths.append(config.waivers_path)
+    if not paths:
+        return []
+    return [Advice("What is on disk is not staged:", [context.git_add(*dict.fromkeys(paths))])]
 
 
 def _about_head(context: Context, config: Config) -> list[Advice]:

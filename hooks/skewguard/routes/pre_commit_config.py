@@ -1,25 +1,23 @@
 """skewguard's hooks, as `.pre-commit-config.yaml` sets them up."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from skewguard.config import PRE_COMMIT_CONFIG, settings
 from skewguard.config.settings import Settings
 from skewguard.repo import hook_stage
 from skewguard.repo.snapshot import Snapshot
-from skewguard.routes.framework_hook import FileFilter, Hook
-
-LOCKSTEP, FLAGS, GATE = "skewguard-lockstep", "skewguard-flags", "skewguard-gate"
+from skewguard.routes.framework_hook import DUTIES, INTEGRITY, FileFilter, Hook
 
 # As .pre-commit-hooks.yaml declares them; a test keeps the two in step.
 _CHECK = {"stages": [*hook_stage.ON_CLIENT, "manual"], "always_run": "true"}
-DECLARED: dict[str, dict[str, Any]] = {
-    LOCKSTEP: _CHECK,
-    FLAGS: _CHECK,
-    GATE: {
-        "stages": [hook_stage.COMMIT, "manual"],
-        "files": r"(^|/)(\.skewguard/config\.yaml$|results/)",
-    },
+_GATE = {
+    "stages": [hook_stage.COMMIT, "manual"],
+    "files": r"(^|/)(\.skewguard/config\.yaml$|results/)",
+}
+DECLARED: dict[str, Mapping[str, Any]] = {
+    id_: _GATE if INTEGRITY in duties else _CHECK for id_, duties in DUTIES.items()
 }
 
 
@@ -30,6 +28,9 @@ class PreCommitConfig(NamedTuple):
 
     def with_id(self, id_: str) -> list[Hook]:
         return [hook for hook in self.hooks if hook.id == id_]
+
+    def judging(self, duty: str) -> list[Hook]:
+        return [hook for hook in self.hooks if duty in hook.duties]
 
 
 def load(snapshot: Snapshot) -> PreCommitConfig:

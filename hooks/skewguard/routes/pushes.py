@@ -22,16 +22,15 @@ def judge_nearest(context: Context, tip: Commit, base: str | None, only: str | N
 def judge_all(context: Context, tip: Commit, base: str | None, *, in_full: bool) -> Report:
     """By every config that the commit has."""
     folders = config_file.all_folders(tip)
-    old_folders = _config_folders(context, base)
     change = None if in_full else _change(tip, base)
     reports = [
         judging.judge(context.within(folder), tip, context.config_in(tip, folder), None, change)
         for folder in folders
     ]
-    # As many configs as before, in other folders, is a move.
-    if not folders or len(folders) < len(old_folders):
-        gone = [folder for folder in old_folders if folder not in folders]
-        likely = gone or ["", *_config_folders(context, context.repo.commit("HEAD"))]
+    if removed := removal.check(_config_folders(context, base), folders, tip.name, base or ""):
+        reports.append(removed)
+    elif not folders:
+        likely = ["", *_config_folders(context, context.repo.commit("HEAD"))]
         reports.append(_without_config(context, tip, base, likely))
     return combined(reports)
 

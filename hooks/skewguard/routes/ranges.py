@@ -1,10 +1,11 @@
 """Judges each commit of a range."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from skewguard.base import progress
 from skewguard.base.errors import CannotCheck
-from skewguard.base.report import COULD_NOT_CHECK, Report, Section, worst_status
+from skewguard.base.patterns import is_within
+from skewguard.base.report import COULD_NOT_CHECK, Report, Section, combined, worst_status
 from skewguard.base.wording import count
 from skewguard.config import config_file
 from skewguard.config.context import Context
@@ -20,15 +21,16 @@ def judge(context: Context, span: str, only: str | None) -> Report:
         raise CannotCheck(f"--range takes A..B; for the one commit, pass --rev {span}")
     revisions = history.revisions(context.repo, span)
     reports: dict[str, Report] = {}  # by commit
+    judge_one = _Judge(context, only)
     for number, revision in enumerate(revisions, 1):
         progress.stage(f"commit {number:,} of {len(revisions):,}")
-        if report := _judge_one(context, revision, only):
+        if report := judge_one(revision):
             reports[revision.id] = report
 
     def is_skewed(commit: str) -> bool:
         if commit in reports:
             return _shows_skew(reports[commit])
-        return _shows_skew(_judge_one(context, Revision(commit, [], "", ""), LOCKSTEP))
+        return _shows_skew(_Judge(context, LOCKSTEP)(Revision(commit, [], "", "")))
 
     judged = [revision for revision in revisions if revision.id in reports]
     outcome = _outcome(list(reports.values()), len(revisions) - len(judged))
@@ -36,27 +38,48 @@ def judge(context: Context, span: str, only: str | None) -> Report:
     return _report(summary, reports, skew_periods.find(judged, is_skewed))
 
 
-def _judge_one(context: Context, revision: Revision, only: str | None) -> Report | None:
-    """None for a commit from before adoption."""
-    commit = Commit(context.repo, revision.id)
-    try:
+class _Judge:
+    def __init__(self, context: Context, only: str | None) -> None:
+        self._context = context
+        self._only = only
+        self._folders: dict[str, list[str]] = {}  # those that have a config, by commit
+        self._judged: set[str] = set()
+
+    def __call__(self, revision: Revision) -> Report | None:
+        """None for a commit from before adoption."""
+        commit = Commit(self._context.repo, revision.id)
+        try:
+            reports = list(self._reports(commit, revision))
+        except CannotCheck as error:
+            dated = CannotCheck(f"in {commit.name}: {error.message}", error.path, error.line)
+            return Report(status=COULD_NOT_CHECK, error=dated)
+        if not reports:
+            return None
+        self._judged.add(revision.id)
+        return combined(reports)
+
+    def _reports(self, commit: Commit, revision: Revision) -> Iterator[Report]:
+        context = self._context
+        folders = self._folders[commit.id] = config_file.all_folders(commit)
+        for parent in revision.parents:
+            if removed := removal.check(self._folders_of(parent), folders, commit.name, parent):
+                yield removed
+                break
         if config := context.find_config(commit):
-            return judging.judge(context, commit, config, only, date=revision.date)
-        return _without_config(context, commit, revision.parents)
-    except CannotCheck as error:
-        dated = CannotCheck(f"in {commit.name}: {error.message}", error.path, error.line)
-        return Report(status=COULD_NOT_CHECK, error=dated)
+            yield judging.judge(context, commit, config, self._only, date=revision.date)
+        elif not context.here or any(map(self._had_ours, revision.parents)):  # it has moved
+            for folder in folders:
+                local, config = context.within(folder), context.config_in(commit, folder)
+                yield judging.judge(local, commit, config, self._only, date=revision.date)
 
+    def _folders_of(self, commit: str) -> list[str]:
+        if commit not in self._folders:
+            self._folders[commit] = config_file.all_folders(Commit(self._context.repo, commit))
+        return self._folders[commit]
 
-def _without_config(context: Context, commit: Commit, parents: Sequence[str]) -> Report | None:
-    repo = context.repo
-    for parent in parents:
-        folder = config_file.nearest_folder(Commit(repo, parent), repo.prefix)
-        if folder is not None:
-            return removal.config_removed(config_file.path_in(folder), commit.name, parent)
-    if config_file.all_folders(commit) and not repo.prefix:
-        raise context.no_config(commit)
-    return None
+    def _had_ours(self, commit: str) -> bool:
+        here = self._context.here
+        return commit in self._judged or any(is_within(here, f) for f in self._folders_of(commit))
 
 
 def _shows_skew(report: Report | None) -> bool:

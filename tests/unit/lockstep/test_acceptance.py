@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from skewguard.base import hashing
 from skewguard.config import Shape
-from skewguard.lockstep import acceptance, agreement, manifest_file, manifest_text
+from skewguard.lockstep import acceptance, agreement, manifest_editing, manifest_file, manifest_text
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest
 from support.models import corpus, entry, manifest
@@ -25,7 +25,7 @@ def test_accepting_what_agrees_changes_nothing(shape, severity):
     done = acceptance.accept(
         corpus({"a": "1"}, None, {"a": "ask"}, severity), before, shape, ["a"], (), None
     )
-    assert done.manifest == before and not done.updated
+    assert done.manifest.fields == before.fields and not done.updated
 
 
 def model(scenarios):
@@ -44,13 +44,13 @@ bodies = st.dictionaries(
 
 @given(bodies, bodies, st.text(min_size=1).filter(str.strip), st.sampled_from(["m.json", "m.yaml"]))
 def test_accepting_all_is_idempotent_and_survives_being_written(first, second, expect, path):
-    current, data = Manifest(path, {"expectations": {}}), b""
+    file = manifest_file.read(manifest_text.render(Manifest(path, {"expectations": {}})), path)
     for now in (model(first), model(second)):
-        ids = {*now.pins, *current.entries}
-        accepted = acceptance.accept(now, current, Shape(), ids, (), expect).manifest
-        data = manifest_text.render(accepted, data)
-        current, _ = manifest_file.read(data, path)
-        assert current == accepted and current.declares(now.hash)
+        ids = {*now.pins, *file.manifest.entries}
+        accepted = acceptance.accept(now, file.manifest, Shape(), ids, (), expect).manifest
+        file = manifest_editing.edited(file, accepted)
+        current = file.manifest
+        assert current.fields == accepted.fields and current.declares(now.hash)
         assert not agreement.undecided(now, current)
         again = acceptance.accept(now, current, Shape(), now.pins, (), "other").manifest
-        assert manifest_text.render(again, data) == data
+        assert manifest_editing.edited(file, again).data == file.data

@@ -6,7 +6,7 @@ import pytest
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import canon
-from skewguard.lockstep import manifest_file, manifest_text
+from skewguard.lockstep import manifest_editing, manifest_file, manifest_text
 from skewguard.lockstep.manifest import Manifest
 from support.fuzzing import damaged, sample
 from support.repos import MANIFEST
@@ -18,9 +18,11 @@ def test_manifest(path):
     fields |= {"files": {"a": "b"}, "expectations": dict(list(fields["expectations"].items())[:2])}
     for data in damaged(manifest_text.render(Manifest(path, fields))):
         try:
-            read, _ = manifest_file.read(data, path)
+            read = manifest_file.read(data, path)
         except CannotCheck:
             continue
-        assert canon(manifest_file.read(manifest_text.render(read, data), path)[0].fields) == canon(
-            read.fields
-        )
+        entries = {
+            id_: {**entry, "scenario_hash": "1"} for id_, entry in read.manifest.entries.items()
+        }
+        wanted = read.manifest.with_fields(expectations={**entries, "new": {"expected": "ask"}})
+        assert canon(manifest_editing.edited(read, wanted).manifest.fields) == canon(wanted.fields)

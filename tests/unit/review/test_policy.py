@@ -3,6 +3,7 @@ import re
 import pytest
 
 from skewguard.base.patterns import Pattern
+from skewguard.config import config_file
 from skewguard.review import policy
 from skewguard.review.differences import Side
 from skewguard.routes.framework_hook import FileFilter, Hook
@@ -31,11 +32,42 @@ def test_a_gate_that_comes_or_goes_and_an_entry_that_was_never_required():
     assert list(policy.suite_loosened(SUITE, gated, [])) == []
     assert list(policy.suite_loosened(gated, SUITE, [])) == ["gate is no longer set"]
     side = Side(corpus({}), manifest({"a": entry(required=False)}), {})
-    assert policy.no_longer_required(side, side) == []
+    assert policy.no_longer_required(side.manifest.entries, side.manifest.entries) == []
+
+
+def test_every_config_key_says_how_a_change_to_it_is_reviewed():
+    parts = config_file.KEYS.keys() - {"top", "suite"}
+    keys = {f"{part}.{key}" for part in parts for key in config_file.KEYS[part]}
+    assert keys == {*policy.SUITE_KEYS, *policy.PIPELINE_KEYS}
+    assert parts == {*config_file.KEYS["suite"], *config_file.KEYS["top"]} - {"version", "suites"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_loosened"),
+    [
+        ("error_values: [-1]", "", True),
+        ("fail_values: [1]", "", True),
+        ("fail_values: [1]", "fail_values: [1, 2]", False),
+        ("pass_values: [0]", "", True),
+        ("pass_values: [0, 1]", "pass_values: [0]", False),
+        ("", "id: name", True),
+        ("results: [a, b]", "results: [a]", True),
+        ("results: [a]", "results: [./a]", False),
+        ("attempts: 2", "attempts: 3", False),
+        ("attempts: 2", "attempts: 1", True),
+        ("", "allow_limits: [token]", True),
+        ("", "echo: [input]", True),
+        ("", "echo: [input, target]", False),
+        ("echo: [input]", "", True),
+    ],
+)
+def test_a_change_to_the_gate_is_loosening_unless_known_to_tighten(old, new, is_loosened):
+    before, after = (SUITE._replace(gate=gate_config(text)) for text in (old, new))
+    assert len(list(policy.suite_loosened(before, after, []))) == is_loosened
 
 
 def test_a_hook_is_loosened_only_if_no_copy_of_it_still_runs():
-    always = Hook("h", 1, frozenset(), True, (), ())
+    always = Hook("skewguard", 1, frozenset(), True, (), ())
     filtered = always._replace(always_run=False)
     hidden = filtered._replace(filters=(FileFilter(re.compile("^$"), re.compile("^$")),))
     for old, new in (

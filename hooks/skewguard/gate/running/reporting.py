@@ -77,24 +77,26 @@ def about_unlisted(paths: Sequence[str]) -> list[Advice]:
 
 def about_duplicates(state: SuiteState, record: Record, settled: Settled) -> list[Advice]:
     """A harness that names each file anew leaves the last whole run beside this one."""
-    older = [path for path in (*record.aside, *record.copied) if path not in settled.written]
-    if record.top_up is not None or not older:
-        return []
     disk = Disk(state.snapshot.repo)
-    ran = {id_ for binding in settled.bindings.values() for id_ in binding.keys}
-    try:
-        runs = stored_results.of_paths(state, disk, list(filter(disk.has, older))).assessment.runs
-    except CannotCheck:
-        return []  # the gate will say what is wrong with them
-    repeated = [run.path for run in runs if _is_repeated(run, ran)]
-    if not repeated:
-        return []
+    older = sorted(filter(disk.has, {*record.aside, *record.copied}.difference(settled.written)))
+    repeated = _repeated(state, older, settled) if older and record.top_up is None else []
     names = [name for path in repeated for name in shelf.with_manifest(path) if disk.has(name)]
+    if not names:
+        return []
     words = (shell_word(os.path.relpath(state.snapshot.repo.on_disk(name))) for name in names)
     problem = (
         "An earlier whole run has results for the same scenarios, and the gate takes only one."
     )
     return [Advice(f"{problem} To keep this one:", [f"rm -- {' '.join(words)}"])]
+
+
+def _repeated(state: SuiteState, older: Sequence[str], settled: Settled) -> list[str]:
+    ran = {id_ for binding in settled.bindings.values() for id_ in binding.keys}
+    try:
+        stored = stored_results.of_paths(state, Disk(state.snapshot.repo), older)
+    except CannotCheck:
+        return []  # the gate will say what is wrong with them
+    return [run.path for run in stored.assessment.runs if _is_repeated(run, ran)]
 
 
 def _is_repeated(run: Run, ran: set[str]) -> bool:

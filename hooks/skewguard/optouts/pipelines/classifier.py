@@ -11,7 +11,7 @@ from skewguard.optouts.pipelines.programs import PRINTERS, UNRELATED, Programs
 from skewguard.optouts.pipelines.text import Word
 from skewguard.optouts.steps import Role, Step
 
-_SKIPS_HOOK = re.compile(r"(PREK_)?SKIP=.*\bskewguard-", re.S)
+_SKIPS_HOOK = re.compile(r"(PREK_)?SKIP=.*\bskewguard\b", re.S)
 _PLAIN_WORD = r"(?<!\S)[^\W\d]+[:,.]?(?!\S)"
 _TAKE_PROSE = {"-m", "--message", "--body", "--title"}
 

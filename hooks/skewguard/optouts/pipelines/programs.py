@@ -63,6 +63,8 @@ class Programs:
 
 
 def _invocation(role: Role, arguments: Sequence[Word]) -> Invocation:
+    if role == "gate" and any(word.text == "--integrity-only" for word in arguments):
+        return Invocation("integrity", arguments)
     if role == "check":  # it scores nothing, so it has no mode
         return Invocation(role)
     return Invocation(role, arguments)

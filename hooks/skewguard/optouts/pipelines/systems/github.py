@@ -19,6 +19,8 @@ from skewguard.optouts.pipelines.text import (
     Word,
 )
 
+_ACTIONS_GATE = {"true": ["gate --fail-on-skew"], "integrity": ["gate --integrity-only"]}
+
 
 class GitHub(System):
     paths = r"/\.(github|gitea|forgejo)/workflows/"
@@ -42,5 +44,6 @@ class GitHub(System):
     def implied_calls(self, trail: Trail, mapping: Fields, scope: Scope) -> Iterator[Call]:
         for action in texts(mapping.get("uses")):
             if re.fullmatch(r"[\w.-]+/skewguard@\S+", action):
-                words = [Word("skewguard", action.line), Word("check", action.line)]
-                yield Call(words, action.line, f"uses: {action.partition('@')[0]}", scope)
+                for command in ("check", *_ACTIONS_GATE.get(text_at(mapping, "with", "gate"), ())):
+                    words = [Word(word, action.line) for word in f"skewguard {command}".split()]
+                    yield Call(words, action.line, f"uses: {action.partition('@')[0]}", scope)

@@ -1,0 +1,76 @@
+"""All that a change does to one suite."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from skewguard.base import dotted
+from skewguard.config import Shape
+from skewguard.lockstep import corpus_loading, renames
+from skewguard.lockstep.renames import Records
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.review import differences, scenario_changes, verdict_change
+from skewguard.review.differences import NOTHING, Differences, Side
+from skewguard.review.scenario_changes import ScenarioChange, Texts
+from skewguard.review.verdict_change import VerdictChange
+
+
+class SuiteDiff(NamedTuple):
+    found: Differences
+    scenarios: list[ScenarioChange]
+    verdict: VerdictChange
+    order: tuple[str, ...]  # of severities
+    implied: tuple[str | None, ...]  # the fields whose change a row says in other words
+
+
+def between(old: SuiteState | None, new: SuiteState | None) -> SuiteDiff:
+    """A suite may be on one side only."""
+    sides = _side(old), _side(new)
+    first = differences.between(*sides)
+    differing = {*first.changed, *first.expectations_changed, *first.removed, *first.added}
+    before, after = _texts(old, differing), _texts(new, differing)
+    # The order is the base's, so that a change cannot rank itself.
+    state = old or new
+    assert state
+    shape, order = state.suite.shape, state.suite.severities
+    gone = {id_: before.records[id_] for id_ in first.removed}
+    renamed = _renamed(gone, {id_: after.records[id_] for id_ in first.added}, shape)
+    found = differences.between(*sides, renamed) if renamed else first
+    return SuiteDiff(
+        found,
+        scenario_changes.of_suite(found, sides, (before, after), order),
+        verdict_change.between(old, new),
+        order,
+        (shape.severity, shape.expected, *(() if shape.id_hash else shape.id)),
+    )
+
+
+def _renamed(gone: Records, new: Records, shape: Shape) -> dict[str, str]:
+    """Also where the new id comes with another severity or expectation, which it might hide."""
+    labels = [field for field in (shape.severity, shape.expected) if field]
+
+    def unlabelled(records: Records, taken: Collection[str]) -> Records:
+        return {id_: dotted.without(records[id_], labels) for id_ in records if id_ not in taken}
+
+    exact = renames.between(gone, new, shape)
+    left = unlabelled(gone, exact), unlabelled(new, set(exact.values()))
+    return exact | renames.between(*left, shape)
+
+
+def _side(state: SuiteState | None) -> Side:
+    if state is None:
+        return NOTHING
+    return Side(state.corpus, state.manifest, state.oracle_files)
+
+
+def _texts(state: SuiteState | None, ids: Collection[str]) -> Texts:
+    if state is None:
+        return Texts({}, {})
+    corpus = state.corpus
+    own = corpus.pins.keys() & ids
+    lines = {id_: corpus.lines[id_] for id_ in own}
+    unplaced = sorted({corpus.paths[id_] for id_ in own if lines[id_] is None})
+    lines.update(
+        (id_, line)
+        for id_, _, line in corpus_loading.located(state.snapshot, state.suite, unplaced)
+    )
+    return Texts(state.records_of(own), lines)
