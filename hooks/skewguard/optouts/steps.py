@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 Role = Literal["gate", "integrity", "check", "scorer", "skip", "other"]
 
+DEFAULT_TASK = "(default)"  # the job that a task runner starts when it is given none
+
 
 class Step(NamedTuple):
     """A command or value in a pipeline that scores, checks or opts out."""

@@ -10,6 +10,8 @@ from skewguard.optouts.pipelines.text import Text, Word, normalised
 
 Variables = Mapping[str, Sequence[Word]]  # every value that a name may have
 
+MANUAL = "when: manual, which allows failure"  # no mask where the job goes on to act
+
 
 class Assignment(NamedTuple):
     name: str
@@ -22,6 +24,7 @@ class Scope(NamedTuple):
     shell: Shell | None = Shell()  # None: not a POSIX shell
     masked_by: str | None = None
     needs: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()  # what decides whether it runs
 
     def masked(self, reason: str | None) -> "Scope":
         return self._replace(masked_by=self.masked_by or reason)
@@ -35,6 +38,7 @@ class Outcome(NamedTuple):
 
     statement: str  # the call with its `|| true` and the like
     lost_by: str | None = None
+    conditions: tuple[str, ...] = ()
 
 
 class Call(NamedTuple):

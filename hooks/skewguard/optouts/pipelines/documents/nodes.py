@@ -11,6 +11,9 @@ from skewguard.optouts.pipelines.text import (
 Trail = tuple[str | int, ...]  # the keys and positions that lead to a node
 Fields = dict[str, Any]
 
+# Under this key a system gives a job a tuple of those that it waits for without naming them.
+IMPLIED_NEEDS = "implied needs"
+
 
 def is_under(trail: Trail, *keys: str) -> bool:
     """Whether the trail leads to an item or a value of one of these keys."""

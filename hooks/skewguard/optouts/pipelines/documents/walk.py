@@ -12,7 +12,14 @@ from skewguard.optouts.pipelines.calls import (
     value_call,
     variables_from,
 )
-from skewguard.optouts.pipelines.documents.nodes import Fields, Trail, items, text_at, texts
+from skewguard.optouts.pipelines.documents.nodes import (
+    IMPLIED_NEEDS,
+    Fields,
+    Trail,
+    items,
+    text_at,
+    texts,
+)
 from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.shell.options import Shell, shell_of
 from skewguard.optouts.pipelines.systems import all_systems
@@ -64,6 +71,7 @@ class _Walk:
         if variables := variables_from(_definitions(mapping)):
             scope = scope.binding(variables)
         needs = [name for key in _NEEDS for name in texts(mapping.get(key))]
+        needs += mapping.get(IMPLIED_NEEDS, ())
         return self._system.enter(trail, mapping, scope._replace(needs=(*scope.needs, *needs)))
 
     def _mapping(self, mapping: Fields, trail: Trail, scope: Scope) -> Iterator[Call]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from skewguard.optouts.pipelines.calls import (
+    MANUAL,
     Scope,
 )
 from skewguard.optouts.pipelines.documents.nodes import (
@@ -49,7 +50,7 @@ class GitLab(System):
         if text_at(mapping, "when") == "never" or whens == {"never"}:
             return "when: never"
         if text_at(mapping, "when") == "manual" and "allow_failure" not in mapping:
-            return "when: manual, which allows failure"
+            return MANUAL
         for part in (mapping, *rules):
             if reason := super().mask(part):
                 return reason
