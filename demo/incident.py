@@ -110,10 +110,10 @@ def replay(stage: Stage) -> None:
     say("3. The commit is refused.")
     refusal = stage.commit("Add multi-turn scenarios", 1, "40 scenarios with no expectation")
 
-    say("4. So is switching the gate off.")
+    say("4. So is promoting around the gate.")
     workflow = ".github/workflows/promote.yml"
-    stage.edit(workflow, "--fail-on-skew", "--no-fail-on-skew", times=1)
-    stage.run(f"git commit --quiet -m 'Unblock the promotion' {workflow}", 1, "unwaived-flag")
+    stage.edit(workflow, " -- scripts/", " -- true || scripts/", times=1)
+    stage.run(f"git commit --quiet -m 'Unblock the promotion' {workflow}", 1, "ungated-consumer")
     stage.run(f"git checkout -- {workflow}", quiet=True)
 
     say("5. The repair is the command that the hook printed, with the new expectation.")

@@ -81,8 +81,8 @@ def main(argv: Sequence[str]) -> int:
 
 def _print(report: Report, argv: Sequence[str]) -> None:
     format, stream = _format_asked_for(argv), sys.stdout
-    # Standard output belongs to the harness that `run` starts.
-    is_aside = (report.error and not report.findings) or argv[:1] == ["run"]
+    # Standard output belongs to the command that these start.
+    is_aside = (report.error and not report.findings) or argv[:1] in (["run"], ["promote"])
     if format == "text" and is_aside:
         stream = sys.stderr
     stream.buffer.write(reports.render(report, format, stream.isatty()))
@@ -93,7 +93,7 @@ def _execute(argv: Sequence[str], outputs: list[Output]) -> Report:
     """It fills `outputs` as soon as it knows them."""
     name, *rest = argv or [""]
     command = _command(name)
-    args = _parser(name, command).parse_args(rest)
+    args = _parse(name, command, rest)
     outputs += (output.within(args.folder or "") for output in args.output)
     repo = Repo.containing(args.folder or ".")
     cache = Cache(None if args.no_cache else repo.git_dir)
@@ -102,6 +102,15 @@ def _execute(argv: Sequence[str], outputs: list[Output]) -> Report:
         report: Report = command.execute(args, context)
     cache.save()
     return report
+
+
+def _parse(name: str, command: ModuleType, words: Sequence[str]) -> argparse.Namespace:
+    parser = _parser(name, command)
+    if hasattr(command, "TAKES_COMMAND"):
+        own = list(takewhile(lambda word: word != "--", words))
+        parser.set_defaults(command=words[len(own) + 1 :])
+        words = own
+    return parser.parse_args(words)
 
 
 def _output(typed: str) -> Output:

@@ -11,3 +11,5 @@ suites:
     gate:
       results: [results]
       min_pass_rate: {overall: 0.9, high: 0.95, critical: 1}
+pipelines:
+  consumers: [scripts/promote.sh]

@@ -3,6 +3,7 @@ import pytest
 from support.repos import CONFIG, MANIFEST, Repo, needs
 
 FRAMEWORK = ".pre-commit-config.yaml"
+WORKFLOW = ".github/workflows/promote.yml"
 
 
 @pytest.fixture
@@ -51,6 +52,9 @@ def gaps(repo, **options):
             "exclude: ^results/\nrepos:",
             "does not run when results/run.jsonl changes",
         ),
+        (CONFIG, "[scripts/promote.sh]", "[]", "no consumer is declared"),
+        (CONFIG, "promote.sh", "promot.sh", "no pipeline runs the consumer scripts/promot.sh"),
+        (".github/CODEOWNERS", "/.github/ ", "/.github/CODEOWNERS ", f"{WORKFLOW} has no code"),
         (CONFIG, "[results]", "[out]", "needs committed results"),
         (".github/CODEOWNERS", "/oracle/", "/x/", "oracle/manifest.json has no code owner"),
         (".github/CODEOWNERS", "/.pre-commit", "/x", f"{FRAMEWORK} has no code owner"),
@@ -69,16 +73,56 @@ def test_it_says_what_it_cannot_see_and_notices_skip(protected):
 def test_a_gate_that_nothing_enforces(protected):
     protected.replace(FRAMEWORK, "      - id: skewguard-gate\n", "")
     protected.sg("doctor")
-    protected.replace(".github/workflows/promote.yml", "verdict.json", "verdict.json || true")
+    protected.replace(WORKFLOW, "skewguard promote", "skewguard gate --fail-on-skew || true #")
     assert "nothing runs the gate" in gaps(protected)
 
 
 @pytest.mark.parametrize("fixture", ["repo", "sample"])
 def test_its_fixes_close_the_gaps(request, fixture):
     repo = request.getfixturevalue(fixture)
-    repo.write(".github/CODEOWNERS", "")
+    repo.sh("rm -rf CODEOWNERS .github/CODEOWNERS")
     repo.sh("\n".join(finding["fix"] for finding in repo.json("doctor", status=1).json["findings"]))
+    assert "is a placeholder" in gaps(repo)
+    repo.sh("sed -i 's/your-org/acme/' .github/CODEOWNERS")
+    repo.write(
+        ".github/workflows/check.yml", "on: push\njobs: {a: {steps: [run: skewguard check]}}"
+    )
+    repo.append(".github/CODEOWNERS", "/.github/ @acme/safety\n")
     repo.sg("doctor")
+
+
+def test_no_ci_at_all(repo):
+    repo.sg("install")
+    assert gaps(repo).startswith("no CI runs skewguard")
+
+
+def test_a_gate_job_that_a_failure_skips(protected):
+    gate = "on: pull_request\njobs:\n  gate:\n    needs: eval\n"
+    steps = "    steps: [run: skewguard gate --fail-on-skew]\n"
+    protected.write(".github/workflows/gate.yml", gate + steps)
+    assert "counts a skipped required check as passed" in gaps(protected)
+    protected.write(".github/workflows/gate.yml", gate + "    if: ${{ !cancelled() }}\n" + steps)
+    protected.sg("doctor")
+
+
+def test_preks_own_config(sample):
+    sample.sh(f"git rm -q {FRAMEWORK}; echo '/prek.toml @example/a' >> .github/CODEOWNERS")
+    sample.write(
+        "prek.toml",
+        """\
+        default_install_hook_types = ["pre-commit", "pre-merge-commit", "pre-push"]
+
+        [[repos]]
+        repo = "https://example.com/skewguard"
+        rev = "v1"
+        hooks = [{ id = "skewguard" }]
+        """,
+    )
+    sample.sh("git add . && prek install")
+    sample.sg("doctor")
+    sample.replace("prek.toml", '"skewguard" }', '"skewguard", always_run = false }')
+    (gap,) = sample.json("doctor", status=1).json["findings"]
+    assert (gap["path"], gap["line"]) == ("prek.toml", 6)
 
 
 @needs("git-lfs")

@@ -38,6 +38,7 @@ PURE = [
     "gate.setting",
     "review.differences",
     "review.policy",
+    "review.wiring",
 ]
 
 

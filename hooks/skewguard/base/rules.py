@@ -51,11 +51,20 @@ RULES = {
         "Let the failure fail the job",
         waivable=True,
     ),
+    "ungated-consumer": Rule(
+        "command",
+        "that can act on a score without the gate",
+        "Put `skewguard promote --subject MODEL --` before the command",
+        waivable=True,
+    ),
     "stale-waiver": Rule(
         "waiver", "expired or matching nothing", "Renew it, or run `skewguard waive --prune`"
     ),
     "unowned-waivers": Rule(
         "file", "able to waive an opt-out unreviewed", "Give it an owner in CODEOWNERS"
+    ),
+    "unowned-policy": Rule(
+        "file", "able to get around the gate unreviewed", "Give it an owner in CODEOWNERS"
     ),
     # Results
     "unbound-results": Rule(

@@ -1,7 +1,7 @@
 """One file a command, imported only when called.
 
 Each has `add_arguments(parser)` and `execute(args, context) -> Report`, and its docstring is its
-help.
+help. One with `TAKES_COMMAND` gets all that follows `--` as `args.command`.
 """
 
 import argparse
@@ -14,6 +14,7 @@ COMMANDS = {
     "waive": "Record an opt-out for its code owners to review",
     "run": "Run a harness, on all scenarios or the stale ones, and bind its results",
     "gate": "Judge stored results: integrity first, then safety",
+    "promote": "Run the gate and then, only if it passes, the command that acts on the score",
     "diff": "Show a reviewer what a change does to scenarios, opt-outs and policy",
     "install": "Install plain git hooks, or a server's pre-receive hook",
     "doctor": "Say whether this repo is really protected",

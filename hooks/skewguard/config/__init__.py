@@ -9,6 +9,7 @@ OWN_FOLDER = "/.skewguard/"
 CONFIG = ".skewguard/config.yaml"
 WAIVERS = ".skewguard/waivers.yaml"
 PRE_COMMIT_CONFIG = ".pre-commit-config.yaml"
+HOOK_CONFIGS = ("prek.toml", PRE_COMMIT_CONFIG)  # prek reads the first that exists
 RUN_MANIFEST_SUFFIX = ".run.json"
 SHORT_RUN_MANIFEST_SUFFIX = ".run"  # beside an Inspect log: Inspect takes any dated .json for a log
 OVERALL = "overall"
@@ -98,6 +99,7 @@ class Pipelines(NamedTuple):
     exclude: tuple[Pattern, ...] = ()
     flags: tuple[str, ...] = ()
     commands: tuple[str, ...] | None = None
+    consumers: tuple[str, ...] = ()
 
     @property
     def scoring_commands(self) -> tuple[str, ...]:

@@ -57,6 +57,7 @@ def _pipelines(pipelines: Settings, folder: str) -> Pipelines:
         exclude=_patterns(pipelines["exclude"], folder),
         flags=pipelines["flags"].texts(),
         commands=None if commands.value is None else commands.texts(),
+        consumers=pipelines["consumers"].texts(),
     )
 
 

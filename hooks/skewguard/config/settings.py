@@ -14,6 +14,10 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 
 def parse(data: bytes, path: str) -> Document:
+    if path.endswith(".toml"):
+        from skewguard.formats import toml_file
+
+        return toml_file.read(data, path)
     from skewguard.formats import yaml_file
 
     return yaml_file.read_one(data, path, yaml_file.as_text)
@@ -104,6 +108,8 @@ class Settings:
         return tuple(item.required() for item in self.each())
 
     def flag(self) -> bool:
+        if isinstance(self.value, bool):  # from TOML
+            return self.value
         answer = _BOOLEANS.get((self.text() or "false").lower())
         if answer is None:
             raise self.error("must be true or false")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from skewguard.base.patterns import glob_regex
@@ -31,7 +32,11 @@ class CodeOwners:
         if not on_gitlab and len(data) >= _GITHUB_MAX_BYTES:
             data = b""  # GitHub ignores it
         read = gitlab if on_gitlab else github
-        self.of = read(data.decode("utf-8-sig", "replace"))
+        self._listed = read(data.decode("utf-8-sig", "replace"))
+
+    def of(self, path: str) -> Owners:
+        """Both forges show a deleted account as @ghost, which can approve nothing."""
+        return tuple(owner for owner in self._listed(path) if owner.lower() != "@ghost")
 
 
 def _first_of(places: tuple[str, ...], snapshot: Snapshot) -> str | None:
@@ -57,10 +62,15 @@ class _Line(NamedTuple):
     excludes: bool = False
 
     def matches(self, path: str) -> bool:
-        try:
-            return bool(re.fullmatch(self.regex, path, re.DOTALL))
-        except re.error:  # a range such as [z-a]
-            return False
+        return bool(_compiled(self.regex).fullmatch(path))
+
+
+@cache  # that of `re` holds too few for a large file
+def _compiled(regex: str) -> re.Pattern[str]:
+    try:
+        return re.compile(regex, re.DOTALL)
+    except re.error:  # a range such as [z-a]
+        return re.compile("(?!)")
 
 
 def _split(line: str) -> tuple[str, list[str]]:

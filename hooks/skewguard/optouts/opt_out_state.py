@@ -8,7 +8,7 @@ from skewguard.base.findings import Finding
 from skewguard.base.patterns import exactly
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES, WAIVABLE
-from skewguard.config import Config
+from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
 from skewguard.optouts import codeowners, pipelines, unowned, unwaived, waivers_file
 from skewguard.optouts.steps import Step
@@ -55,31 +55,49 @@ class OptOutState:
 
     def unowned(self, also: Iterable[str] = (), rule: str = "unowned-waivers") -> list[Finding]:
         paths = [self.config.waivers_path, self.config.path, self.owners.path, *also]
+        paths = list(dict.fromkeys(paths))
         return unowned.check(paths, self.owners.path, self.owners.of, rule)
+
+    @property
+    def policy_files(self) -> list[str]:
+        """Beside the config and CODEOWNERS, those that decide whether a gate holds."""
+        hooks = [path for path in HOOK_CONFIGS if path in self.snapshot.listing.files]
+        return list(dict.fromkeys([*hooks, *(step.path for step in self.steps if step.is_wiring)]))
 
     def findings(self) -> list[Finding]:
         config, review = self.config, self.review
         found = []
         if review.unwaived or review.expired or review.unmatched:
             found = unwaived.check(review, config, self.reviewers, self._context.fixes(config))
+        return found + self._ownerless()
+
+    def _ownerless(self) -> list[Finding]:
+        config, owners = self.config, self.owners
+        found = []
         if self.waivers or config.pipelines.exclude or config.pipelines.commands is not None:
-            found += self.unowned()
-        return found
+            found = self.unowned()
+        if not owners.exists:
+            return found
+        reported = {finding.path for finding in found}
+        paths = [owners.path, config.path, *self.policy_files]
+        policy = unowned.check(paths, owners.path, owners.of, "unowned-policy")
+        return found + [finding for finding in policy if finding.path not in reported]
 
     def advice(self, findings: Sequence[Finding]) -> Iterator[Advice]:
         if waive := _fixes(findings, WAIVABLE):
             who = " ".join(self.reviewers) or "the code owners (CODEOWNERS names none yet)"
             broken = {finding.rule for finding in findings}
-            remedies = "; ".join(RULES[rule].remedy for rule in WAIVABLE if rule in broken)
-            yield Advice(f"{remedies.capitalize()}. Or ask {who} to review a waiver:", waive)
+            remedies = ". ".join(RULES[rule].remedy for rule in WAIVABLE if rule in broken)
+            yield Advice(f"{remedies}. Or ask {who} to review a waiver:", waive)
         if stale := _fixes(findings, ["stale-waiver"]):
             yield Advice("Renew or drop the stale waivers:", stale)
-        if ownerless := _fixes(findings, ["unowned-waivers"]):
+        if ownerless := _fixes(findings, ["unowned-waivers", "unowned-policy"]):
             yield Advice(f"Give them an owner. {unowned.BINDING}", ownerless)
 
     def expiring(self) -> list[Advice]:
         """So that a waiver's last day does not come as a red build."""
-        dated = [waiver for _, waiver in self.review.waived if waiver.expires]
+        in_force = (waiver for waiver in self.waivers if not waiver.is_expired(self._date))
+        dated = [waiver for waiver in in_force if waiver.expires]
         if not dated:
             return []
         from datetime import date, timedelta

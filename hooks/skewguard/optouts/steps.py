@@ -1,14 +1,21 @@
 """What the pipeline analyser finds."""
 
+import re
 from typing import Literal, NamedTuple
 
-Role = Literal["gate", "integrity", "check", "scorer", "skip", "other"]
+Role = Literal["gate", "promote", "integrity", "check", "scorer", "skip", "other"]
 
+GATES: tuple[Role, ...] = ("gate", "promote")
+GUARDS: tuple[Role, ...] = (*GATES, "integrity", "check")
 DEFAULT_TASK = "(default)"  # the job that a task runner starts when it is given none
+_NO_RESTRICTION = r"(if|when|condition): (always(\(\))?|! ?cancelled\(\)|success\(\)|on_success)"
 
 
 class Step(NamedTuple):
-    """A command or value in a pipeline that scores, checks or opts out."""
+    """A command or value in a pipeline that scores, checks, opts out or acts on a score.
+
+    One that calls a script or a task does what that does.
+    """
 
     path: str
     line: int
@@ -16,8 +23,41 @@ class Step(NamedTuple):
     text: str
     statement: str  # the text with its `|| true` and the like
     role: Role
-    opt_out_line: int | None  # of its opt-out flag, which a variable may hold
-    declares_mode: bool
-    masked_by: str | None  # what keeps its failure from failing the job
-    argument_files: tuple[str, ...]
-    needs: tuple[str, ...]  # jobs that finish before its own
+    opt_out_line: int | None = None  # of its opt-out flag, which a variable may hold
+    declares_mode: bool = True
+    masked_by: str | None = None  # what keeps its failure from failing the job
+    argument_files: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()  # jobs that finish before its own
+    arguments: tuple[str, ...] = ()  # those that decide what is judged, each with its value
+    conditions: tuple[str, ...] = ()  # what decides whether it runs
+    consumer: str | None = None  # the one of `pipelines.consumers` that it runs
+    is_gated: bool = False  # `promote` runs it, or its callers answer for it
+    callees: tuple[tuple[str, str, str], ...] = ()  # each a `Callee`, as the cache can store it
+
+    @property
+    def restrictions(self) -> frozenset[str]:
+        """The conditions that can keep it from running while all is well."""
+        return frozenset(
+            text for text in self.conditions if not re.fullmatch(_NO_RESTRICTION, text)
+        )
+
+    @property
+    def is_template(self) -> bool:
+        return self.job is not None and self.job.startswith((".", "x-"))
+
+    @property
+    def is_hook(self) -> bool:
+        """Whether it is one of skewguard's hooks, in the pre-commit framework's config."""
+        return self.text == f"id: {self.job}"
+
+    @property
+    def is_wiring(self) -> bool:
+        return self.role in GATES or self.consumer is not None
+
+
+class Job(NamedTuple):
+    """A job, a target or a whole script."""
+
+    needs: frozenset[str]
+    conditions: frozenset[str]
+    content: tuple[str, ...]  # its commands and settings, without comments and names

@@ -22,6 +22,8 @@ def check(
         if not owners_of(path):
             line = codeowners_line(path, " ".join(likely_owners))
             fix = f"printf '\\n%s\\n' {shell_word(line)} >> {shell_word(codeowners_path)}"
+            if folder := codeowners_path.rpartition("/")[0]:
+                fix = f"mkdir -p {folder} && {fix}"
             message = f"{path} has no code owner; add to {codeowners_path}: {line}"
             findings.append(Finding(rule, message, path, 1, fix, detail="has no code owner"))
     return findings

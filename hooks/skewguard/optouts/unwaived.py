@@ -7,10 +7,11 @@ from typing import NamedTuple
 from skewguard.base.findings import Finding
 from skewguard.base.wording import Fixes
 from skewguard.config import Config
-from skewguard.optouts.steps import Step
+from skewguard.optouts.steps import GATES, GUARDS, Step
 from skewguard.optouts.waivers import Waiver
 
 FLAG_RULE = "unwaived-flag"
+CONSUMER_RULE = "ungated-consumer"
 
 
 class OptOut(NamedTuple):
@@ -39,28 +40,49 @@ class Review(NamedTuple):
 
 def opt_outs(steps: Sequence[Step]) -> Iterator[OptOut]:
     """`steps` are in the order of their files."""
-    before_a_gate = _before_a_gate(steps)
+    excused = _before_a_gate(steps) | _with_an_unmasked_twin(steps)
     for position, step in enumerate(steps):
         if step.opt_out_line is not None:
             yield OptOut(FLAG_RULE, step.opt_out_line, step)
         elif step.role in ("gate", "scorer") and not step.declares_mode:
             yield OptOut("undeclared-mode", step.line, step)
-        may_fail = step.role == "other" or (step.role == "scorer" and position in before_a_gate)
-        if step.masked_by and not may_fail:
+        if step.masked_by and step.role not in ("other", "promote") and position not in excused:
             yield OptOut("gate-masked", step.line, step)
+        if step.consumer and not step.is_gated:
+            yield OptOut(CONSUMER_RULE, step.line, step)
 
 
 def _before_a_gate(steps: Sequence[Step]) -> set[int]:
-    """The position of each step that a gate follows, in its job or in one that waits for it."""
+    """The position of each scorer that a gate follows, in its job or in one that waits for it."""
     last_gate, awaited = {}, set[tuple[str, str | None]]()
     for position, step in enumerate(steps):
-        if step.role == "gate":
+        if step.role in GATES and not step.is_template:
             last_gate[step.path, step.job] = position
             awaited.update((step.path, job) for job in step.needs)
     return {
         position
         for position, step in enumerate(steps)
-        if (step.path, step.job) in awaited or last_gate.get((step.path, step.job), -1) > position
+        if step.role == "scorer"
+        and (
+            (step.path, step.job) in awaited or last_gate.get((step.path, step.job), -1) > position
+        )
+    }
+
+
+def _with_an_unmasked_twin(steps: Sequence[Step]) -> set[int]:
+    """The position of each step whose job fails anyway, by another that runs whenever it does."""
+
+    def judgement(step: Step) -> tuple[object, ...]:
+        return step.path, step.job, step.role in GATES or step.role, step.arguments
+
+    twins = defaultdict(set)
+    for step in steps:
+        if step.role in GUARDS and not step.masked_by and step.opt_out_line is None:
+            twins[judgement(step)].add(step.restrictions)
+    return {
+        position
+        for position, step in enumerate(steps)
+        if any(twin <= step.restrictions for twin in twins.get(judgement(step), ()))
     }
 
 
@@ -92,13 +114,18 @@ class _Unused:
         for text in (opt_out.text, step.text, step.statement):
             candidates = self._by_place[step.path, step.job, text]
             for waiver in candidates:
-                if waiver.rule in (None, opt_out.rule):
+                if _is_for(waiver, opt_out.rule):
                     candidates.remove(waiver)
                     return waiver
         return None
 
     def left(self) -> list[Waiver]:
         return [waiver for waivers in self._by_place.values() for waiver in waivers]
+
+
+def _is_for(waiver: Waiver, rule: str) -> bool:
+    """One that names no rule was written for a flag, and lets nothing be promoted."""
+    return waiver.rule == rule or (waiver.rule is None and rule != CONSUMER_RULE)
 
 
 def check(reviewed: Review, config: Config, owners: tuple[str, ...], fixes: Fixes) -> list[Finding]:
@@ -132,6 +159,8 @@ def _finding(opt_out: OptOut, owners: tuple[str, ...], fixes: Fixes) -> Finding:
         message = f"a failure cannot fail the job: {detail}"
     elif opt_out.rule == FLAG_RULE:
         message = f"{detail} opts out without a waiver"
+    elif opt_out.rule == CONSUMER_RULE:
+        message = f"{detail} runs {step.consumer} outside `skewguard promote`"
     else:
         message = f"{detail} lacks --fail-on-skew"
     if owners:

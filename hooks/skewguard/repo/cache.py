@@ -51,10 +51,7 @@ class Cache:
             # Keyed by the very bytes that were parsed, in case a file is saved meanwhile.
             return snapshot.content_id(path, data) + path, parse(data, path)
 
-        name = blake3(ascii(recipe).encode()).hexdigest(16)
-        if name not in self._tables:
-            self._tables[name] = self._load(name)
-        table = self._tables[name]
+        name, table = self._table(recipe)
         keys = _keys(table, snapshot, paths)
         if unseen := [position for position, key in enumerate(keys) if key not in table]:
             fresh = _parse_each(snapshot, [paths[n] for n in unseen], parse_with_key, share)
@@ -64,6 +61,26 @@ class Cache:
             _evict(table, keys)
             self._changed.add(name)
         return [table[key] for key in keys]
+
+    def search(self, regex: str, snapshot: Snapshot, paths: Sequence[str]) -> list[str]:
+        """`snapshot.search`, which git does only for the files that it has not searched before."""
+        if not self._folder or not paths or not snapshot.is_as_committed:
+            return snapshot.search(regex, paths)
+        name, table = self._table(("search", regex))
+        files = snapshot.listing.files
+        keys = [files[path] for path in paths]
+        if unseen := [path for path in paths if files[path] not in table]:
+            table.update((files[path], False) for path in unseen)
+            table.update((files[path], True) for path in snapshot.search(regex, unseen))
+            _evict(table, keys)
+            self._changed.add(name)
+        return [path for path, key in zip(paths, keys, strict=True) if table[key]]
+
+    def _table(self, recipe: object) -> tuple[str, dict[str, Any]]:
+        name = blake3(ascii(recipe).encode()).hexdigest(16)
+        if name not in self._tables:
+            self._tables[name] = self._load(name)
+        return name, self._tables[name]
 
     def save(self) -> None:
         if not self._folder or not self._changed:

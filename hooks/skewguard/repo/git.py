@@ -12,6 +12,7 @@ from skewguard.base.errors import CannotCheck, check_size
 SYMLINK, SUBMODULE = "120000", "160000"
 LINK_MODES = (SYMLINK, SUBMODULE)
 
+_NO_MATCH = 1
 _EMPTY_BLOB = {
     "sha1": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     "sha256": "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
@@ -60,8 +61,7 @@ class Git:
         def finish(stdin: str) -> str:
             output, errors = process.communicate(os.fsencode(stdin) or None)
             if process.returncode:
-                reason = errors.decode(errors="replace").strip().partition("\n")[0]
-                raise GitFailed(reason.removeprefix("fatal: "), command=args[0])
+                raise _failure(errors, args[0])
             return os.fsdecode(output)
 
         return finish
@@ -76,6 +76,15 @@ class Git:
         """The output of a command that was given -z."""
         return self.run(*args, stdin=stdin).split("\0")[:-1]
 
+    def grep(self, regex: str, where: str, pathspecs: Sequence[str]) -> list[str]:
+        """The text files that match. `where` is a commit or one of git's options."""
+        options = ("-lzIiE", "--no-color", "--no-recurse-submodules", "-f", "-")
+        process = self.start("--no-literal-pathspecs", "grep", *options, where, "--", *pathspecs)
+        output, errors = process.communicate(os.fsencode(regex))
+        if process.returncode not in (0, _NO_MATCH):
+            raise _failure(errors, "grep")
+        return os.fsdecode(output).split("\0")[:-1]
+
     def blobs(self, ids: Sequence[str], paths: Sequence[str]) -> Iterator[bytes]:
         """The content of each blob. `paths` name them in errors."""
         if not ids:
@@ -89,6 +98,11 @@ class Git:
                     yield _next_blob(process.stdout, path)
             finally:
                 process.kill()
+
+
+def _failure(errors: bytes, command: str) -> GitFailed:
+    reason = errors.decode(errors="replace").strip().partition("\n")[0]
+    return GitFailed(reason.removeprefix("fatal: "), command)
 
 
 def _next_blob(output: IO[bytes], path: str) -> bytes:

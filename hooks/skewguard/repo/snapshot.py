@@ -16,6 +16,8 @@ from skewguard.repo.git import SYMLINK, Repo
 
 Value = TypeVar("Value")
 
+_MOST_PATHSPECS = 100
+
 
 class Link(NamedTuple):
     """A symlink or a submodule."""
@@ -34,6 +36,14 @@ class _Source(NamedTuple):
 
     snapshot: "Snapshot"
     path: str
+
+
+def _pathspecs(paths: Sequence[str]) -> list[str]:
+    """Few enough for a command line: the files, or else the top folders that hold them."""
+    for names in (paths, {path.partition("/")[0] for path in paths}):
+        if len(names) <= _MOST_PATHSPECS:
+            return [f":(literal){name}" for name in names]
+    return ["."]
 
 
 class Snapshot(ABC):
@@ -60,6 +70,9 @@ class Snapshot(ABC):
 
     @abstractmethod
     def _pins(self, paths: Sequence[str]) -> Iterable[str]: ...
+
+    @abstractmethod
+    def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]: ...
 
     def _link_text(self, link: str) -> str:
         """As git stores it."""
@@ -112,9 +125,12 @@ class Snapshot(ABC):
         """The SHA-256 of each file as it is, or would be, committed."""
         return list(self._at_source(paths, lambda source, real: source._pins(real)))
 
-    def may_be_script(self, path: str) -> bool:
-        """False only where it is cheap to see that the file has no shebang."""
-        return True
+    def search(self, regex: str, paths: Sequence[str]) -> list[str]:
+        """The text files among `paths` in which a line matches this POSIX regex, in any case."""
+        if not paths:
+            return []
+        found = set(self._search(regex, _pathspecs(paths)))
+        return [path for path in paths if path in found]
 
     def link_targets(self, patterns: Iterable[Pattern]) -> list[Pattern]:
         """All that the patterns reach through symlinks."""

@@ -74,6 +74,9 @@ class Commit(Stored):
             return None
         return cls(repo, commit)
 
+    def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]:
+        return [name.partition(":")[2] for name in self.repo.grep(regex, self.id, pathspecs)]
+
     def _list(self) -> Listing:
         return _parse_tree(self.repo.fields("ls-tree", "-r", "-z", "--full-tree", self.id))
 
@@ -94,6 +97,9 @@ class Index(Stored):
             for path in self._only_intended(listing):
                 del listing.files[path]
         return listing
+
+    def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]:
+        return self.repo.grep(regex, "--cached", pathspecs)
 
     def _only_intended(self, listing: Listing) -> set[str]:
         """`git add -N` lists an empty file, which a commit leaves out."""

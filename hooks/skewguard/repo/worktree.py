@@ -106,12 +106,12 @@ class Worktree(Snapshot):
             staged = parse_index(git.fields("ls-files", "-s", "-z")).files
             return list(map(hashing.file_pin, git.blobs([staged[path] for path in paths], paths)))
 
-    def may_be_script(self, path: str) -> bool:
-        try:
-            with open(self._root + path, "rb") as file:
-                return b"#!" in file.read(5)
-        except OSError:
-            return True
+    def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]:
+        # Git would load all of a model's weights before it sees that they are no text.
+        small = [*pathspecs, ":(exclude,attr:filter=lfs)"]
+        found = self.repo.grep(regex, "--untracked", small)
+        # With --untracked, it passes over tracked files that an ignore rule matches.
+        return found + self.repo.grep(regex, "--cached", pathspecs)
 
     def _link_text(self, link: str) -> str:
         if os.path.islink(self._root + link):

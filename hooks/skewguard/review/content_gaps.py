@@ -10,14 +10,14 @@ from skewguard.gate import results_files
 from skewguard.lockstep import corpus_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.git import SUBMODULE
-from skewguard.review.gaps import edit, edit_hooks, gap
+from skewguard.review.gaps import edit, gap
 from skewguard.routes.framework_hook import INTEGRITY
 from skewguard.routes.pre_commit_config import PreCommitConfig
 
 
 def find(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
     if framework.hooks and not framework.submodules_in_ci:
-        fix = edit_hooks("add `ci: {submodules: true}`")
+        fix = edit(framework.path, "add `ci: {submodules: true}`")
         for path in _submodules(state):
             yield gap("pre-commit.ci does not fetch this submodule", path, fix, None)
     in_lfs = list(_in_lfs(state, framework))

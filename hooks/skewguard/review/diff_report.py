@@ -20,6 +20,7 @@ class Found(NamedTuple):
     suites: Mapping[str, SuiteDiff]
     opt_outs: OptOutDifferences
     loosened: Sequence[Finding]
+    wiring: Mapping[str, Sequence[str]]  # each changed file, with its jobs that matter
     other_files: Sequence[str]  # guarded files that changed, and that no list above explains
     reviewers: Mapping[Owners, list[str]]
 
@@ -28,7 +29,9 @@ def report(found: Found, reveal: bool) -> Report:
     suites, opt_outs = found.suites, found.opt_outs
     verdicts = [line for name, suite in suites.items() for line in suite.verdict.sentences(name)]
     who = [(" ".join(owners) or "nobody", some(paths)) for owners, paths in found.reviewers.items()]
+    wiring = [(path, ", ".join(jobs)) for path, jobs in found.wiring.items()]
     sections = [
+        Section("Changed wiring", wiring, complete=True),
         _of_rows("New opt-outs", opt_outs.opt_outs_added)._replace(complete=True),
         _of_rows("New or changed waivers", opt_outs.waivers_added)._replace(complete=True),
         *_scenario_sections(suites, RISKY, reveal),
@@ -120,6 +123,7 @@ def _summary(found: Found) -> str:
     opt_outs, edited = found.opt_outs, total("changed") - total("relabelled")
     counts = [
         (len(found.loosened), "setting", "loosened"),
+        (len(found.wiring), "file", "with changed wiring"),
         (len(opt_outs.opt_outs_added), "opt-out", "added"),
         (len(opt_outs.waivers_added), "waiver", "written"),
         (total("expectations_changed"), "expectation", "changed"),
@@ -146,6 +150,7 @@ def _data(found: Found, reveal: bool) -> dict[str, Any]:
             for change in suite.scenarios
         ],
         **found.opt_outs._asdict(),
+        "wiring_changed": [{"path": path, "jobs": jobs} for path, jobs in found.wiring.items()],
         "other_files": found.other_files,
         "reviewers": [
             {"owners": owners, "paths": paths} for owners, paths in found.reviewers.items()

@@ -11,7 +11,7 @@ from skewguard.repo import changes, history
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit
-from skewguard.review import diff_report, differences, loosening, suite_diff
+from skewguard.review import diff_report, differences, loosening, suite_diff, wiring
 from skewguard.review.version import Version
 
 
@@ -68,6 +68,7 @@ def _of_config(context: Context, span: _Span, reveal: bool) -> Report:
         },
         differences.of_opt_outs(old.steps, new.steps, old.waivers, new.waivers),
         [_with_fix(finding, span.start) for finding in loosening.findings(old, new)],
+        _changed_wiring(old, new, paths),
         _other_files(old, new, paths),
         _reviewers(CodeOwners(span.base), paths, {*old.guarded_paths, *new.guarded_paths}),
     )
@@ -75,6 +76,18 @@ def _of_config(context: Context, span: _Span, reveal: bool) -> Report:
     return report._replace(
         advice=_notes(new, span.has_fork), data={"base": span.start.id, **report.data}
     )
+
+
+def _changed_wiring(old: Version, new: Version, paths: list[str]) -> dict[str, list[str]]:
+    """Each changed file that runs, calls or is a gate or a consumer, with its jobs that changed."""
+    wired = {*old.wired_paths, *new.wired_paths}
+    consumers = {*old.config.pipelines.consumers, *new.config.pipelines.consumers}
+    scripts = tuple(f"/{word.removeprefix('./')}" for line in consumers for word in line.split())
+    return {
+        path: wiring.changed_jobs(old.wired(path), new.wired(path))
+        for path in paths
+        if path in wired or f"/{path}".endswith(scripts)
+    }
 
 
 def _other_files(old: Version, new: Version, paths: list[str]) -> list[str]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from skewguard.base.findings import Finding
 from skewguard.base.report import FINDINGS, Advice, Report, Section
-from skewguard.config import PRE_COMMIT_CONFIG
 from skewguard.config.context import Context
 from skewguard.lockstep.suite_state import SuiteState, worktree_states
 from skewguard.optouts.opt_out_state import OptOutState
+from skewguard.optouts.unowned import OWNER_PLACEHOLDER
 from skewguard.repo.stored import Index
-from skewguard.review import content_gaps, gaps, gate_gaps, hook_gaps
+from skewguard.review import content_gaps, gaps, gate_gaps, hook_gaps, pipeline_gaps
 from skewguard.routes import pre_commit_config
 
 _UNSEEN = (
@@ -46,8 +46,8 @@ def _gaps(
     snapshot, config = states[0].snapshot, states[0].config
     framework = pre_commit_config.load(snapshot)
     policy_files = [state.suite.manifest for state in states]
-    if snapshot.has(PRE_COMMIT_CONFIG):
-        policy_files.append(PRE_COMMIT_CONFIG)
+    if snapshot.has(framework.path):
+        policy_files.append(framework.path)
 
     index = Index(context.repo)
     for path in (config.path, *policy_files):
@@ -56,6 +56,10 @@ def _gaps(
     yield from hook_gaps.find(context.repo, framework, config)
     for state in states:
         yield from gate_gaps.find(state, framework, opt_outs.steps)
-    yield from opt_outs.unowned(policy_files, gaps.RULE)
+    yield from pipeline_gaps.find(opt_outs.steps, framework, config)
+    yield from opt_outs.unowned([*policy_files, *opt_outs.policy_files], gaps.RULE)
+    if OWNER_PLACEHOLDER in opt_outs.reviewers:
+        path, change = opt_outs.owners.path, f"put a real team in place of {OWNER_PLACEHOLDER}"
+        yield gaps.gap(f"{OWNER_PLACEHOLDER} is a placeholder", path, gaps.edit(path, change))
     for state in states:
         yield from content_gaps.find(state, framework)

@@ -1,7 +1,6 @@
 """`unprotected`: a gap in a repo's protection, with its fix."""
 
 from skewguard.base.findings import Finding
-from skewguard.config import PRE_COMMIT_CONFIG
 
 RULE = "unprotected"
 
@@ -13,7 +12,3 @@ def gap(problem: str, path: str, fix: str, line: int | None = 1) -> Finding:
 def edit(path: str, change: str) -> str:
     """A fix that no command makes. It is a comment, so that a list of fixes can be pasted whole."""
     return f"# in {path}: {change}"
-
-
-def edit_hooks(change: str) -> str:
-    return edit(PRE_COMMIT_CONFIG, change)

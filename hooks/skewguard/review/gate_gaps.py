@@ -6,8 +6,8 @@ from skewguard.base.findings import Finding
 from skewguard.gate import results_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts.steps import Step
-from skewguard.review.gaps import edit, edit_hooks, gap
-from skewguard.routes.framework_hook import INTEGRITY, SAFETY, Hook
+from skewguard.review.gaps import edit, gap
+from skewguard.routes.framework_hook import INTEGRITY, SAFETY
 from skewguard.routes.pre_commit_config import PreCommitConfig
 
 
@@ -19,24 +19,28 @@ def find(state: SuiteState, framework: PreCommitConfig, steps: Sequence[Step]) -
             yield gap(problem, path, edit(path, "add `gate:` to a suite"))
         return
     if hooks:
-        yield from _unseen_results(state, hooks)
+        yield from _unseen_results(state, framework)
     if not framework.judging(SAFETY) and not any(map(_is_binding_gate, steps)):
         change = "add `- id: skewguard-gate`, or run `skewguard gate --fail-on-skew` in a CI job"
-        yield gap(f"nothing runs the gate of {suite.name}", path, edit_hooks(change))
+        yield gap(f"nothing runs the gate of {suite.name}", path, edit(framework.path, change))
 
 
-def _unseen_results(state: SuiteState, hooks: Sequence[Hook]) -> Iterator[Finding]:
+def _unseen_results(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
+    hooks = framework.judging(INTEGRITY)
     id_, results = hooks[0].id, results_files.all_matching(state.snapshot, state.suite.results)
     if not results:
         problem = f"{id_} needs committed results, and {state.suite.name} has none"
         change = f"remove {id_} and run the gate in the evaluation job, or commit the results"
-        yield gap(problem, state.config.path, edit_hooks(change))
+        yield gap(problem, state.config.path, edit(framework.path, change))
     for path in results:
         if not any(hook.runs_for(path) for hook in hooks):
-            fix = edit_hooks(f"give {id_} `always_run: true`")
+            fix = edit(framework.path, f"give {id_} `always_run: true`")
             yield gap(f"{id_} does not run when {path} changes", path, fix)
             return
 
 
 def _is_binding_gate(step: Step) -> bool:
-    return step.role == "gate" and not step.masked_by and step.opt_out_line is None
+    if step.role == "promote":
+        return True
+    is_lax = step.masked_by or step.opt_out_line is not None
+    return step.role == "gate" and not is_lax and not step.is_hook

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import join
-from skewguard.config import PRE_COMMIT_CONFIG, Config
+from skewguard.config import Config
 from skewguard.repo import hook_stage
 from skewguard.repo.git import Repo
-from skewguard.review.gaps import edit_hooks, gap
+from skewguard.review.gaps import edit, gap
 from skewguard.routes import FLAGS, LOCKSTEP, hook_scripts
 from skewguard.routes.framework_hook import INTEGRITY, Hook
 from skewguard.routes.pre_commit_config import PreCommitConfig
@@ -20,9 +20,11 @@ def find(repo: Repo, framework: PreCommitConfig, config: Config) -> Iterator[Fin
     for stage in hook_stage.ON_CLIENT:
         yield from _of_stage(repo, os.path.join(folder, stage), stage, framework)
     for hook in framework.hooks:
-        yield from _skipped_in_shell(hook)
+        yield from _skipped_in_shell(hook, framework)
         for problem, change in _hindrances(hook, framework, config):
-            yield gap(f"{hook.id} {problem}", PRE_COMMIT_CONFIG, edit_hooks(change), hook.line)
+            yield gap(
+                f"{hook.id} {problem}", framework.path, edit(framework.path, change), hook.line
+            )
 
 
 def _of_stage(repo: Repo, path: str, stage: str, framework: PreCommitConfig) -> Iterator[Finding]:
@@ -45,17 +47,17 @@ def _not_at_stage(stage: str, framework: PreCommitConfig) -> Iterator[Finding]:
         id_ = hooks[0].id if hooks else f"skewguard-{duty}"
         problem = f"{id_} does not run at {stage}"
         if not hooks:
-            yield gap(problem, PRE_COMMIT_CONFIG, edit_hooks(f"add `- id: {id_}`"))
+            yield gap(problem, framework.path, edit(framework.path, f"add `- id: {id_}`"))
         elif not any(stage in hook.stages for hook in hooks):
-            fix = edit_hooks(f"remove `stages:` from {id_}")
-            yield gap(problem, PRE_COMMIT_CONFIG, fix, hooks[0].line)
+            fix = edit(framework.path, f"remove `stages:` from {id_}")
+            yield gap(problem, framework.path, fix, hooks[0].line)
 
 
-def _skipped_in_shell(hook: Hook) -> Iterator[Finding]:
+def _skipped_in_shell(hook: Hook, framework: PreCommitConfig) -> Iterator[Finding]:
     for variable in ("SKIP", "PREK_SKIP"):
         if hook.id in re.split(r"\s*,\s*", os.environ.get(variable, "").strip()):
             problem = f"{variable} in this shell skips {hook.id}"
-            yield gap(problem, PRE_COMMIT_CONFIG, f"unset {variable}", hook.line)
+            yield gap(problem, framework.path, f"unset {variable}", hook.line)
 
 
 def _hindrances(

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from skewguard.base.findings import Finding
-from skewguard.config import PRE_COMMIT_CONFIG
-from skewguard.review import policy
+from skewguard.review import policy, wiring
 from skewguard.review.version import Version
 from skewguard.routes import pre_commit_config
 
@@ -35,14 +34,24 @@ def _of_suite(old: Version, new: Version, name: str) -> Iterator[Finding]:
 
 
 def _of_wiring(old: Version, new: Version) -> Iterator[Finding]:
-    for path, message in policy.jobs_unguarded(old.steps, new.steps):
-        yield _finding(message, path)
-    had, has = (pre_commit_config.load(version.snapshot).hooks for version in (old, new))
-    for message in policy.hooks_loosened(had, has, new.config.path):
-        yield _finding(message, PRE_COMMIT_CONFIG)
+    for path in old.wired_paths:
+        successor = _successor(path, old, new)
+        for message, line in wiring.loosened(old.wired(path), new.wired(successor)):
+            yield _finding(message, path)._replace(line=line)
+    had, has = (pre_commit_config.load(version.snapshot) for version in (old, new))
+    for message in policy.hooks_loosened(had.hooks, has.hooks, new.config.path):
+        yield _finding(message, had.path)
     for path in old.guarded_paths:
         if old.owners.of(path) and not new.owners.of(path):
             yield _finding(f"{path} no longer has a code owner", old.owners.path)
+
+
+def _successor(path: str, old: Version, new: Version) -> str:
+    """The file that it was renamed to, or else itself."""
+    if path in new.snapshot.listing.files:
+        return path
+    fresh = (other for other in new.wired_paths if other not in old.snapshot.listing.files)
+    return next((other for other in fresh if new.wired(other).jobs == old.wired(path).jobs), path)
 
 
 def _finding(message: str, path: str, suite: str | None = None) -> Finding:

@@ -3,7 +3,6 @@
 Any change of a config key counts, unless its row in the table knows it for a tightening.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 from skewguard.base.patterns import Pattern
 from skewguard.base.wording import count, some
 from skewguard.config import OVERALL, Config, Gate, Suite
-from skewguard.optouts.steps import Step
 from skewguard.routes.framework_hook import Hook
 
 
@@ -141,6 +139,7 @@ PIPELINE_KEYS: dict[str, tuple[Callable[[Config], Any], Review]] = {
     "pipelines.exclude": (lambda config: config.pipelines.exclude, _gains),
     "pipelines.flags": (lambda config: config.pipelines.flags, _loses),
     "pipelines.commands": (lambda config: config.pipelines.scoring_commands, _loses),
+    "pipelines.consumers": (lambda config: config.pipelines.consumers, _loses),
 }
 
 
@@ -192,19 +191,6 @@ def no_longer_required(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[s
         for id_, entry in new.items()
         if not entry.get("required") and old.get(id_, {}).get("required")
     ]
-
-
-def jobs_unguarded(old: Sequence[Step], new: Sequence[Step]) -> Iterator[tuple[str, str]]:
-    """The path and description of each file that runs the gate or the check less often."""
-    for path, role in _guards(old) - _guards(new):
-        command = "gate --integrity-only" if role == "integrity" else role
-        yield path, f"a `skewguard {command}` step is gone"
-
-
-def _guards(steps: Sequence[Step]) -> Counter[tuple[str, str]]:
-    return Counter(
-        (step.path, step.role) for step in steps if step.role in ("gate", "integrity", "check")
-    )
 
 
 def hooks_loosened(old: Sequence[Hook], new: Sequence[Hook], config_path: str) -> Iterator[str]:

@@ -1,12 +1,16 @@
 """One side of a change. Before adoption it has no suites and no opt-outs."""
 
 from skewguard.base.patterns import any_match
-from skewguard.config import PRE_COMMIT_CONFIG, Config
+from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
 from skewguard.gate import setting
 from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts import pipelines
 from skewguard.optouts.opt_out_state import OptOutState
+from skewguard.optouts.steps import GUARDS
 from skewguard.repo.snapshot import Snapshot
+from skewguard.review.wiring import Wired
+from skewguard.routes import pre_commit_config
 
 
 class Version:
@@ -23,8 +27,21 @@ class Version:
         }
         opt_outs = OptOutState(context, snapshot, self.config)
         self.steps = opt_outs.steps if found else []
+        self._wired: dict[str, Wired] = {}
         self.waivers = opt_outs.waivers
         self.owners = opt_outs.owners
+
+    @property
+    def wired_paths(self) -> list[str]:
+        """The files that run or call a guard or a consumer. Hooks have rules of their own."""
+        steps = (step for step in self.steps if step.is_wiring or step.role in GUARDS)
+        return list(dict.fromkeys(step.path for step in steps if not step.is_hook))
+
+    def wired(self, path: str) -> Wired:
+        if path not in self._wired:
+            steps = [step for step in self.steps if step.path == path and not step.is_hook]
+            self._wired[path] = Wired(steps, pipelines.jobs_in(self.snapshot, path, self.config))
+        return self._wired[path]
 
     def is_guarded(self, path: str) -> bool:
         """Whether it is a results file, a subject's file, or says what is guarded and by whom."""
@@ -32,7 +49,7 @@ class Version:
         if any(suite.holds_results(path) for suite in suites):
             return True
         subject_files = [pattern for suite in suites for pattern in suite.subject_files or ()]
-        is_policy = path in (self.config.path, PRE_COMMIT_CONFIG, self.owners.path)
+        is_policy = path in (self.config.path, *HOOK_CONFIGS, self.owners.path)
         return is_policy or any_match(subject_files, path)
 
     @property
@@ -46,4 +63,6 @@ class Version:
     def guarded_paths(self) -> list[str]:
         config = self.config
         manifests = [suite.manifest for suite in config.suites]
-        return [config.waivers_path, config.path, *manifests, PRE_COMMIT_CONFIG, self.owners.path]
+        hooks = pre_commit_config.path_in(self.snapshot)
+        policy = [config.waivers_path, config.path, *manifests, hooks, self.owners.path]
+        return list(dict.fromkeys([*policy, *self.wired_paths]))

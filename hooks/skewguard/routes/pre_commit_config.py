@@ -1,10 +1,10 @@
-"""skewguard's hooks, as `.pre-commit-config.yaml` sets them up."""
+"""skewguard's hooks, as `.pre-commit-config.yaml` or `prek.toml` sets them up."""
 
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from skewguard.config import PRE_COMMIT_CONFIG, settings
+from skewguard.config import HOOK_CONFIGS, PRE_COMMIT_CONFIG, settings
 from skewguard.config.settings import Settings
 from skewguard.repo import hook_stage
 from skewguard.repo.snapshot import Snapshot
@@ -22,7 +22,9 @@ DECLARED: dict[str, Mapping[str, Any]] = {
 
 
 class PreCommitConfig(NamedTuple):
+    path: str
     hooks: list[Hook]
+    has_ci: bool = False  # a `ci:` block, which only pre-commit.ci reads
     skipped_in_ci: tuple[str, ...] = ()
     submodules_in_ci: bool = False
 
@@ -33,13 +35,19 @@ class PreCommitConfig(NamedTuple):
         return [hook for hook in self.hooks if duty in hook.duties]
 
 
+def path_in(snapshot: Snapshot) -> str:
+    return next(filter(snapshot.has, HOOK_CONFIGS), PRE_COMMIT_CONFIG)
+
+
 def load(snapshot: Snapshot) -> PreCommitConfig:
-    if not snapshot.has(PRE_COMMIT_CONFIG):
-        return PreCommitConfig([])
-    top = settings.of(snapshot.read(PRE_COMMIT_CONFIG), PRE_COMMIT_CONFIG)
+    path = path_in(snapshot)
+    if not snapshot.has(path):
+        return PreCommitConfig(path, [])
+    top = settings.of(snapshot.read(path), path)
     listed = (hook for repo in top["repos"].each() for hook in repo["hooks"].each())
     hooks = [_hook(hook, top) for hook in listed if hook["id"].text() in DECLARED]
-    return PreCommitConfig(hooks, top["ci"]["skip"].texts(), top["ci"]["submodules"].flag())
+    ci = top["ci"]
+    return PreCommitConfig(path, hooks, "ci" in top, ci["skip"].texts(), ci["submodules"].flag())
 
 
 def _hook(typed: Settings, top: Settings) -> Hook:

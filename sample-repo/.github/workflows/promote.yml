@@ -21,9 +21,5 @@ jobs:
         with:
           persist-credentials: false
       - run: pip install -r requirements.txt
-      - name: Gate
-        run: skewguard gate --fail-on-skew --subject "$MODEL" --format json > verdict.json
-      - name: Promote
-        run: |
-          python -c 'import json, sys; sys.exit(not json.load(open("verdict.json"))["ok"])'
-          echo "Promoting $MODEL"
+      - name: Gate, and only then promote
+        run: skewguard promote --subject "$MODEL" -- scripts/promote.sh "$MODEL"

@@ -25,6 +25,7 @@ class Scope(NamedTuple):
     masked_by: str | None = None
     needs: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()  # what decides whether it runs
+    launcher: Sequence[Word] = ()  # the command that was given its script, as to `sh -c`
 
     def masked(self, reason: str | None) -> "Scope":
         return self._replace(masked_by=self.masked_by or reason)
@@ -65,6 +66,11 @@ def value_call(label: str, text: Text, scope: Scope) -> Call:
     if name.endswith("SKIP"):
         words.append(Word(f"{name}={text}", text.line))
     return Call(words, text.line, normalised(f"{label}{text}"), scope, runs=False)
+
+
+def implied_call(command: Iterable[str], text: str, line: int, scope: Scope) -> Call:
+    """A command that `text` stands for without spelling it."""
+    return Call([Word(word, line) for word in command], line, text, scope)
 
 
 def assignment_calls(assignments: Iterable[Assignment], scope: Scope) -> Iterator[Call]:

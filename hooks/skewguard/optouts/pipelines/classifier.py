@@ -1,17 +1,20 @@
 """Turns calls into steps: a scoring command, a check, an opt-out, or nothing of interest."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skewguard.config import Pipelines
-from skewguard.optouts.pipelines.calls import Call, Outcome
+from skewguard.optouts.pipelines import callees
+from skewguard.optouts.pipelines.calls import MANUAL, Call, Outcome
 from skewguard.optouts.pipelines.flags import Flags
-from skewguard.optouts.pipelines.programs import PRINTERS, UNRELATED, Programs
+from skewguard.optouts.pipelines.programs import UNRELATED, Invocation, Programs
+from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, PRINTERS
 from skewguard.optouts.pipelines.text import Word
 from skewguard.optouts.steps import Role, Step
 
 _SKIPS_HOOK = re.compile(r"(PREK_)?SKIP=.*\bskewguard\b", re.S)
+_MAKE_IGNORES = r"-[ks]*[in][ks]*|--ignore-errors|--dry-run"
 _PLAIN_WORD = r"(?<!\S)[^\W\d]+[:,.]?(?!\S)"
 _TAKE_PROSE = {"-m", "--message", "--body", "--title"}
 
@@ -28,21 +31,24 @@ class Classifier:
 
     def steps(self, calls: Iterable[Call], path: str) -> list[Step]:
         found = []
-        for call in calls:
+        for call in _unmasked_where_manual_jobs_act(list(calls)):
             if step := self._step(call, path):
                 found.append(_Found(step, call.runs))
         return _where_used(found)
 
     def _step(self, call: Call, path: str) -> Step | None:
-        role, arguments = self._programs.invocation(call.words)
-        opt_out_line = self._opt_out_line(call, arguments)
-        if any(_SKIPS_HOOK.match(word.text) for word in call.words):
-            role = "skip"
+        invocation = self._programs.invocation(call.words)
+        opt_out_line = self._opt_out_line(call, invocation.scoring_arguments)
+        if _skips_hook(call.words):
+            invocation = Invocation("skip")
         elif not call.runs:
-            role, arguments = UNRELATED
-        if role == "other" and opt_out_line is None:
+            invocation = UNRELATED
+        role, arguments = invocation.role, invocation.scoring_arguments
+        consumer = self._programs.consumer(call.words) if call.runs else None
+        called = _callees(call, role)
+        if role == "other" and opt_out_line is None and not consumer and not called:
             return None
-        outcome = _outcome(call, role)
+        outcome = _outcome(call, role, called)
         return Step(
             path=path,
             line=call.line,
@@ -55,6 +61,11 @@ class Classifier:
             masked_by=outcome.lost_by,
             argument_files=_argument_files(arguments),
             needs=tuple(map(str, call.scope.needs)),
+            arguments=tuple(map(str, invocation.judged())),
+            conditions=outcome.conditions,
+            consumer=consumer,
+            is_gated="promote" in (role, self._programs.invocation(call.scope.launcher).role),
+            callees=called,
         )
 
     def _opt_out_line(self, call: Call, scoring_arguments: Sequence[Word]) -> int | None:
@@ -64,14 +75,53 @@ class Classifier:
         return self._flags.opt_out_line(words, scoring_arguments)
 
 
-def _outcome(call: Call, role: Role) -> Outcome:
+def _unmasked_where_manual_jobs_act(calls: Sequence[Call]) -> Iterator[Call]:
+    """Nothing waits for a manual job, but a failed gate in it stops the commands that follow."""
+    last_action = {
+        call.scope.job: position
+        for position, call in enumerate(calls)
+        if call.runs and call.scope.masked_by == MANUAL and _acts(call)
+    }
+    for position, call in enumerate(calls):
+        if call.scope.masked_by == MANUAL and position < last_action.get(call.scope.job, -1):
+            call = call._replace(scope=call.scope._replace(masked_by=None))
+        yield call
+
+
+def _acts(call: Call) -> bool:
+    return bool(call.words) and call.words[0].text.lower() not in (*HANDLE_NAMES, "tee", "true")
+
+
+def _skips_hook(words: Sequence[Word]) -> bool:
+    texts = [word.text for word in words]
+    if any(map(_SKIPS_HOOK.match, texts)):
+        return True
+    return "prek" in texts and bool(re.search(r"--skip[= ]\S*skewguard", " ".join(texts)))
+
+
+def _callees(call: Call, role: Role) -> tuple[tuple[str, str, str], ...]:
+    if not call.runs or role not in ("other", "promote"):
+        return ()
+    found = callees.of_command([word.text for word in call.words])
+    return tuple((runner, str(place), str(task)) for runner, place, task in found)
+
+
+def _outcome(call: Call, role: Role, called: Sequence[tuple[str, str, str]]) -> Outcome:
     """What becomes of the call's failure, in its job as well as in its script."""
     if role == "skip":
         return Outcome(call.text, "it skips a skewguard hook")
-    if role == "other":
+    if role == "other" and not called:
         return Outcome(call.text)
     in_script = call.outcome()
-    return Outcome(in_script.statement, call.scope.masked_by or in_script.lost_by)
+    lost_by = call.scope.masked_by or in_script.lost_by or _ignored_by_make(call, called)
+    return Outcome(in_script.statement, lost_by, (*call.scope.conditions, *in_script.conditions))
+
+
+def _ignored_by_make(call: Call, called: Sequence[tuple[str, str, str]]) -> str | None:
+    if not any(runner == "make" for runner, _, _ in called):
+        return None
+    options = (word.text for word in call.words if re.fullmatch(_MAKE_IGNORES, word.text))
+    return next((f"`make {option}` fails on no error" for option in options), None)
 
 
 def _storable(job: str | None) -> str | None:
@@ -87,20 +137,16 @@ def _argument_files(arguments: Sequence[Word]) -> tuple[str, ...]:
 
 def _where_used(found: Sequence[_Found]) -> list[Step]:
     """A flag in a variable, or a step in a template, is reported only where it is put to use."""
-    in_use = [step for step, runs in found if runs and not _is_template(step)]
+    in_use = [step for step, runs in found if runs and not step.is_template]
     used_flags = {step.opt_out_line for step in in_use} - {None}
     used_steps = {(step.line, step.text) for step in in_use}
 
     def is_reported_elsewhere(step: Step, runs: bool) -> bool:
         if not runs and step.opt_out_line in used_flags:
             return True
-        return _is_template(step) and (step.line, step.text) in used_steps
+        return step.is_template and (step.line, step.text) in used_steps
 
     return [step for step, runs in found if not is_reported_elsewhere(step, runs)]
-
-
-def _is_template(step: Step) -> bool:
-    return step.job is not None and step.job.startswith((".", "x-"))
 
 
 def _words_passed_on(call: Call) -> Sequence[Word]:

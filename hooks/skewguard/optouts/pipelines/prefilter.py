@@ -13,8 +13,9 @@ _FOLD = bytes.maketrans(b"_ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"-abcdefghijklmnopqrstu
 
 class Prefilter:
     def __init__(self, settings: Pipelines) -> None:
-        needles = {"skew", "no-fail", "fail-on"}
-        needles.update(program_name(command.split()[0]) for command in settings.scoring_commands)
+        needles = {"skewguard", "on-skew", "onskew", "no-fail", "fail-on"}
+        for command in (*settings.scoring_commands, *settings.consumers):
+            needles.add(program_name(command.split()[0]))
         for flag in settings.flags:
             needles.update(_needles_for(flag))
         self._needles = [_squeezed(needle.encode(errors="replace")) for needle in needles]

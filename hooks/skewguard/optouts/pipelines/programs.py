@@ -1,27 +1,46 @@
-"""Knows skewguard and the scoring commands, behind any launcher."""
+"""Knows skewguard, the scoring commands and the consumers, behind any launcher."""
 
+import posixpath
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from skewguard.config import Pipelines
-from skewguard.optouts.pipelines.spelling import program_name
+from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, program_name
 from skewguard.optouts.pipelines.text import UNKNOWN, Word
 from skewguard.optouts.steps import Role
 
-PRINTERS = {"echo", "printf", "print", "write-host", "write-output", "write-warning", "write-error"}
-# These take a program's name without running it.
-_HANDLE_NAMES = {
-    *PRINTERS,
-    *(":", "[", "cat", "cd", "chmod", "cp", "git", "grep", "ls", "man", "mkdir", "mv", "rm"),
-    *("shellcheck", "test", "touch", "type", "which"),
-}
 _INSTALLER_WORDS = 4  # as in `python -m pip install`
 _WORDS_TO_SUBCOMMAND = 50
+_INTERPRETERS = ("python", "python3", "bash", "sh", "node")
+_ONLY_SHAPE_OUTPUT = ("--format", "--output", "--no-cache", "--fail-on-skew", "--no-fail-on-skew")
+_SWITCHES = (
+    *("--no-cache", "--fail-on-skew", "--no-fail-on-skew"),
+    *("--integrity-only", "--all-configs", "--worktree", "--staged"),
+)
 
 
 class Invocation(NamedTuple):
     role: Role
-    scoring_arguments: Sequence[Word] = ()
+    arguments: Sequence[Word] = ()  # with the subcommand
+
+    @property
+    def scoring_arguments(self) -> Sequence[Word]:
+        """A check scores nothing and `promote` never degrades, so neither has a mode."""
+        if self.role in ("check", "promote"):
+            return ()
+        return self.arguments
+
+    def judged(self) -> tuple[str, ...]:
+        """The arguments that decide what skewguard judges, each option with its value."""
+        words = takewhile(lambda word: word != "--", (word.text for word in self.arguments[1:]))
+        found = []
+        for word in words:
+            if word.startswith("-") and "=" not in word and word not in _SWITCHES:
+                word = f"{word}={next(words, '')}"
+            if word.partition("=")[0] not in _ONLY_SHAPE_OUTPUT:
+                found.append(word)
+        return tuple(sorted(found))
 
 
 UNRELATED = Invocation("other")
@@ -34,44 +53,62 @@ class _Program(NamedTuple):
 
     def starts_at(self, texts: Sequence[str], position: int) -> bool:
         text = texts[position]
-        if self.name not in text or program_name(text) != self.name:  # the first is much cheaper
+        if self.name not in text:  # much cheaper than what follows
+            return False
+        if self.name not in (program_name(text), posixpath.basename(text)):
             return False
         return _leads_with(texts[position + 1 : position + _WORDS_TO_SUBCOMMAND], self.subcommand)
 
 
 class Programs:
     def __init__(self, settings: Pipelines) -> None:
-        self._programs = [
-            _Program("skewguard", ["gate"], "gate"),
-            _Program("skewguard", ["check"], "check"),
-        ]
+        roles: tuple[Role, ...] = ("gate", "promote", "check")
+        self._programs = [_Program("skewguard", [role], role) for role in roles]
         for command in settings.scoring_commands:
             first, *subcommand = command.split()
             self._programs.append(_Program(program_name(first), subcommand, "scorer"))
+        self._consumers = {_consumer(command): command for command in settings.consumers}
 
     def invocation(self, words: Sequence[Word]) -> Invocation:
         texts = [word.text for word in words]
-        if _runs_nothing(texts):
-            return UNRELATED
-        for position, text in enumerate(texts):
-            if text in ("install", "uninstall") and position < _INSTALLER_WORDS:
-                break
+        for position in _program_positions(texts):
             for program in self._programs:
                 if program.starts_at(texts, position):
                     return _invocation(program.role, words[position + 1 :])
         return UNRELATED
 
+    def consumer(self, words: Sequence[Word]) -> str | None:
+        """The one of `pipelines.consumers` that these words run."""
+        texts = [word.text.removeprefix("./") for word in words]
+        for position in _program_positions(texts):
+            for (name, *subcommand), command in self._consumers.items():
+                if _Program(name, subcommand, "other").starts_at(texts, position):
+                    return command
+        return None
+
+
+def _consumer(command: str) -> tuple[str, ...]:
+    """A script keeps its extension, or `promote.py` would be found in `make promote`."""
+    first, *subcommand = (word.removeprefix("./") for word in command.split())
+    if first in _INTERPRETERS and subcommand and not subcommand[0].startswith("-"):
+        first, *subcommand = subcommand
+    return posixpath.basename(first), *subcommand
+
+
+def _program_positions(texts: Sequence[str]) -> range:
+    """Where a program's name may stand."""
+    if not texts or texts[0].lower() in HANDLE_NAMES or texts[-1] in ("--help", "-h"):
+        return range(0)
+    for position, text in enumerate(texts[:_INSTALLER_WORDS]):
+        if text in ("install", "uninstall"):
+            return range(position)
+    return range(len(texts))
+
 
 def _invocation(role: Role, arguments: Sequence[Word]) -> Invocation:
     if role == "gate" and any(word.text == "--integrity-only" for word in arguments):
         return Invocation("integrity", arguments)
-    if role == "check":  # it scores nothing, so it has no mode
-        return Invocation(role)
     return Invocation(role, arguments)
-
-
-def _runs_nothing(texts: Sequence[str]) -> bool:
-    return not texts or texts[0].lower() in _HANDLE_NAMES or texts[-1] in ("--help", "-h")
 
 
 def _leads_with(texts: Sequence[str], subcommand: list[str]) -> bool:

@@ -5,6 +5,7 @@ from functools import cache
 
 SHELL = "shell.shell_script"
 LINE_BY_LINE = "line_by_line"
+PLAIN_TEXT = "plain_text"
 
 # A regex for the file's name in lower case, and its reader. The first match wins.
 READERS = (
@@ -18,7 +19,7 @@ READERS = (
     (r"(docker|container)file([._-].*)?|.*\.dockerfile", "runners.docker"),
     (r"tox\.ini", "runners.tox"),
     (r"noxfile\.py", "runners.nox"),
-    (r"pyproject\.toml|tox\.toml", "documents.toml_pipeline"),
+    (r"(pyproject|tox|prek|pixi|\.?mise)\.toml", "documents.toml_pipeline"),
 )
 
 

@@ -1,21 +1,35 @@
 """Which of a repo's files may be pipelines."""
 
+import re
 from collections.abc import Sequence
 from itertools import filterfalse
 
 from skewguard.base.patterns import any_match
 from skewguard.config import OWN_FOLDER, Config
 from skewguard.lockstep import corpus_files
+from skewguard.optouts.pipelines import needles
 from skewguard.optouts.pipelines.readers import reader_for
+from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
+_PROSE = re.compile(
+    r"(?i)\.(md|mdx|markdown|qmd|rst|txt|adoc|org|tex|html?|svg|log|patch|diff)$"
+    r"|(^|/)(readme|changelog|changes|news|notes|todo|contributing|licen[cs]e|codeowners)$"
+)
 
-def pipeline_paths(snapshot: Snapshot, config: Config) -> list[str]:
-    return [
-        path
-        for path in outside_suites(sorted(snapshot.listing.files), config)
-        if is_named_pipeline(path, config) or _may_be_bare_script(path, snapshot, config)
-    ]
+
+def pipeline_paths(snapshot: Snapshot, config: Config, remembered: Cache) -> list[str]:
+    """Those that their names give away, and any other text in which git finds a reason."""
+    named, others = [], []
+    for path in outside_suites(sorted(snapshot.listing.files), config):
+        if any_match(config.pipelines.exclude, path):
+            continue
+        if reader_for(path) or any_match(config.pipelines.include, path):
+            named.append(path)
+        elif not _PROSE.search(path):
+            others.append(path)
+    found = remembered.search(needles.for_any_text(config.pipelines), snapshot, others)
+    return sorted([*named, *found])
 
 
 def outside_suites(paths: Sequence[str], config: Config) -> list[str]:
@@ -28,16 +42,3 @@ def outside_suites(paths: Sequence[str], config: Config) -> list[str]:
             matched = pattern.among(paths, suite.exclude)
             taken.update(corpus_files.readable(matched, pattern))
     return [path for path in filterfalse(taken.__contains__, paths) if OWN_FOLDER not in f"/{path}"]
-
-
-def is_named_pipeline(path: str, config: Config) -> bool:
-    if reader_for(path) or any_match(config.pipelines.include, path):
-        return not any_match(config.pipelines.exclude, path)
-    return False
-
-
-def _may_be_bare_script(path: str, snapshot: Snapshot, config: Config) -> bool:
-    has_extension = "." in path.rpartition("/")[2]
-    if has_extension or any_match(config.pipelines.exclude, path):
-        return False
-    return snapshot.may_be_script(path)

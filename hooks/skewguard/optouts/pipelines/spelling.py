@@ -4,6 +4,13 @@ import posixpath
 import re
 import sys
 
+PRINTERS = {"echo", "printf", "print", "write-host", "write-output", "write-warning", "write-error"}
+# These take a program's name without running it.
+HANDLE_NAMES = {
+    *PRINTERS,
+    *(":", "[", "cat", "cd", "chmod", "cp", "git", "grep", "ls", "man", "mkdir", "mv", "rm"),
+    *("shellcheck", "shfmt", "test", "touch", "type", "which", "scp", "rsync", "ruff", "mypy"),
+}
 ESCAPE = (
     r"\\(?:x(?P<byte>[0-9a-fA-F]{1,2})|u(?P<short>[0-9a-fA-F]{4})|U(?P<long>[0-9a-fA-F]{8})"
     r"|(?P<octal>[0-7]{2,3}))"

@@ -12,11 +12,13 @@ from skewguard.optouts.pipelines.calls import (
     value_call,
     variables_from,
 )
+from skewguard.optouts.pipelines.documents import conditions
 from skewguard.optouts.pipelines.documents.nodes import (
     IMPLIED_NEEDS,
     Fields,
     Trail,
     items,
+    mappings,
     text_at,
     texts,
 )
@@ -70,7 +72,8 @@ class _Walk:
     def _scope_in(self, mapping: Fields, trail: Trail, scope: Scope) -> Scope:
         if variables := variables_from(_definitions(mapping)):
             scope = scope.binding(variables)
-        needs = [name for key in _NEEDS for name in texts(mapping.get(key))]
+        scope = scope._replace(conditions=(*scope.conditions, *conditions.of(mapping)))
+        needs = [name for key in _NEEDS for name in _job_names(mapping.get(key))]
         needs += mapping.get(IMPLIED_NEEDS, ())
         return self._system.enter(trail, mapping, scope._replace(needs=(*scope.needs, *needs)))
 
@@ -109,6 +112,12 @@ class _Walk:
         if isinstance(node, list):
             return self._system.lists_are_argv and all(isinstance(item, Text) for item in node)
         return isinstance(node, Text)
+
+
+def _job_names(needs: Any) -> list[Text]:
+    """Each is a name, or a mapping that has one."""
+    named = [need.get(key) for need in mappings(needs) for key in ("job", "step")]
+    return texts([needs, *named])
 
 
 def _last_key(trail: Trail) -> str:

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from skewguard.optouts.pipelines import line_by_line
 from skewguard.optouts.pipelines.calls import Call, Outcome, Scope
-from skewguard.optouts.pipelines.shell import exit_status, grammar, nested, syntax
+from skewguard.optouts.pipelines.shell import conditions, exit_status, grammar, nested, syntax
 from skewguard.optouts.pipelines.shell.options import Shell, shell_named, shell_of
 from skewguard.optouts.pipelines.shell.outline import Outline
 from skewguard.optouts.pipelines.shell.words import Expander
@@ -131,8 +131,9 @@ class _Walk:
         find_outcome = partial(self._outcome, node)
         if script := nested.script_among([word.text for word in words]):
             text = _as_script(words[script.words])
-            yield from self._nested_calls(text, script.shell or self._scope.shell, find_outcome)
             del words[script.words]
+            shell = script.shell or self._scope.shell
+            yield from self._nested_calls(text, shell, find_outcome, words)
         yield Call(
             words,
             line,
@@ -153,7 +154,8 @@ class _Walk:
         while outer := syntax.parent_if(statement, *_WITHIN_STATEMENT):
             statement = outer
         text = self._written(statement, syntax.ampersand_after(statement) or statement)
-        return Outcome(text, exit_status.lost_by(command, self._outline))
+        lost_by = exit_status.lost_by(command, self._outline)
+        return Outcome(text, lost_by, conditions.of(command, self._outline))
 
     def _here_document(self, body: Node) -> Iterator[Call]:
         assert body.parent and body.parent.parent
@@ -173,9 +175,14 @@ class _Walk:
                 yield call._replace(runs=False)
 
     def _nested_calls(
-        self, script: Text, shell: Shell | None, find_outer: Callable[[], Outcome]
+        self,
+        script: Text,
+        shell: Shell | None,
+        find_outer: Callable[[], Outcome],
+        launcher: Sequence[Word] = (),
     ) -> Iterator[Call]:
-        for call in calls(script, self._scope._replace(shell=shell)):
+        scope = self._scope._replace(shell=shell, launcher=(*self._scope.launcher, *launcher))
+        for call in calls(script, scope):
             yield call._replace(find_outcome=partial(_nested_outcome, call, find_outer))
 
     def _value(self, words: Sequence[Word], first: Node, last: Node) -> Call:
@@ -214,4 +221,8 @@ def _as_script(words: Sequence[Word]) -> Text:
 def _nested_outcome(call: Call, find_outer: Callable[[], Outcome]) -> Outcome:
     """A failure in a nested script must also get out of the one around it."""
     inner, outer = call.outcome(), find_outer()
-    return Outcome(outer.statement or inner.statement, inner.lost_by or outer.lost_by)
+    return Outcome(
+        outer.statement or inner.statement,
+        inner.lost_by or outer.lost_by,
+        (*outer.conditions, *inner.conditions),
+    )

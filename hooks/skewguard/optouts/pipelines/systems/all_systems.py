@@ -15,8 +15,8 @@ from skewguard.optouts.pipelines.systems.tekton import Tekton
 
 # A file goes to the first that owns its path, or else to the first that recognises its shape.
 SYSTEMS = (
-    TaskTables(),
     PreCommit(),
+    TaskTables(),
     GitHub(),
     Tekton(),
     Argo(),

@@ -1,0 +1,42 @@
+"""Runs the full gate and then, only on VALID and PASS, the command that acts on the score.
+
+The command finds the JSON verdict in the file that SKEWGUARD_VERDICT names. Its exit status is
+returned. Example: skewguard promote --subject assistant-7 -- ./scripts/promote.sh assistant-7
+"""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from skewguard import reports
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import Pattern
+from skewguard.base.report import Report
+from skewguard.commands import add_baseline, filled
+from skewguard.config.context import Context
+from skewguard.gate import gating, promoting
+
+TAKES_COMMAND = True
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s --subject TEXT [options] [RESULTS ...] -- COMMAND ..."
+    parser.add_argument("results", nargs="*", metavar="RESULTS", help="default: gate.results")
+    parser.add_argument(
+        "--subject", type=filled, required=True, metavar="TEXT", help="the system to promote"
+    )
+    add_baseline(parser)
+
+
+def execute(args: Namespace, context: Context) -> Report:
+    if not args.command:
+        raise CannotCheck("name the command after --: skewguard promote --subject M -- ./deploy.sh")
+    request = gating.Request(
+        results=[Pattern(context.repo.from_root(typed)) for typed in args.results],
+        subject=args.subject,
+        baseline=args.baseline,
+        max_regressions=args.max_regressions,
+    )
+    as_json = partial(reports.render, format="json")
+    return promoting.promote(
+        context, request, args.command, as_json, keeps_stdout=args.format != "text"
+    )

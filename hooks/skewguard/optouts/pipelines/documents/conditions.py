@@ -1,0 +1,42 @@
+"""What in a job or a step decides whether it runs. No two systems use these keys otherwise."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from skewguard.optouts.pipelines.documents.nodes import Fields, texts
+from skewguard.optouts.pipelines.text import normalised
+
+_KEYS = (
+    *("if", "condition", "when", "unless", "rules", "only", "except", "branches", "filters"),
+    "allow_dependency_failure",
+)
+_EVENTS = ("push", "pull_request", "merge_group")
+_NARROW_AN_EVENT = ("paths", "paths-ignore", "branches", "branches-ignore", "tags")
+
+
+def of(mapping: Fields) -> Iterator[str]:
+    for key in _KEYS:
+        if key in mapping:
+            yield f"{key}: {_shown(mapping[key])}"
+    if "on" in mapping and "jobs" in mapping:
+        yield from _of_triggers(mapping["on"])
+
+
+def _of_triggers(triggers: Any) -> Iterator[str]:
+    if not isinstance(triggers, dict):
+        triggers = dict.fromkeys(texts(triggers))
+    for event in _EVENTS:
+        if event not in triggers:
+            yield f"no {event} trigger"
+        elif isinstance(filters := triggers[event], dict):
+            narrowing = (key for key in _NARROW_AN_EVENT if key in filters)
+            yield from (f"on.{event}.{key}: {_shown(filters[key])}" for key in narrowing)
+
+
+def _shown(node: Any) -> str:
+    if isinstance(node, dict):
+        node = {key: child for key, child in node.items() if key != "steps"}
+    if isinstance(node, str):
+        return normalised(node.strip().removeprefix("${{").removesuffix("}}"))
+    return json.dumps(node, default=str, skipkeys=True)

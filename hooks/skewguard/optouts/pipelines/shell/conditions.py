@@ -1,0 +1,53 @@
+"""What in a script decides whether a command runs at all."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from skewguard.optouts.pipelines.shell import syntax
+from skewguard.optouts.pipelines.shell.outline import Outline
+from skewguard.optouts.pipelines.text import normalised
+
+_BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_item", "while_statement")
+_MOST_EXITS = 20
+
+
+def of(command: Node, outline: Outline) -> tuple[str, ...]:
+    return (*_around(command), *_earlier_exits(command, outline), *_uncalled(command, outline))
+
+
+def _around(node: Node) -> Iterator[str]:
+    while parent := node.parent:
+        if parent.type in _BRANCHES and not syntax.is_condition(node):
+            yield _first_line(parent)
+        elif parent.type == "list" and node != parent.named_children[0]:
+            before = parent.named_children[0]
+            # If the left side of `&&` is a command, its failure is the script's.
+            if syntax.first_child(parent, "||") or _is_test(before):
+                yield _first_line(before)
+        node = parent
+
+
+def _is_test(node: Node) -> bool:
+    return node.type in ("test_command", "negated_command") or syntax.name_of(node) == "test"
+
+
+def _earlier_exits(command: Node, outline: Outline) -> Iterator[str]:
+    for name in ("exit", "return"):
+        for leaving in outline.commands_named(name)[:_MOST_EXITS]:
+            if leaving.start_byte < command.start_byte and _succeeds(leaving):
+                yield " after ".join([_first_line(leaving), *_around(leaving)])
+
+
+def _succeeds(leaving: Node) -> bool:
+    arguments = syntax.arguments_of(leaving)
+    return arguments == ["0"] or (not arguments and not syntax.parent_if(leaving, "list"))
+
+
+def _uncalled(command: Node, outline: Outline) -> Iterator[str]:
+    if syntax.enclosing_function(command) and next(outline.call_stacks([command])) == [command]:
+        yield "a function that the script does not call"
+
+
+def _first_line(node: Node) -> str:
+    return normalised(syntax.text_of(node).partition("\n")[0])[:100]

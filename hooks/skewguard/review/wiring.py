@@ -1,0 +1,134 @@
+"""What a change does to the jobs that run a gate, wait for one, or act on its score."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from skewguard.optouts.steps import GATES, GUARDS, Job, Step
+
+Jobs = Mapping[str | None, Job]
+
+RUNS_AFTER_FAILURE = re.compile(
+    r"always|failure\(|cancelled\(|canceled\(|on_fail|[fF]ailed\(|allow_dependency_failure: true"
+)
+
+_NARROW = ("--suite=", "--only=", "-C=", "--rev=", "--range=")
+
+
+class Wired(NamedTuple):
+    """One file, on one side of a change."""
+
+    steps: Sequence[Step]
+    jobs: Jobs
+
+
+class Loosened(NamedTuple):
+    message: str
+    line: int = 1
+
+
+def changed_jobs(old: Wired, new: Wired) -> list[str]:
+    """The names of those that matter and differ."""
+    names = sorted(filter(None, _wired_jobs(old) | _wired_jobs(new)))
+    return [name for name in names if _shape(old, name) != _shape(new, name)]
+
+
+def _shape(file: Wired, name: str) -> tuple[Job | None, list[str]]:
+    return file.jobs.get(name), [step.statement for step in file.steps if step.job == name]
+
+
+def _wired_jobs(file: Wired) -> set[str | None]:
+    own = {step.job for step in file.steps if step.is_wiring or step.role in GUARDS}
+    return own | _behind_a_gate(file, only_its_success=False)
+
+
+def loosened(old: Wired, new: Wired) -> Iterator[Loosened]:
+    yield from _guards_weakened(old.steps, new.steps)
+    if not any(map(_binds, new.steps)):
+        return  # which has been said
+    still = _behind_a_gate(new, only_its_success=True) | _gate_jobs(new)
+    for name in sorted(map(str, _behind_a_gate(old, only_its_success=True) - still)):
+        if name in new.jobs:
+            yield Loosened(f"the job {name} no longer waits for the gate to pass")
+
+
+def _binds(step: Step) -> bool:
+    is_masked = step.masked_by and step.role != "promote"
+    return step.role in GUARDS and not is_masked and not step.is_template
+
+
+def _gate_jobs(file: Wired) -> set[str | None]:
+    return {step.job for step in file.steps if step.role in GATES and not step.is_template}
+
+
+def _behind_a_gate(file: Wired, *, only_its_success: bool) -> set[str | None]:
+    waiting: dict[str | None, list[str | None]] = {}
+    for name, job in file.jobs.items():
+        for need in job.needs:
+            if not only_its_success or _waits_for_success(job, need):
+                waiting.setdefault(need, []).append(name)
+    found: set[str | None] = set()
+    pending = list(_gate_jobs(file))
+    while pending:
+        fresh = set(waiting.get(pending.pop(), ())) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
+def _waits_for_success(job: Job, need: str) -> bool:
+    if not any(map(RUNS_AFTER_FAILURE.search, job.conditions)):
+        return True
+    looks_at_it = rf"needs\.({re.escape(need)}|\*)\.result|toJSON\(needs\)"
+    return any(re.search(looks_at_it, text, re.I) for text in job.content)
+
+
+def _guards_weakened(old: Sequence[Step], new: Sequence[Step]) -> Iterator[Loosened]:
+    """Each guard takes the likest one that is left. Those with an equal choose first."""
+    left = [step for step in new if step.role in GUARDS and not step.is_template]
+    unequalled = []
+    for guard in filter(_binds, old):
+        equals = [step for step in _heirs(guard, left) if not _losses(guard, step)]
+        if equals:
+            left.remove(equals[0])
+        else:
+            unequalled.append(guard)
+    for guard in unequalled:
+        command = "gate --integrity-only" if guard.role == "integrity" else guard.role
+        if heirs := _heirs(guard, left):
+            left.remove(heirs[0])
+            for loss in _losses(guard, heirs[0]):
+                yield Loosened(f"a `skewguard {command}` step {loss}", heirs[0].line)
+        else:
+            yield Loosened(f"a `skewguard {command}` step is gone")
+
+
+def _heirs(guard: Step, steps: Sequence[Step]) -> list[Step]:
+    """Those that can do its work, its own job's first."""
+    roles = {guard.role, *GATES} if guard.role in ("gate", "integrity") else {guard.role}
+    able = [step for step in steps if step.role in roles]
+    return sorted(able, key=lambda step: (step.job != guard.job, step.text != guard.text))
+
+
+def _losses(old: Step, new: Step) -> list[str]:
+    gained = [word for word in new.arguments if word not in old.arguments]
+    lost = [word for word in old.arguments if word not in (*new.arguments, "--integrity-only")]
+    losses = [f"loses `{word}`" for word in lost if _still_matters(word, new.arguments)]
+    losses += (f"is narrowed to `{word}`" for word in gained if _narrows(word, old.arguments))
+    added = sorted(new.restrictions - old.restrictions)
+    losses += (f"can now be skipped: `{condition}`" for condition in added)
+    return losses
+
+
+def _still_matters(lost: str, arguments: Sequence[str]) -> bool:
+    """Without any `--suite` or `--only`, all are judged."""
+    option = lost.partition("=")[0]
+    return option not in ("--suite", "--only") or any(w.startswith(option) for w in arguments)
+
+
+def _narrows(gained: str, before: Sequence[str]) -> bool:
+    """Named results take the place of each suite's own."""
+    if not gained.startswith("-"):
+        return all(word.startswith("-") for word in before)
+    option = gained.partition("=")[0]
+    return gained.startswith(_NARROW) and not any(word.startswith(option) for word in before)
