@@ -256,12 +256,15 @@ def _build(  # noqa: C901
 
 
 def _keep(mapping: dict[Any, Any], key: Any, text: str | None) -> Any:
-    """A key under which nothing is lost. A container that stood as a key becomes an item."""
+    """A key under which nothing is lost. A container that stood as a key becomes an item.
+
+    What sets it apart follows a NUL, which YAML does not allow in a file.
+    """
     if text is None:
-        mapping[f" {len(mapping)}"] = key
-        return f" {len(mapping)}"
+        mapping[f"\0{len(mapping)}"] = key
+        return f"\0{len(mapping)}"
     if text in mapping:
-        return f"{text} {len(mapping)}"
+        return f"{text}\0{len(mapping)}"
     return key or text
 
 

@@ -1,6 +1,5 @@
 """Reads a parsed pipeline, which may have any shape. Every scalar in it is a Text."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +21,12 @@ def is_under(trail: Trail, *keys: str) -> bool:
 
 def items(mapping: Fields) -> Iterator[tuple[str, Any]]:
     """With repeated keys under their own name again."""
-    return ((re.sub(r" \d+$", "", key), value) for key, value in mapping.items())
+    return ((own_name(key), value) for key, value in mapping.items())
+
+
+def own_name(key: str) -> str:
+    """Without what the YAML reader adds to a repeated key."""
+    return key.partition("\0")[0]
 
 
 def at(node: Any, *keys: str) -> Any:
@@ -45,6 +49,13 @@ def list_at(node: Any, *keys: str) -> list[Any]:
     if isinstance(found, list):
         return found
     return []
+
+
+def fields_at(node: Any, *keys: str) -> Fields:
+    found = at(node, *keys)
+    if isinstance(found, dict):
+        return found
+    return {}
 
 
 def texts(node: Any) -> list[Text]:
