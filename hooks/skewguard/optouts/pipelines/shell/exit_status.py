@@ -139,18 +139,23 @@ class _Failure:
         statement = clause
         if clause.type == "elif_clause" and clause.parent:
             statement = clause.parent
-        if taken := self._branch_taken(statement, clause):
+        if taken := self._branch_taken(statement, clause, reason):
             body = [node for node in taken if not syntax.is_condition(node)]
             self._state.run_all(body, reason, on_failure=True)
         else:
             self._state.set_status(False, reason)
         return statement
 
-    def _branch_taken(self, statement: Node, clause: Node) -> list[Node]:
+    def _branch_taken(self, statement: Node, clause: Node, reason: str) -> list[Node]:
         if not self._state.failed:
             return syntax.statements_in(clause)
-        if otherwise := syntax.first_child(statement, "else_clause"):
-            return syntax.statements_in(otherwise)
+        for later in statement.named_children:
+            if later.type in syntax.LATER_CLAUSES and later.start_byte > clause.start_byte:
+                statements = syntax.statements_in(later)
+                conditions = list(filter(syntax.is_condition, statements))
+                self._state.run_all(conditions, reason, on_failure=True)
+                if not conditions or not self._state.failed:
+                    return statements
         return []
 
     def _finish_sequence(self, node: Node, sequence: Node) -> None:
