@@ -1,8 +1,11 @@
 """Azure Pipelines, whose scripts stop at no failure: the last command decides."""
 
+import re
+
 from skewguard.optouts.pipelines.documents.nodes import (
     Fields,
     Trail,
+    items,
     list_at,
     mappings,
     text_at,
@@ -12,6 +15,7 @@ from skewguard.optouts.pipelines.systems.system import System, is_false
 from skewguard.optouts.pipelines.templates import EXPRESSIONS
 
 _OWN_KEYS = {"bash", "task", "job", "displayName", "continueOnError", "pwsh"}
+_CONDITIONAL = r"\$\{\{\s*(?:if|else)"
 
 
 class Azure(System):
@@ -36,4 +40,12 @@ class Azure(System):
         for key in ("condition", "enabled"):
             if is_false(mapping.get(key)):
                 return f"{key}: false"
-        return super().mask(mapping)
+        return super().mask(mapping) or self._inserted_mask(mapping)
+
+    def _inserted_mask(self, mapping: Fields) -> str | None:
+        """The keys under a `${{ if }}` become those of the mapping around it."""
+        for key, child in items(mapping):
+            is_inserted = isinstance(child, dict) and re.match(_CONDITIONAL, key)
+            if is_inserted and (reason := self.mask(child)):
+                return reason
+        return None

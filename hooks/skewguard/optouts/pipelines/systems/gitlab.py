@@ -1,5 +1,6 @@
 """GitLab CI."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,21 +9,22 @@ from skewguard.optouts.pipelines.calls import (
     Scope,
 )
 from skewguard.optouts.pipelines.documents.nodes import (
+    IMPLIED_NEEDS,
     Fields,
     Trail,
     at,
     mappings,
+    own_name,
     text_at,
     texts,
 )
 from skewguard.optouts.pipelines.shell.options import STRICT
 from skewguard.optouts.pipelines.systems.system import System
-from skewguard.optouts.pipelines.text import (
-    Text,
-)
 
 _DEFAULT_STAGES = ["build", "test", "deploy"]
 _NOT_JOBS = ("variables", "workflow", "include", "stages", "spec")
+_MAKE_A_JOB = {"script", "run", "trigger", "extends"}
+_NULLS = ("null", "Null", "NULL", "~")
 _MOST_REFERENCES = 10_000
 _DEEPEST_REFERENCE = 10
 
@@ -49,42 +51,55 @@ class GitLab(System):
         whens = {text_at(rule, "when") for rule in rules}
         if text_at(mapping, "when") == "never" or whens == {"never"}:
             return "when: never"
+        # What a rule says replaces what its job says.
+        ways_to_run = [{**mapping, **rule} for rule in rules if text_at(rule, "when") != "never"]
+        for settings in ways_to_run or [mapping]:
+            if reason := super().mask(settings):
+                return reason
         if text_at(mapping, "when") == "manual" and "allow_failure" not in mapping:
             return MANUAL
-        for part in (mapping, *rules):
-            if reason := super().mask(part):
-                return reason
         return None
 
     def script_scope(self, trail: Trail, scope: Scope) -> Scope:
         scope = scope._replace(job=scope.job or str(trail[0]))
         if trail[-1] == "after_script":
-            return scope.masked("after_script cannot fail a job")
+            return scope._replace(masked_by="after_script cannot fail a job")
         return scope
 
 
 def _written_out(root: Any) -> Any:
     if not isinstance(root, dict):
         return root
-    jobs = _Resolver(root).jobs()
-    stages = _stage_numbers(jobs, texts(root.get("stages")) or _DEFAULT_STAGES)
-    for name, stage in stages.items():
-        job = jobs[name]
-        # A job waits for all earlier stages. Only a gate's `needs` matter, and the lists are long.
-        if "needs" not in job and "skewguard" in " ".join(texts(job["script"])):
-            earlier = [Text(other) for other, its_stage in stages.items() if its_stage < stage]
-            jobs[name] = {**job, "needs": earlier}
-    return jobs
+    resolved = _Resolver(root).jobs()
+    jobs = {name: job for name, job in resolved.items() if _is_job(name, job)}
+    _note_stages(jobs, [".pre", *(texts(root.get("stages")) or _DEFAULT_STAGES), ".post"])
+    default = texts(at(resolved, "default", "before_script") or resolved.get("before_script"))
+    options = [line for line in default if re.match(r"set\s.*$", line)]
+    for job in jobs.values():
+        # One shell runs both. The rest of the default is read where it stands.
+        if "script" in job:
+            job["script"] = [job.pop("before_script", options), job["script"]]
+    return resolved
 
 
-def _stage_numbers(jobs: Fields, stages: Sequence[str]) -> dict[str, int]:
-    """For each job that has a script."""
-    numbers = {stage: number for number, stage in enumerate(stages)}
-    return {
-        name: numbers.get(text_at(job, "stage") or "test", 0)
-        for name, job in jobs.items()
-        if isinstance(job, dict) and "script" in job
-    }
+def _is_job(name: str, node: Any) -> bool:
+    if name.startswith(".") or name in _NOT_JOBS:
+        return False
+    return isinstance(node, dict) and not _MAKE_A_JOB.isdisjoint(node)
+
+
+def _note_stages(jobs: dict[str, Fields], stages: Sequence[str]) -> None:
+    """A job without `needs` waits for all earlier stages."""
+    members: dict[str, list[str]] = {stage: [] for stage in stages}
+    for name, job in jobs.items():
+        # A stage that another file declares is taken for the first.
+        members.get(text_at(job, "stage") or "test", members[stages[1]]).append(name)
+    earlier: tuple[str, ...] = ()
+    for names in members.values():
+        for name in names:
+            if "needs" not in jobs[name]:
+                jobs[name][IMPLIED_NEEDS] = earlier
+        earlier += tuple(map(own_name, names))
 
 
 class _Resolver:
@@ -119,7 +134,9 @@ class _Resolver:
         if "!reference" in node and depth < _DEEPEST_REFERENCE and self._budget > 0:
             self._budget -= 1
             return self._resolved(at(self._root, *texts(node["!reference"])), depth + 1)
-        return {key: self._resolved(child, depth) for key, child in node.items()}
+        # A null takes back what `extends` brought.
+        kept = {key: child for key, child in node.items() if child not in _NULLS}
+        return {key: self._resolved(child, depth) for key, child in kept.items()}
 
 
 def _overlaid(under: Any, over: Any) -> Any:

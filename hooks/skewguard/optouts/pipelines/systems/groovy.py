@@ -78,6 +78,18 @@ def string_value(token: Token, text: Text) -> Text:
     return Text(value, text.line_at(token.start))
 
 
+def without_prose(text: str) -> str:
+    """The code without its comments, and with only the variables left in each string."""
+
+    def kept(token: re.Match[str]) -> str:
+        if token["long"] or token["short"]:
+            names = re.findall(r"\$\{?(\w+)", token[0])
+            return '"' + "".join(f"${name}" for name in names) + '"'
+        return "" if token["comment"] else token[0]
+
+    return _TOKEN.sub(kept, text)
+
+
 def _split(text: str) -> Iterator[tuple[list[Token], Token]]:
     """The tokens of each statement, and the one that ends it."""
     tokens: list[Token] = []

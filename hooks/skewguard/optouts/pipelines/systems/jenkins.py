@@ -22,7 +22,7 @@ _EXPRESSIONS = r"\$\{(?:(?:env|params)\.|[^{}]*[?(])[^{}]*\}|\$(?:env|params)\.\
 _SHELLS = {"sh": Shell(errexit=True), "bat": None, "powershell": None, "pwsh": None}
 _SPEAKS = {"echo", "println", "error", "stage", "input", "unstable"}
 _PROSE_ARGUMENTS = {"label", "description", "message", "body", "subject", "encoding"}
-_STOPS_BUILD = r"\b(?:throw|error)\b"
+_STOPS_BUILD = r'(?:\bthrow\b|(?<![\w$])error\b[ \t]*["(\w])'  # `error` may also be a variable
 
 
 def read(text: Text, path: str) -> Iterator[Call]:
@@ -54,7 +54,7 @@ def _scope(statement: Statement, text: str, scope: Scope) -> Scope:
 def _swallows(block: Block | None, text: str) -> bool:
     if block is None or not block.header.startswith("catch"):
         return False
-    return not re.search(_STOPS_BUILD, text[block.start : block.end])
+    return not re.search(_STOPS_BUILD, groovy.without_prose(text[block.start : block.end]))
 
 
 def _shell_position(statement: Statement) -> int | None:
@@ -96,7 +96,8 @@ def _status_stops_build(statement: Statement, text: str) -> bool:
         test = r"\A"
     else:
         return False
-    return bool(re.search(rf"{test}[^}}]*{_STOPS_BUILD}", text[statement.tokens[-1].end :]))
+    rest = groovy.without_prose(text[statement.tokens[-1].end :])
+    return bool(re.search(rf"{test}[^}}]*{_STOPS_BUILD}", rest))
 
 
 def _values(

@@ -26,6 +26,7 @@ _IGNORE_FAILURE = (
     "continue-on-error",
     "allow_failure",
     "continueOnError",
+    "continue_on_error",
     "soft_fail",
     "ignore_error",
     "ignore_outcome",
