@@ -12,6 +12,8 @@ from skewguard.optouts.pipelines.calls import (
     Scope,
 )
 from skewguard.optouts.pipelines.documents import walk
+from skewguard.optouts.pipelines.documents.nodes import fields_at, texts
+from skewguard.optouts.pipelines.runners import tox
 from skewguard.optouts.pipelines.text import (
     Text,
 )
@@ -30,8 +32,12 @@ def read(text: Text, path: str) -> Iterator[Call]:
     try:
         root = tomllib.loads(text)
     except ValueError:
-        return line_by_line.calls(text, Scope())
-    return walk.calls([_located(root, _string_lines(text))], path)
+        yield from line_by_line.calls(text, Scope())
+        return
+    located = _located(root, _string_lines(text))
+    for ini in texts(fields_at(located, "tool", "tox").pop("legacy_tox_ini", None)):
+        yield from tox.read(ini, path)
+    yield from walk.calls([located], path)
 
 
 def _string_lines(text: Text) -> dict[str, deque[int]]:

@@ -14,7 +14,7 @@ from skewguard.optouts.pipelines.calls import (
     variables_from,
 )
 from skewguard.optouts.pipelines.shell import shell_script
-from skewguard.optouts.pipelines.shell.options import Shell, shell_named
+from skewguard.optouts.pipelines.shell.options import shell_named
 from skewguard.optouts.pipelines.text import (
     Text,
     command_line,
@@ -39,11 +39,14 @@ class _Instruction(NamedTuple):
 
 def read(text: Text, path: str) -> Iterator[Call]:
     scope = Scope()
+    stages: dict[str | None, Scope] = {}  # under None, what comes before the first
     startup: dict[str, Text] = {}
     for name, body in _instructions(text):
         if name == "FROM":
             yield from _startup_calls(startup, scope)
-            scope = scope._replace(job=_stage_name(body), shell=Shell())
+            stages.setdefault(scope.job, scope)
+            base = stages.get(body.partition(" ")[0], stages[None])
+            scope = base._replace(job=_stage_name(body))
             startup = {}
         elif name == "SHELL":
             scope = scope._replace(shell=shell_named(_as_shell(body)))

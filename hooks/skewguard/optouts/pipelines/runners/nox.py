@@ -25,6 +25,7 @@ _RUNS = {
     *("call", "check_call", "check_output", "Popen", "system"),
 }
 _SPEAKS = {"log", "warn", "debug", "error", "skip", "print"}
+_RETURN_STATUS = {"subprocess.run", "subprocess.call", "subprocess.Popen", "os.system"}
 _WAYS_OUT = ("raise", ".error(", "exit(1")
 _MOST_WORDS = 1000  # that one variable is known to hold
 
@@ -144,7 +145,16 @@ def _swallowed_by(parent: ast.AST, child: ast.AST) -> str | None:
             return "try/except swallows it"
         case ast.With() if any("suppress(" in ast.unparse(item) for item in parent.items):
             return "suppress() swallows it"
+        case ast.Expr(value=ast.Call() as call) if _only_returns_status(call):
+            return "nothing reads the status that it returns"
     return None
+
+
+def _only_returns_status(call: ast.Call) -> bool:
+    if ast.unparse(call.func) not in _RETURN_STATUS:
+        return False
+    options = [keyword for keyword in call.keywords if keyword.arg in ("check", None)]
+    return all(ast.unparse(keyword.value) == "False" for keyword in options)
 
 
 def _fails_in_turn(handler: ast.ExceptHandler) -> bool:

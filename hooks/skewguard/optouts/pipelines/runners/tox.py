@@ -18,6 +18,7 @@ from skewguard.optouts.pipelines.text import (
 
 _EXPRESSIONS = r"(?<!\$)\{(?:[^{}]|\{[^{}]*\})*\}"
 _COMMENT = r"(?m)^[ \t]*[#;].*|[ \t]#.*"
+_TRUE = r"(?i)\b(?:true|yes|on|1)\b"
 _FACTORS = r"[\w!,{}.-]+:\s+"
 
 Section = dict[str, list[Text]]  # the lines of each key
@@ -44,7 +45,7 @@ def _sections(text: Text) -> dict[str, Section]:
     section: Section = {}
     sections = {"": section}
     lines: list[Text] = []
-    for line in logical_lines(Text(re.sub(_COMMENT, "", text))):
+    for line in logical_lines(Text(re.sub(_COMMENT, "", text), text.line)):
         if header := re.fullmatch(r"\[(.+)\]\s*", line):
             section = sections.setdefault(header[1], {})
         elif key := re.match(r"([\w.-]+)\s*[=:]\s*", line):
@@ -71,7 +72,7 @@ def _assignment(key: str, line: Text) -> Assignment:
 
 
 def _ignores_outcome(section: Section) -> bool:
-    return any("true" in line.lower() for line in section.get("ignore_outcome", ()))
+    return any(re.search(_TRUE, line) for line in section.get("ignore_outcome", ()))
 
 
 def _commands(section: Section) -> Iterator[Text]:
