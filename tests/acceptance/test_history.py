@@ -151,8 +151,8 @@ def test_diff_tells_a_reviewer_what_changed_since_the_fork(repo):
         (CONFIG, "[corpus]", "[corpus]\n      severity: null", "corpus.severity is no longer set"),
         (CONFIG, "    gate:", "    gate:\n      pass_values: [I]", "pass_values gains I"),
         (CONFIG, "    gate:", "    gate:\n      scorers: [a]", "gate.scorers changes"),
-        (CONFIG, "suites:", "pipelines: {commands: []}\nsuites:", "commands loses litmus run"),
-        (CONFIG, "suites:", "pipelines: {exclude: [.github]}\nsuites:", "exclude gains .github"),
+        (CONFIG, "pipelines:", "pipelines:\n  commands: []", "commands loses litmus run"),
+        (CONFIG, "pipelines:", "pipelines:\n  exclude: [.github]", "exclude gains .github"),
         (CONFIG, "agent-safety", "other", "the suite agent-safety is gone"),
         (MANIFEST, "true", "false", "cal-001 is no longer required"),
         (
@@ -174,7 +174,12 @@ def test_diff_tells_a_reviewer_what_changed_since_the_fork(repo):
             "id: skewguard-lockstep\n      - id: skewguard-flags\n",
             None,
         ),
-        (".github/workflows/promote.yml", "--fail-on-skew", "--integrity-only", "step is gone"),
+        (
+            ".github/workflows/promote.yml",
+            "promote --subject",
+            "gate --integrity-only --subject",
+            "step is gone",
+        ),
         (
             ".pre-commit-config.yaml",
             "id: skewguard",
@@ -196,9 +201,9 @@ def test_diff_tells_a_reviewer_what_changed_since_the_fork(repo):
         (".github/CODEOWNERS", "/oracle/", "/other/", "manifest.json no longer has a code owner"),
         (
             ".github/workflows/promote.yml",
-            "skewguard gate",
+            "skewguard promote",
             "echo",
-            "a `skewguard gate` step is gone",
+            "a `skewguard promote` step is gone",
         ),
         (CONFIG, "overall: 0.9", "overall: 0.95, low: 0.5", None),
         (CONFIG, "[corpus]", "[corpus, corpus/mail.yaml]", None),

@@ -122,6 +122,7 @@ SAVED = f'id: g\n        run: set +e; {GATE}; echo "rc=$?" >> "$GITHUB_OUTPUT"'
         (FORGIVEN, "{if: steps.g.outcome == 'failure', run: echo oh}", False),
         (FORGIVEN, "{if: steps.g.outcome == 'failure' && github.ref == 'x', run: exit 1}", False),
         (FORGIVEN, "{if: steps.g.outcome == 'failure', run: exit 1, continue-on-error: on}", False),
+        (FORGIVEN, "{if: steps.g.outcome == 'failure', run: 'date # exit 1'}", False),
         (FORGIVEN, "{if: failure(), run: exit 1}", False),
         (SAVED, "run: exit ${{ steps.g.outputs.rc }}", True),
         (SAVED, "{if: steps.g.outputs.rc != '0', run: exit 1}", True),
@@ -259,6 +260,13 @@ def test_a_gitlab_job_moved_to_the_gates_stage_stops_waiting(repo):
     repo.commit()
     repo.replace(".gitlab-ci.yml", "stage: b", "stage: a")
     assert "ship no longer waits" in repo.sg("diff", "HEAD").stdout
+
+
+def test_a_gate_that_leaves_toxs_list_can_be_skipped(repo):
+    repo.write("tox.ini", f"[tox]\nenv_list = unit, safety\n[testenv:safety]\ncommands = {GATE}")
+    repo.commit()
+    repo.replace("tox.ini", ", safety", "")
+    assert "can now be skipped" in repo.sg("diff", "HEAD").stdout
 
 
 def test_a_renamed_workflow_loosens_nothing(repo):

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeVar
 
 from blake3 import blake3
@@ -68,13 +69,13 @@ class Cache:
             return snapshot.search(regex, paths)
         name, table = self._table(("search", regex))
         files = snapshot.listing.files
-        keys = [files[path] for path in paths]
-        if unseen := [path for path in paths if files[path] not in table]:
-            table.update((files[path], False) for path in unseen)
-            table.update((files[path], True) for path in snapshot.search(regex, unseen))
-            _evict(table, keys)
+        keys = {path: files[path] + path for path in paths}  # attributes can make a path binary
+        if unseen := [path for path in paths if keys[path] not in table]:
+            found = set(snapshot.search(regex, unseen))
+            table.update((keys[path], path in found) for path in unseen)
+            _evict(table, list(keys.values()))
             self._changed.add(name)
-        return [path for path, key in zip(paths, keys, strict=True) if table[key]]
+        return list(compress(paths, map(table.get, keys.values())))
 
     def _table(self, recipe: object) -> tuple[str, dict[str, Any]]:
         name = blake3(ascii(recipe).encode()).hexdigest(16)

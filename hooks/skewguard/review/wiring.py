@@ -94,13 +94,18 @@ def _guards_weakened(old: Sequence[Step], new: Sequence[Step]) -> Iterator[Loose
         else:
             unequalled.append(guard)
     for guard in unequalled:
-        command = "gate --integrity-only" if guard.role == "integrity" else guard.role
-        if heirs := _heirs(guard, left):
-            left.remove(heirs[0])
-            for loss in _losses(guard, heirs[0]):
-                yield Loosened(f"a `skewguard {command}` step {loss}", heirs[0].line)
-        else:
-            yield Loosened(f"a `skewguard {command}` step is gone")
+        yield from _weakened(guard, left)
+
+
+def _weakened(guard: Step, left: list[Step]) -> list[Loosened]:
+    """It takes the guard's heir out of `left`."""
+    command = "gate --integrity-only" if guard.role == "integrity" else guard.role
+    heir = next(iter(_heirs(guard, left)), None)
+    if heir is None:
+        return [Loosened(f"a `skewguard {command}` step is gone")]
+    left.remove(heir)
+    losses = _losses(guard, heir)
+    return [Loosened(f"a `skewguard {command}` step {loss}", heir.line) for loss in losses]
 
 
 def _heirs(guard: Step, steps: Sequence[Step]) -> list[Step]:

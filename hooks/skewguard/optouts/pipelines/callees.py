@@ -73,12 +73,16 @@ def _tasks(name: str, typed: Sequence[str]) -> list[Callee]:
     if runner.verbs and not set(runner.verbs).intersection(arguments):
         return []
     place = next((value for option, value in pairwise(arguments) if option in _TAKE_A_FOLDER), "")
-    tasks = _named_tasks(runner, [word for word in arguments if word != place])
+    named = _named_tasks(runner, [word for word in arguments if word != place])
+    return [Callee(name, place, task) for task in _with_implied(named, runner)]
+
+
+def _with_implied(tasks: list[str], runner: Runner) -> list[str]:
     if runner is _NPM:
-        tasks += [f"{when}{task}" for when in ("pre", "post") for task in tasks]
+        return [f"{when}{task}" for when in ("pre", "", "post") for task in tasks]
     if not tasks and runner.default:
-        tasks = [runner.default]
-    return [Callee(name, place, task) for task in tasks]
+        return [runner.default]
+    return tasks
 
 
 def _without_equals(word: str) -> list[str]:

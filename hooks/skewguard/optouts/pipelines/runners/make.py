@@ -57,9 +57,7 @@ def read(text: Text, path: str) -> Iterator[Call]:
     yield from _default_goal_calls(makefile, variables)
     for rule in makefile.rules:
         needs = _expanded(rule.prerequisites, variables)
-        if needs and not re.fullmatch(_SPECIAL_TARGET, rule.name):
-            written = normalised(f"{rule.name}: {rule.prerequisites}")
-            yield task_call("make", needs, rule.prerequisites.line, written, rule.name)
+        yield from _prerequisite_calls(rule.name, rule.prerequisites, needs)
         scope = Scope(rule.name, variables, makefile.shell(rule, variables), needs=needs)
         yield from _shell_function_calls(rule.lines, scope, makefile)
         if ignores_all or _is_ignored(rule, ignore_rules):
@@ -68,6 +66,11 @@ def read(text: Text, path: str) -> Iterator[Call]:
         if is_one_shell:
             scripts = [joined(scripts, "\n")]
         yield from recipe_calls(scripts, scope, _EXPRESSIONS)
+
+
+def _prerequisite_calls(target: str, typed: Text, needs: tuple[str, ...]) -> Iterator[Call]:
+    if needs and not re.fullmatch(_SPECIAL_TARGET, target):
+        yield task_call("make", needs, typed.line, normalised(f"{target}: {typed}"), target)
 
 
 class _Makefile:

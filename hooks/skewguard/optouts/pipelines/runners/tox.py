@@ -33,12 +33,19 @@ def read(text: Text, path: str) -> Iterator[Call]:
         effective = own
         if name.startswith("testenv"):
             effective = {**sections.get("testenv", {}), **own}
-        scope = Scope(name, variables)
+        scope = Scope(name, variables, conditions=_conditions(name, sections.get("tox", {})))
         if _ignores_outcome(effective):
             scope = scope.masked("ignore_outcome")
         # Inherited commands were read under [testenv], and matter again only where they are masked.
         commands = _commands(effective if _ignores_outcome(own) else own)
         yield from recipe_calls(commands, scope, _EXPRESSIONS)
+
+
+def _conditions(name: str, core: Section) -> tuple[str, ...]:
+    listed = " ".join([*core.get("env_list", ()), *core.get("envlist", ())])
+    if listed and name.partition(":")[2] not in listed:
+        return ("it is not in env_list",)
+    return ()
 
 
 def _sections(text: Text) -> dict[str, Section]:

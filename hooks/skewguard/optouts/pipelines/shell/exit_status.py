@@ -24,7 +24,7 @@ def lost_by(command: Node, outline: Outline) -> str | None:
     """What keeps the command's failure from failing the script, if anything does."""
     if any(map(_exits_with_zero, outline.commands_named("trap"))):
         return "a trap exits with 0"
-    for stack in islice(outline.call_stacks([command]), _MOST_STACKS):
+    for stack in islice(outline.call_stacks(outline.run_by(command)), _MOST_STACKS):
         for status in _STATUSES:
             if reason := _Failure(outline, stack, status).lost_by():
                 return reason

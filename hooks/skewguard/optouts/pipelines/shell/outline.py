@@ -34,6 +34,14 @@ class Outline:
     def commands_named(self, name: str) -> Sequence[Node]:
         return self._commands.get(name, ())
 
+    def run_by(self, command: Node) -> list[Node]:
+        """The command, after the `"$@"` that really runs it if it is given to a function."""
+        wrapper = self.functions.get(syntax.name_of(command))
+        for inner in self.commands_named("$@") if wrapper else ():
+            if syntax.enclosing_function(inner) == wrapper:
+                return [inner, command]
+        return [command]
+
     def call_stacks(self, stack: list[Node]) -> Iterator[list[Node]]:
         """Each way to a command: itself, a call of the function that holds it, and so on."""
         callers = [caller for caller in self._callers(stack[-1]) if caller not in stack]

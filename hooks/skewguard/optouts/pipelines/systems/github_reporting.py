@@ -17,6 +17,7 @@ _SAVE = (
 )
 _STATUSES = ("1", "2", "3")
 _NO_CONDITION = ("", "always()", "!cancelled()", "success()")
+_NOT_RUN = r"""(?m)(?<!\S)(?:#|//).*|(?<=\becho )(?:"[^"]*"|'[^']*')"""
 _MARK = "\0"  # stands where a script reads what the earlier step left
 _TEST = rf"""(?:\[\[?|test)\s+["']?{_MARK}["']?\s+(!=|==?|-ne|-eq|-gt)\s+["']?([\w-]+)["']?\s*\]*"""
 _GIVES_UP = rf"""\bexit\s+(?:[1-9]|"?{_MARK})|^\s*false\s*$|\bsetFailed\("""
@@ -30,23 +31,25 @@ def with_enforcement(steps: Sequence[Any]) -> list[Any]:
 
 
 def _enforced(step: Fields, later: Sequence[Any]) -> Fields:
-    id_ = re.escape(text_at(step, "id"))
-    if "continue-on-error" in step and _any_fails(later, rf"steps\.{id_}\.outcome", "failure"):
+    reference = rf"steps\.{re.escape(text_at(step, 'id'))}"
+    if "continue-on-error" in step and _any_fails(later, rf"{reference}\.outcome", "failure"):
         return {key: value for key, value in step.items() if key != "continue-on-error"}
-    script = step.get("run")
-    if not isinstance(script, Text):
-        return step
+    if isinstance(step.get("run"), Text):
+        return {**step, "run": _exiting_where_it_saves(step["run"], reference, later)}
+    return step
+
+
+def _exiting_where_it_saves(script: Text, step: str, later: Sequence[Any]) -> Text:
     for save in re.finditer(_SAVE, script):
-        reference = rf"steps\.{id_}\.outputs\.{save['name']}"
+        reference = rf"{step}\.outputs\.{save['name']}"
         if save["store"] == "ENV":
             reference = rf"env\.{save['name']}|\$\{{?{save['name']}\b\}}?"
         is_status = "$" in save["value"]
         values = _STATUSES if is_status else [save["value"]]
         if all(_any_fails(later, reference, value) for value in values):
             ending = Text(f"exit {save['value'] if is_status else 1}", script.line_at(save.start()))
-            rewritten = joined([script.part(0, save.start()), ending, script.part(save.end())], "")
-            return {**step, "run": rewritten}
-    return step
+            return joined([script.part(0, save.start()), ending, script.part(save.end())], "")
+    return script
 
 
 def _any_fails(steps: Sequence[Any], reference: str, value: str) -> bool:
@@ -95,7 +98,7 @@ def _script_fails(step: Any, reference: str, value: str) -> bool:
 def _marked(step: Any, reference: str) -> str:
     """The step's script, with a mark wherever it reads the reference."""
     expression = rf"\$\{{\{{\s*(?:{reference})\s*\}}\}}"
-    script = text_at(step, "run") or text_at(step, "with", "script")
+    script = re.sub(_NOT_RUN, "", text_at(step, "run") or text_at(step, "with", "script"))
     variables = at(step, "env")
     for name in variables if isinstance(variables, dict) else ():
         if re.fullmatch(expression, text_at(variables, name)):

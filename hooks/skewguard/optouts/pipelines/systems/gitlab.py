@@ -56,15 +56,19 @@ class GitLab(System):
         for settings in ways_to_run or [mapping]:
             if reason := super().mask(settings):
                 return reason
-        if text_at(mapping, "when") == "manual" and "allow_failure" not in mapping:
-            return MANUAL
-        return None
+        return _manual_mask(mapping)
 
     def script_scope(self, trail: Trail, scope: Scope) -> Scope:
         scope = scope._replace(job=scope.job or str(trail[0]))
         if trail[-1] == "after_script":
             return scope._replace(masked_by="after_script cannot fail a job")
         return scope
+
+
+def _manual_mask(job: Fields) -> str | None:
+    if text_at(job, "when") == "manual" and "allow_failure" not in job:
+        return MANUAL
+    return None
 
 
 def _written_out(root: Any) -> Any:
