@@ -47,6 +47,7 @@ class Gate(NamedTuple):
     min_pass_rate: Mapping[str, str] = {}
     weights: Mapping[str, str] = {}
     format: str | None = None
+    records: str | None = None
     id: tuple[str, ...] = ()
     verdict: str | None = None
     where: Mapping[str, str] = {}

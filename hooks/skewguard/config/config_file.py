@@ -125,6 +125,7 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
         min_pass_rate=_by_severity(gate["min_pass_rate"], _rate),
         weights=_by_severity(gate["weights"], _weight),
         format=gate["format"].choice(harnesses),
+        records=gate["records"].text(),
         id=gate["id"].texts(),
         verdict=gate["verdict"].text(),
         where={field: value.required() for field, value in gate["where"].items()},

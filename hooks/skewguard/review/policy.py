@@ -122,6 +122,7 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "gate.min_pass_rate": (_of_gate("min_pass_rate"), _thresholds),
     "gate.weights": (_of_gate("weights"), _any_change),
     "gate.format": (_of_gate("format"), _any_change),
+    "gate.records": (_of_gate("records"), _any_change),
     "gate.id": (_of_gate("id"), _any_change),
     "gate.verdict": (_of_gate("verdict"), _any_change),
     "gate.where": (_of_gate("where"), _any_change),
