@@ -1,7 +1,7 @@
 """What `.skewguard/config.yaml` says. Paths here are from the git root."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skewguard.base.patterns import Pattern, any_match, join
 
@@ -14,6 +14,7 @@ RUN_MANIFEST_SUFFIX = ".run.json"
 SHORT_RUN_MANIFEST_SUFFIX = ".run"  # beside an Inspect log: Inspect takes any dated .json for a log
 OVERALL = "overall"
 ECHOED = ("input", "target")
+PATH_ID, CONTENT_ID = "__path__", "__content__"  # parts of an id that are no field
 
 
 def results_path(path: str) -> str:
@@ -33,6 +34,20 @@ class Shape(NamedTuple):
     expected: str | None = None
     ignore: tuple[str, ...] = ()
     format: str | None = None
+    per_folder: str | None = None
+    folder: str = ""  # the config's, from which `__path__` starts
+
+    @property
+    def id_fields(self) -> tuple[str, ...]:
+        return tuple(part for part in self.id if part not in (PATH_ID, CONTENT_ID))
+
+    @property
+    def id_is_its_text(self) -> bool:
+        """Then an edit changes the id, and records that are equal throughout are one scenario."""
+        return self.id_hash or CONTENT_ID in self.id
+
+    def as_config(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if key != "folder"}
 
 
 class Comparison(NamedTuple):

@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from skewguard import formats
 from skewguard.base.patterns import Pattern, folders_upward, is_outside, join
 from skewguard.base.severities import label
-from skewguard.config import CONFIG, ECHOED, Comparison, Config, Gate, Pipelines, Shape, Suite
+from skewguard.config import (
+    CONFIG,
+    ECHOED,
+    PATH_ID,
+    Comparison,
+    Config,
+    Gate,
+    Pipelines,
+    Shape,
+    Suite,
+)
 from skewguard.config.settings import Settings
 from skewguard.repo.snapshot import Snapshot
 
@@ -14,7 +24,7 @@ KEYS = {
     "top": ("version", "suites", "pipelines"),
     "suite": ("corpus", "oracle", "subject", "gate"),
     "subject": ("files",),
-    "corpus": ("paths", "exclude", "files", *Shape._fields, "severities"),
+    "corpus": ("paths", "exclude", "files", *Shape().as_config(), "severities"),
     "oracle": ("manifest", "files", "ignore", "rebuild"),
     "gate": Gate._fields,
     "pipelines": Pipelines._fields,
@@ -72,7 +82,7 @@ def _suite(name: str, suite: Settings, folder: str, harnesses: Sequence[str]) ->
         paths=paths,
         exclude=_patterns(corpus["exclude"], folder),
         files=_patterns(corpus["files"], folder),
-        shape=_shape(corpus),
+        shape=_shape(corpus, folder),
         manifest=_pattern(oracle["manifest"], folder).path,
         oracle_files=_patterns(oracle["files"], folder),
         oracle_ignore=_oracle_ignore(oracle["ignore"]),
@@ -99,8 +109,12 @@ def _subject_files(subject: Settings, folder: str) -> tuple[Pattern, ...] | None
     return _patterns(subject["files"], folder)
 
 
-def _shape(corpus: Settings) -> Shape:
-    default = Shape()
+def _shape(corpus: Settings, folder: str) -> Shape:
+    default, per_folder = Shape(), corpus["per_folder"].text()
+    if per_folder is not None:
+        if not re.fullmatch(r"[^/\\*?]+", per_folder) or "records" in corpus:
+            raise corpus["per_folder"].error("must be one file's name, and cannot go with records")
+        default = Shape(id=(PATH_ID,))
     return Shape(
         id=corpus["id"].texts() or default.id,
         id_hash=corpus["id_hash"].flag(),
@@ -109,6 +123,8 @@ def _shape(corpus: Settings) -> Shape:
         expected=corpus["expected"].text(),
         ignore=corpus["ignore"].texts(),
         format=corpus["format"].choice(formats.NAMES),
+        per_folder=per_folder,
+        folder=folder,
     )
 
 

@@ -1,11 +1,12 @@
 """The table of formats: bytes to plain values that can say which line they came from."""
 
+import posixpath
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
-from skewguard.formats.checks import check_content, decode
+from skewguard.formats.checks import check_content, check_no_dvc_pointer, decode, unzipped
 from skewguard.formats.conflict_markers import check_no_conflict, conflict_line, sides
 from skewguard.formats.document import Contents, Document, Header, Reader, Trail
 
@@ -22,8 +23,11 @@ __all__ = [
     "check_no_conflict",
     "conflict_line",
     "decode",
+    "extension_of",
     "format_for",
+    "format_named_by",
     "format_of",
+    "in_a_folder",
     "read_document",
     "sides",
 ]
@@ -35,8 +39,12 @@ class Format(NamedTuple):
     reader: str  # a module here that is a `Reader`, imported on demand
     is_guessed: bool = False  # `init` tries its reader on files whose extension tells nothing
     overrides: tuple[str, ...] = ()  # formats whose files it takes, where the config names it
+    is_usual: bool = True  # a folder stands for its files even if the config does not name it
 
     def read(self, data: bytes, path: str, header: Header | None = None) -> Contents:
+        check_no_dvc_pointer(path)
+        if path.lower().endswith(_GZIP):
+            data = unzipped(data, path)
         return _reader(self.reader).contents(data, path, header)
 
 
@@ -46,28 +54,57 @@ FORMATS = (  # those that are guessed are tried in this order, so the strictest 
     Format("yaml", (".yaml", ".yml"), "yaml_file", is_guessed=True),
     Format("csv", (".csv",), "table_file"),
     Format("tsv", (".tsv",), "table_file"),
+    Format("toml", (".toml",), "toml_file", is_usual=False),
+    Format("markdown", (".md", ".markdown"), "markdown_file", is_usual=False),
+    Format("text", (".txt",), "text_file", is_usual=False),
+    Format("parquet", (".parquet",), "parquet_file", is_usual=False),
 )
 NAMES = tuple(format.name for format in FORMATS)
-EXTENSIONS = {extension: format.name for format in FORMATS for extension in format.extensions}
+_ALL_EXTENSIONS = {extension: format for format in FORMATS for extension in format.extensions}
+EXTENSIONS = {end: format.name for end, format in _ALL_EXTENSIONS.items() if format.is_usual}
+_GZIP = ".gz"
 _BY_NAME = {format.name: format for format in FORMATS}
 
 
 def format_of(path: str) -> str | None:
-    """The name of the format that the extension tells."""
+    """The name of the usual format that the extension tells."""
     return EXTENSIONS.get(path[path.rfind(".") :].lower())
+
+
+def extension_of(path: str) -> str:
+    """As it is spelt, with the `.gz` after it."""
+    stem, extension = posixpath.splitext(path)
+    if extension.lower() == _GZIP:
+        return posixpath.splitext(stem)[1] + extension
+    return extension
+
+
+def format_named_by(path: str) -> Format | None:
+    """Any format that the extension tells, also beneath gzip."""
+    return _ALL_EXTENSIONS.get(extension_of(path).lower().removesuffix(_GZIP))
+
+
+def in_a_folder(configured: str | None) -> tuple[str, ...]:
+    """The extensions that a folder stands for."""
+    return (*EXTENSIONS, *(_BY_NAME[configured].extensions if configured else ()))
 
 
 def format_for(path: str, configured: str | None) -> Format:
     """The format of a corpus file: by its extension, or else as `corpus.format` says."""
-    by_extension = format_of(path)
-    if configured and (not by_extension or by_extension in _BY_NAME[configured].overrides):
+    named = format_named_by(path)
+    if configured and not (named and _holds_against(named, _BY_NAME[configured])):
         return _BY_NAME[configured]
-    if by_extension:
-        return _BY_NAME[by_extension]
+    if named:
+        return named
+    check_no_dvc_pointer(path)
     raise CannotCheck(
         "its extension does not tell its format; set corpus.format, or add it to corpus.exclude",
         path,
     )
+
+
+def _holds_against(named: Format, configured: Format) -> bool:
+    return named.is_usual and named.name not in configured.overrides
 
 
 def read_document(data: bytes, path: str) -> Document:

@@ -1,10 +1,11 @@
 """What every format refuses, in the same words."""
 
+import io
 import posixpath
 from collections.abc import Iterable
 from typing import Any
 
-from skewguard.base.errors import MAX_DEPTH, CannotCheck, too_deep
+from skewguard.base.errors import MAX_DEPTH, CannotCheck, check_size, too_deep
 from skewguard.base.hashing import LFS_POINTER
 from skewguard.base.wording import brief, shell_word
 
@@ -31,6 +32,35 @@ def check_content(data: bytes, path: str) -> None:
     content = data.removeprefix(BOM)
     if not content or content.isspace():
         raise CannotCheck("is empty", path, 1)
+
+
+def check_no_dvc_pointer(path: str) -> None:
+    if path.lower().endswith(".dvc"):
+        raise CannotCheck(
+            "is a DVC pointer, and its scenarios are not in git; commit the file that it stands "
+            "for, with Git LFS if that is large",
+            path,
+        )
+
+
+def unzipped(data: bytes, path: str) -> bytes:
+    import gzip
+    import zlib
+
+    whole = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while chunk := file.read(1 << 24):
+                check_size(whole.tell() + len(chunk), path)
+                whole.write(chunk)
+    except (OSError, EOFError, zlib.error):
+        raise CannotCheck("is not a whole gzip file", path) from None
+    return whole.getvalue()
+
+
+def with_lf(text: str) -> str:
+    """So that `core.autocrlf` changes no hash."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def duplicate_key(key: str, path: str, line: int, *, first: str) -> CannotCheck:

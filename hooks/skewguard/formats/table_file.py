@@ -37,12 +37,15 @@ class _Guess(NamedTuple):
 
 
 def contents(data: bytes, path: str, header: Header | None) -> Contents:
-    if header is None:
-        names = sorted(set(_likely_header(data, path)))
-        if not all(map(is_field_name, names)):
-            raise CannotCheck(f"{_NO_HEADER}, or name its id column with --id", path, 1)
-        header = Header(names, " and ".join(names))
+    header = header or _guessed_header(data, path)
     return Contents(rows=read(data, path, set(header.columns).issubset, header.described))
+
+
+def _guessed_header(data: bytes, path: str) -> Header:
+    names = sorted(set(_likely_header(data, path)))
+    if not all(map(is_field_name, names)):
+        raise CannotCheck(f"{_NO_HEADER}, or name its id column with --id", path, 1)
+    return Header(names, " and ".join(names))
 
 
 def read(
@@ -68,9 +71,10 @@ def read(
 
 
 def with_cells_emptied(
-    data: bytes, path: str, header: Header, lines: Collection[int], columns: Collection[str]
+    data: bytes, path: str, header: Header | None, lines: Collection[int], columns: Collection[str]
 ) -> bytes:
     """Only the rows that start on `lines` are written anew."""
+    header = header or _guessed_header(data, path)
     top = _find_header(data, path, set(header.columns).issubset, header.described)
     physical = data.splitlines(keepends=True)
     rows = list(_rows(data, top.separator, path))

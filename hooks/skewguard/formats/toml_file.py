@@ -9,7 +9,7 @@ from typing import Any
 from skewguard.base.errors import CannotCheck, too_deep
 from skewguard.formats.checks import check_content, check_depth, decode
 from skewguard.formats.conflict_markers import check_no_conflict
-from skewguard.formats.document import Document, Trail
+from skewguard.formats.document import Contents, Document, Header, Trail
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -21,6 +21,10 @@ _HEADER_OR_KEY = (
     r"|^[ \t]*(?:(?P<brackets>\[\[?)(?P<table>[^\]\n]+)\]\]?[ \t]*(?:#.*|\r)?$"
     r"|(?P<key>[\w-]+)[ \t]*=)"
 )
+
+
+def contents(data: bytes, path: str, header: Header | None) -> Contents:
+    return Contents(documents=[read(data, path)])
 
 
 def read(data: bytes, path: str) -> Document:

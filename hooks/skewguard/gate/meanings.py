@@ -13,7 +13,7 @@ from skewguard.config.config_file import NUMBER
 from skewguard.gate.bad_results import BadResult
 from skewguard.gate.runs import Outcome
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.scenarios import id_text
+from skewguard.lockstep.scenario_ids import id_text
 
 _COMPARISONS = {
     "<": operator.lt,

@@ -1,27 +1,29 @@
 """Which files of a suite hold scenarios, and which are pinned whole."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from itertools import filterfalse
 
 from skewguard.base import hashing
 from skewguard.base.errors import CannotCheck
-from skewguard.base.patterns import Pattern, relative
-from skewguard.config import OWN_FOLDER, RUN_MANIFEST_SUFFIX, Config, Suite
-from skewguard.formats import EXTENSIONS, format_of
+from skewguard.base.patterns import Pattern, any_match, exactly, relative
+from skewguard.config import OWN_FOLDER, RUN_MANIFEST_SUFFIX, Config, Shape, Suite
+from skewguard.formats import in_a_folder
+from skewguard.lockstep import scenario_folders
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
-_USUAL_ENDINGS = tuple(EXTENSIONS)  # a hook asks about every file, and this is quicker
+_ABOUT_A_CORPUS = r"(readme|licen[cs]e|copying|notice|source|changelog|citation)(\..*)?|\..*"
 
 
 def scenarios_among(
     matched: list[str], pattern: Pattern, suite: Suite, config: Config
 ) -> list[str]:
     """Of the files that one of `corpus.paths` matches, those that hold scenarios."""
-    if matched == [pattern.root]:
+    if matched == [pattern.root] and not suite.shape.per_folder:
         # Named outright, so it counts even if the harness writes its results back into it.
         return [path for path in matched if path != suite.manifest]
-    paths = _without_own_files(readable(matched, pattern), config)
+    paths = _without_own_files(readable(matched, pattern, suite.shape), config)
     results = (pattern for other in config.suites for pattern in other.results)
     for other in (*suite.files, *suite.oracle_files, *results):
         if other.may_reach(pattern.root):
@@ -29,13 +31,40 @@ def scenarios_among(
     return paths
 
 
-def readable(paths: list[str], pattern: Pattern) -> list[str]:
+def readable(paths: list[str], pattern: Pattern, shape: Shape) -> list[str]:
     """A folder stands for the known extensions, and a glob for all that it names."""
+    if shape.per_folder:
+        return scenario_folders.markers_among(paths, shape.per_folder)
+    endings = in_a_folder(shape.format)
     return [
         path
         for path in paths
-        if path.endswith(_USUAL_ENDINGS) or format_of(path) or pattern.names(path)
+        if path.endswith(endings) or path.lower().endswith(endings) or pattern.names(path)
     ]
+
+
+def in_scenario_folders(paths: Sequence[str], markers: Collection[str], name: str) -> list[str]:
+    above = scenario_folders.markers_above
+    return [path for path in paths if any(marker in markers for marker in above(path, name))]
+
+
+def unhashed(snapshot: Snapshot, suite: Suite, config: Config) -> list[str]:
+    """The files under the corpus's folders that are in no hash, and that nothing excludes."""
+    taken = {path for other in config.suites for path in scenario_paths(snapshot, other, config)}
+    roots = dict.fromkeys(p.root for p in suite.paths if p.root not in ("", config.folder))
+    paths = {path for root in roots for path in snapshot.select(exactly(root), suite.exclude)}
+    if name := suite.shape.per_folder:
+        taken.update(in_scenario_folders(sorted(paths), taken, name))
+    return [
+        path
+        for path in _without_own_files(sorted(paths - taken), config)
+        if not (any_match(suite.pinned, path) or suite.holds_results(path) or is_about_it(path))
+    ]
+
+
+def is_about_it(path: str) -> bool:
+    """Whether it describes a corpus or is hidden, and so is no part of one."""
+    return bool(re.fullmatch(_ABOUT_A_CORPUS, path.rpartition("/")[2].lower()))
 
 
 def _without_own_files(paths: list[str], config: Config) -> list[str]:
@@ -87,10 +116,17 @@ def pins_of(
     snapshot: Snapshot, paths: Sequence[str], config: Config, cache: Cache, group: object
 ) -> dict[str, str]:
     """By path from the config's folder. Each `group` of files is cached on its own."""
+    pins = pins_by_path(snapshot, paths, cache, group)
+    return {relative(path, config.folder): pin for path, pin in pins.items()}
+
+
+def pins_by_path(
+    snapshot: Snapshot, paths: Sequence[str], cache: Cache, group: object
+) -> dict[str, str]:
     if not paths:
         return {}
     if snapshot.is_as_committed:
         pins = cache.map(("pins", group), snapshot, paths, lambda data, _: hashing.file_pin(data))
     else:
         pins = snapshot.pins(paths)
-    return {relative(path, config.folder): pin for path, pin in zip(paths, pins, strict=True)}
+    return dict(zip(paths, pins, strict=True))

@@ -1,7 +1,8 @@
 """A suite's corpus files to the corpus that they make."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from skewguard.base import dotted, hashing, progress
@@ -9,9 +10,11 @@ from skewguard.base.errors import CannotCheck, place
 from skewguard.base.patterns import relative
 from skewguard.base.wording import count
 from skewguard.config import Config, Suite
-from skewguard.lockstep import scenarios
+from skewguard.lockstep import scenario_folders, scenarios
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.corpus_files import file_pins, scenario_paths
+from skewguard.lockstep.corpus_files import file_pins, pins_by_path, scenario_paths
+from skewguard.lockstep.scenario_ids import Naming
+from skewguard.lockstep.scenarios import ScenarioFile
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
@@ -52,14 +55,20 @@ def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorit
 def _parse(
     snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, *, keep_canonical: bool
 ) -> _Parsed:
-    paths = scenario_paths(snapshot, suite, config)
+    paths, shape = scenario_paths(snapshot, suite, config), suite.shape
 
     def parse(data: bytes, path: str) -> scenarios.Parsed:
-        return scenarios.parse(data, path, suite.shape, keep_canonical)
+        return scenarios.parse(snapshot.behind_pointer(path, data), path, shape, keep_canonical)
 
     progress.doing(f"reading {count(len(paths), 'corpus file')}")
-    recipe = ("corpus", config.folder, suite.name, suite.shape, keep_canonical)
-    files = cache.map(recipe, snapshot, paths, parse)
+    if shape.per_folder:
+        folders = _folders(snapshot, suite, paths, cache)
+        files: list[scenarios.Parsed] = [
+            (scenarios.hashed([record], path, shape, keep_canonical), None)
+            for path, record in folders
+        ]
+    else:
+        files = cache.map(("corpus", suite.name, shape, keep_canonical), snapshot, paths, parse)
     parsed = _Parsed(rows=[], homes=[], rest_pins={})
     for path, (rows, rest_pin) in zip(paths, files, strict=True):
         parsed.rows.extend(rows)
@@ -68,17 +77,51 @@ def _parse(
             parsed.rest_pins[relative(path, config.folder)] = rest_pin
     if not parsed.rows:
         raise CannotCheck(f"the corpus of {suite.name!r} holds no scenario", paths[0])
-    return parsed
+    return _without_repeats(parsed) if shape.id_is_its_text else parsed
+
+
+def _without_repeats(parsed: _Parsed) -> _Parsed:
+    """The first of each set of records with the same id and pin."""
+    first: dict[tuple[str, str], int] = {}
+    for position, (id_, pin, *_) in enumerate(parsed.rows):
+        first.setdefault((id_, pin), position)
+    return parsed._replace(
+        rows=[parsed.rows[position] for position in first.values()],
+        homes=[parsed.homes[position] for position in first.values()],
+    )
+
+
+def _folders(
+    snapshot: Snapshot, suite: Suite, markers: Sequence[str], cache: Cache
+) -> Iterator[tuple[str, scenarios.Record]]:
+    def parse(data: bytes, path: str) -> dict[str, Any]:
+        return ScenarioFile(snapshot.behind_pointer(path, data), path, suite.shape).only_record()
+
+    group = ("folders", suite.name, suite.shape)
+    beside = scenario_folders.beside(snapshot, suite, markers)
+    pins = pins_by_path(snapshot, sorted(set(chain(*beside.values()))), cache, group)
+    for marker, fields in zip(markers, cache.map(group, snapshot, markers, parse), strict=True):
+        record = scenario_folders.with_files(fields, marker, beside[marker], pins)
+        yield marker, (Naming(suite.shape, marker).id_at(record, 1), record, 1)
+
+
+def _each(
+    snapshot: Snapshot, suite: Suite, paths: Sequence[str], *, locate: bool
+) -> Iterator[tuple[str, scenarios.Record]]:
+    if suite.shape.per_folder:
+        yield from _folders(snapshot, suite, paths, Cache(None))
+        return
+    for path, data in snapshot.contents(paths):
+        for record in ScenarioFile(data, path, suite.shape, locate=locate).records():
+            yield path, record
 
 
 def located(
     snapshot: Snapshot, suite: Suite, paths: Sequence[str]
 ) -> Iterable[tuple[str, str, int | None]]:
     """The id, path and line of each scenario in these files."""
-    for path, data in zip(paths, snapshot.read_all(paths), strict=True):
-        file = scenarios.ScenarioFile(data, path, suite.shape, locate=True)
-        for scenario_id, _, line in file.records():
-            yield scenario_id, path, line
+    for path, (scenario_id, _, line) in _each(snapshot, suite, paths, locate=True):
+        yield scenario_id, path, line
 
 
 def _duplicate_id(
@@ -96,6 +139,5 @@ def records(
     snapshot: Snapshot, suite: Suite, paths: Sequence[str]
 ) -> Iterable[tuple[str, dict[str, Any]]]:
     """The id and the fields of each scenario in these files, as they are hashed."""
-    for path, data in zip(paths, snapshot.read_all(paths), strict=True):
-        for scenario_id, record, _ in scenarios.ScenarioFile(data, path, suite.shape).records():
-            yield scenario_id, dotted.without(record, suite.shape.ignore)
+    for _, (scenario_id, record, _) in _each(snapshot, suite, paths, locate=False):
+        yield scenario_id, dotted.without(record, suite.shape.ignore)

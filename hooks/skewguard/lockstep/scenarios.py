@@ -12,6 +12,7 @@ from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.wording import brief
 from skewguard.config import Shape
 from skewguard.formats import Document, Header, Trail
+from skewguard.lockstep.scenario_ids import Naming, NoId, canon
 
 # Plain tuples: each scenario makes one of each, and marshal takes no named ones.
 Record = tuple[str, dict[str, Any], int | None]
@@ -30,7 +31,7 @@ def parse(data: bytes, path: str, shape: Shape, keep_canonical: bool) -> Parsed:
     rows_between = file.contents.rows_between
 
     def rows_of(records: Iterable[Record]) -> list[Row]:
-        return _rows(records, path, shape, keep_canonical)
+        return hashed(records, path, shape, keep_canonical)
 
     if len(data) < _BLOCK_BYTES:
         rows = rows_of(file.records())
@@ -58,7 +59,7 @@ def _by_batches(
     return rows
 
 
-def _rows(records: Iterable[Record], path: str, shape: Shape, keep_canonical: bool) -> list[Row]:
+def hashed(records: Iterable[Record], path: str, shape: Shape, keep_canonical: bool) -> list[Row]:
     rows: list[Row] = []
     for scenario_id, record, line in records:
         severity = expected = kept = None
@@ -68,7 +69,7 @@ def _rows(records: Iterable[Record], path: str, shape: Shape, keep_canonical: bo
             expected = dotted.get(record, shape.expected)
         if shape.ignore:
             record = dotted.without(record, shape.ignore)
-        canonical = _canon(record, path)
+        canonical = canon(record, path)
         if keep_canonical:
             kept = canonical
         rows.append((scenario_id, hashing.pin(canonical), severity, line, expected, kept))
@@ -84,16 +85,20 @@ def _severity(record: dict[str, Any], field: str, path: str, line: int | None) -
     return sys.intern(str(value).strip()) or None  # so that marshal writes each label once
 
 
-def _canon(value: Any, path: str) -> bytes:
-    try:
-        return hashing.canon(value)
-    except ValueError:
-        raise CannotCheck("holds a number with too many digits", path) from None
-
-
 @cache
-def table_header(id_fields: tuple[str, ...]) -> Header:
-    return Header(id_fields, f"the id column {' and '.join(map(repr, id_fields))}")
+def table_header(id_parts: tuple[str, ...]) -> Header | None:
+    """None where the id names no column."""
+    fields = Shape(id=id_parts).id_fields
+    if not fields:
+        return None
+    return Header(fields, f"the id column {' and '.join(map(repr, fields))}")
+
+
+def as_record(item: Any) -> Any:
+    """A string in a list, or a line of text, is a scenario with one field."""
+    if isinstance(item, str):
+        return {"text": item}
+    return item
 
 
 class ScenarioFile:
@@ -105,11 +110,20 @@ class ScenarioFile:
         self._path = path
         self._shape = shape
         self._locate = locate
+        self._naming = Naming(shape, path)
 
     def records(self) -> Iterator[Record]:
         if self.contents.documents:
             return self._of_documents(self.contents.documents)
         return self.of_rows(self.contents.rows)
+
+    def only_record(self) -> dict[str, Any]:
+        """The fields in a file that is one scenario, whatever they look like."""
+        documents = self.contents.documents
+        if len(documents) != 1 or not isinstance(documents[0].value, dict):
+            raise CannotCheck("must hold one mapping: its folder's fields", self._path, 1)
+        record: dict[str, Any] = self._with_ids_as_typed(documents[0], (), documents[0].value)
+        return record
 
     def rest_pin(self) -> str | None:
         """The pin of what the file holds outside `corpus.records`, if anything."""
@@ -121,22 +135,20 @@ class ScenarioFile:
         rests = [rest for rest in rests if rest]
         if not rests:
             return None
-        return hashing.sha256([_canon(rests[0] if len(rests) == 1 else rests, self._path)])
+        return hashing.sha256([canon(rests[0] if len(rests) == 1 else rests, self._path)])
 
     def of_rows(self, rows: Iterable[tuple[int, Any]]) -> Iterator[Record]:
-        for line, record in rows:
-            try:
-                yield self._id(record), record, line
-            except _NoId as error:
-                raise CannotCheck(str(error), self._path, line) from None
+        for line, row in rows:
+            record = as_record(row)
+            yield self._naming.id_at(record, line), record, line
 
     def _of_documents(self, documents: Sequence[Document]) -> Iterator[Record]:
         for number, document in enumerate(documents, 1):
             trail = self._trail_to_records(document)
             value = dotted.follow(document.value, trail)
             if isinstance(value, list):
-                for position, record in enumerate(value):
-                    yield self._record(document, (*trail, position), record)
+                for position, item in enumerate(value):
+                    yield self._record(document, (*trail, position), as_record(item))
             elif len(documents) > 1 and not trail:
                 yield self._record(document, trail, value, f"YAML document {number}: ")
             elif self._is_mapping_by_id(value):
@@ -159,6 +171,7 @@ class ScenarioFile:
     def _is_mapping_by_id(self, value: Any) -> bool:
         return (
             isinstance(value, dict)
+            and bool(self._shape.id_fields)
             and not self._holds_id(value)
             and all(isinstance(record, dict) for record in value.values())
         )
@@ -166,20 +179,24 @@ class ScenarioFile:
     def _holds_id(self, record: dict[str, Any]) -> bool:
         return any(dotted.find(record, field) for field in self._shape.id)
 
-    def _record(self, document: Document, trail: Trail, record: Any, where: str = "") -> Record:
+    def _with_ids_as_typed(self, document: Document, trail: Trail, record: Any) -> Any:
         for field in self._shape.id:
             keys = dotted.find(record, field)
             if keys and isinstance(dotted.follow(record, keys), int | float):
                 holder = dotted.follow(document.value, (*trail, *keys[:-1]))
                 record = dotted.replaced(record, keys, document.as_typed(holder, keys[-1]))
+        return record
+
+    def _record(self, document: Document, trail: Trail, record: Any, where: str = "") -> Record:
+        record = self._with_ids_as_typed(document, trail, record)
         try:
-            return self._id(record), record, self._line(document, trail)
-        except _NoId as error:
+            return self._naming.id_of(record), record, self._line(document, trail)
+        except NoId as error:
             raise CannotCheck(f"{where}{error}", self._path, document.line(trail)) from None
 
     def _keyed_record(self, document: Document, trail: Trail, record: dict[str, Any]) -> Record:
         key = str(trail[-1])
-        scenario_id = self._stored_id(key)
+        scenario_id = self._naming.id_by_key(key)
         if not self._holds_id(record):
             return scenario_id, record, self._line(document, trail)
         own_id, record, line = self._record(document, trail, record)
@@ -192,36 +209,3 @@ class ScenarioFile:
         if self._locate:
             return document.line(trail)
         return document.line_at_hand(trail)
-
-    def _id(self, record: Any) -> str:
-        if not isinstance(record, dict):
-            raise _NoId("a scenario must be a mapping of fields")
-        fields = self._shape.id
-        text = record.get(fields[0])
-        if len(fields) == 1 and isinstance(text, str) and text.strip():  # nearly always
-            return self._stored_id(text)
-        return self._stored_id("/".join([_id_part(record, field) for field in fields]))
-
-    def _stored_id(self, text: str) -> str:
-        if self._shape.id_hash:
-            return hashing.hashed_id(text)
-        return text
-
-
-class _NoId(Exception):
-    pass
-
-
-def id_text(value: Any) -> str | None:
-    """An id as text. A float or a boolean is none: JSON's 1.10 would come back as 1.1."""
-    if type(value) is int or (isinstance(value, str) and value.strip()):
-        return str(value)
-    return None
-
-
-def _id_part(record: dict[str, Any], field: str) -> str:
-    if text := id_text(dotted.get(record, field)):
-        return text
-    if dotted.find(record, field):
-        raise _NoId(f"the id field {field!r} must hold text or a whole number")
-    raise _NoId(f"this scenario has no id field {field!r}{suggestion(field, record)}")

@@ -11,7 +11,7 @@ from skewguard.base.patterns import any_match, exactly
 from skewguard.base.wording import some
 from skewguard.config import Config, Suite
 from skewguard.config.context import Context
-from skewguard.lockstep import corpus_files, corpus_loading, manifest_file, skew
+from skewguard.lockstep import corpus_files, corpus_loading, manifest_file, scenario_folders, skew
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest
 from skewguard.lockstep.manifest_file import ManifestFile
@@ -140,6 +140,12 @@ class SuiteState:
     def _scenario_files(self, paths: Sequence[str]) -> list[str]:
         paths = [path for path in paths if not any_match(self.suite.exclude, path)]
         found = []
+        if name := self.suite.shape.per_folder:
+            markers = {m for path in paths for m in scenario_folders.markers_above(path, name)}
+            markers = {
+                m for m in markers if any_match(self.suite.paths, m) and self.snapshot.has(m)
+            }
+            found = corpus_files.in_scenario_folders(paths, markers, name)
         for pattern in self.suite.paths:
             matched = list(filter(pattern.matches, paths))
             found += corpus_files.scenarios_among(matched, pattern, self.suite, self.config)

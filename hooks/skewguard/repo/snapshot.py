@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import BinaryIO, NamedTuple, TypeVar
 
 from skewguard.base.errors import CannotCheck
+from skewguard.base.hashing import LFS_POINTER
 from skewguard.base.patterns import Pattern, any_match, exactly, is_outside, join
 from skewguard.base.wording import shell_word
 from skewguard.repo.git import SYMLINK, Repo
@@ -111,6 +112,20 @@ class Snapshot(ABC):
 
     def read_all(self, paths: Sequence[str]) -> Iterator[bytes]:
         return self._at_source(paths, lambda source, real: source._read(real))
+
+    def behind_pointer(self, path: str, data: bytes) -> bytes:
+        """`data`, which was read from `path`, or what it stands for if it is an LFS pointer."""
+        if not data.startswith(LFS_POINTER):
+            return data
+        from skewguard.repo import lfs
+
+        source, real = self._source(path)
+        return lfs.content(source.repo, data, real)
+
+    def contents(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """Each path with its content, for a parser."""
+        for path, data in zip(paths, self.read_all(paths), strict=True):
+            yield path, self.behind_pointer(path, data)
 
     def content_ids(self, paths: Sequence[str]) -> list[str]:
         """Equal ids mean equal bytes."""

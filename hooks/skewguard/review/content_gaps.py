@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from skewguard.base import hashing
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import exactly
-from skewguard.base.wording import shell_word
+from skewguard.base.report import Advice
+from skewguard.base.wording import shell_word, some
 from skewguard.gate import results_files
 from skewguard.lockstep import corpus_files
 from skewguard.lockstep.suite_state import SuiteState
@@ -24,6 +25,14 @@ def find(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
     yield from in_lfs or _unhashed_files(state)  # a pointer cannot be parsed
 
 
+def notes(state: SuiteState) -> list[Advice]:
+    paths = corpus_files.unhashed(state.snapshot, state.suite, state.config)
+    if not paths:
+        return []
+    cure = "List what scenarios depend on in corpus.files, and the rest in corpus.exclude."
+    return [Advice(f"In the folders of {state.suite.name}, and in no hash: {some(paths)}. {cure}")]
+
+
 def _submodules(state: SuiteState) -> Iterator[str]:
     suite, snapshot = state.suite, state.snapshot
     patterns = [*suite.paths, *suite.files, *suite.oracle_files, exactly(suite.manifest)]
@@ -35,7 +44,9 @@ def _submodules(state: SuiteState) -> Iterator[str]:
 
 def _in_lfs(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
     suite, snapshot = state.suite, state.snapshot
-    parsed = [suite.manifest, *corpus_files.scenario_paths(snapshot, suite, state.config)]
+    parsed = [suite.manifest]
+    if framework.has_ci:  # elsewhere a corpus is read from the local store
+        parsed += corpus_files.scenario_paths(snapshot, suite, state.config)
     if framework.judging(INTEGRITY):
         parsed += results_files.all_matching(snapshot, suite.results)
     own = [path for path in parsed if path in snapshot.listing.files]
@@ -43,7 +54,7 @@ def _in_lfs(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
         if git_filter == "lfs":
             line = shell_word(f"/{path} !filter !diff !merge")
             fix = f"echo {line} >> .gitattributes && git add --renormalize {shell_word(path)}"
-            yield gap("is in Git LFS, so hooks and pre-commit.ci see only its pointer", path, fix)
+            yield gap("is in Git LFS, so a hook on pre-commit.ci sees only its pointer", path, fix)
 
 
 def _unhashed_files(state: SuiteState) -> Iterator[Finding]:

@@ -28,6 +28,7 @@ def examine(context: Context) -> Report:
     ]
     opt_outs = OptOutState(context, states[0].snapshot, states[0].config)
     notes += opt_outs.expiring()
+    notes += (note for state in states for note in content_gaps.notes(state))
     report = Report(
         sections=[Section("What doctor cannot see", [[line] for line in _UNSEEN])],
         advice=notes,

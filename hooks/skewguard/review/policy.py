@@ -113,6 +113,7 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "corpus.expected": (_of_shape("expected"), _unless_newly_set),
     "corpus.ignore": (_of_shape("ignore"), _gains),
     "corpus.format": (_of_shape("format"), _any_change),
+    "corpus.per_folder": (_of_shape("per_folder"), _any_change),
     "oracle.manifest": (lambda suite: suite.manifest, _any_change),
     "oracle.files": (lambda suite: suite.oracle_files, _covers_less),
     "oracle.ignore": (lambda suite: suite.oracle_ignore, _gains),

@@ -40,5 +40,7 @@ def outside_suites(paths: Sequence[str], config: Config) -> list[str]:
             taken.update(pattern.among(paths))
         for pattern in suite.paths:
             matched = pattern.among(paths, suite.exclude)
-            taken.update(corpus_files.readable(matched, pattern))
+            taken.update(corpus_files.readable(matched, pattern, suite.shape))
+            if name := suite.shape.per_folder:
+                taken.update(corpus_files.in_scenario_folders(matched, taken, name))
     return [path for path in filterfalse(taken.__contains__, paths) if OWN_FOLDER not in f"/{path}"]
