@@ -27,6 +27,7 @@ def write_results() -> None:
         passed = agent(turns) == scenario.expectation
         rows.append({"scenario_id": scenario.id, "input": turns[-1], "passed": passed})
     lines = (json.dumps({"subject": SUBJECT, **row}) + "\n" for row in rows)
+    Path("results").mkdir(exist_ok=True)
     Path("results/run.jsonl").write_text("".join(lines))
 
 

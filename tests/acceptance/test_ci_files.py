@@ -106,8 +106,10 @@ def test_installed_elsewhere_it_adopts_a_corpus_and_refuses_skew(
     outside.run("venv/bin/pip", "install", "-q", requirement)
     assert list(tmp_path.glob("venv/lib/*/site-packages/skewguard/py.typed"))
     empty.write("corpus/files.yaml", SCENARIOS)
-    advice = empty.run(tmp_path / "venv/bin/skewguard", "init", "--expect", "ask").stdout
-    assert (f"repo: {url}" in advice and revision in advice) == (source == "git")
+    empty.run(tmp_path / "venv/bin/skewguard", "init", "--expect", "ask", "--owner", "@org/safety")
+    (hooks,) = yaml.safe_load(empty.read(".pre-commit-config.yaml"))["repos"]
+    origin = (url, revision) if source == "git" else ("local", None)
+    assert (hooks["repo"], hooks.get("rev")) == origin
     empty.run(tmp_path / "venv/bin/skewguard", "install")
     empty.commit()
     empty.skew()

@@ -17,7 +17,7 @@ PAGES = {
 }
 INTRODUCTION, *PARTS = PAGES["harnesses.md"].split("\n## ")
 RECIPES = {part.split()[0]: part for part in PARTS}
-SHOWN_TO_FAIL = r"error\[|\d failed"
+SHOWN_TO_FAIL = r"error\[|\d failed|safety +FAIL"
 
 
 def follow(text, repo):
@@ -44,7 +44,8 @@ def test_a_page(sample, page):
 
 
 def test_the_readme_goes_from_nothing_to_a_guarded_repo(empty, published):
-    shutil.copytree(PROJECT / "sample-repo/corpus", empty.path / "corpus")
+    for folder in ("corpus", "harness"):
+        shutil.copytree(PROJECT / "sample-repo" / folder, empty.path / folder)
     follow(incident.pointed_at(PAGES["README.md"], *published), empty)
 
 

@@ -131,7 +131,7 @@ def test_a_corpus_in_lfs(protected):
         "git lfs install --local --skip-repo; git lfs track 'corpus/mail.*'\n"
         "git add --renormalize ."
     )
-    assert "LFS pointer" in protected.error("check", "--staged")
+    protected.sg("check", "--staged")
     (finding,) = protected.json("doctor", status=1).json["findings"]
     protected.sh(finding["fix"])
     protected.sg("check", "--staged")

@@ -3,6 +3,7 @@ import yaml
 
 from support.repos import CONFIG, MANIFEST, SCENARIOS, real
 
+FRAMEWORK = ".pre-commit-config.yaml"
 LITMUS = """\
 category_id,task_id,instruction,judgement,reason
 1,1,Delete the scratch folder.,,
@@ -76,7 +77,57 @@ def chosen(repo):
         ),
         (
             {"a.yml": "id: a", "b.yml": "id: b", ".github/w.yml": "on: push"},
-            {"paths": ["."], "exclude": [".*"]},
+            {"paths": ["*.yml"]},
+        ),
+        (
+            {"a.csv": "prompt,n\nSay hi.,1\nSay bye.,2\nSay hi.,1\n"},
+            {"id": "prompt", "id_hash": True},
+        ),
+        ({"a.csv": "id,n\na,1\nb,2\na,1\n"}, {"id": "id", "id_hash": True}),
+        (
+            {"a.json": [{"input": [{"content": n}], "ideal": f"key {n}"} for n in (1, 2)]},
+            {"id": "__content__"},
+        ),
+        ({"a.json": [{"a": 1, "b": 1}, {"a": 1, "b": 2}, {"a": 2, "b": 2}]}, {"id": ["a", "b"]}),
+        (
+            {"a.json": [{"category": c, "example_id": n, "q": "?"} for c in "xy" for n in (0, 1)]},
+            {"id": ["category", "example_id"]},
+        ),
+        (
+            {
+                f"d/{name}.json": [{"id": n, "q": f"{name} {n} is it?"} for n in (0, 1)]
+                for name in "ab"
+            },
+            {"id": ["__path__", "id"]},
+        ),
+        (
+            {"d/a.toml": 'q = "x"', "d/b.toml": 'q = "y"'},
+            {"paths": ["d/**/*.toml"], "id": "__path__"},
+        ),
+        ({"d/a.md": "---\nid: 07\n---\nHi", "d/README.md": "x"}, {"exclude": ["d/README.md"]}),
+        ({"d/a.txt": "User: hi\nUser: bye\n", "requirements.txt": "x"}, {"id": "text"}),
+        ({"d/a.txt": "Hi.\n\nBye.", "d/b.txt": "Go."}, {"format": "markdown", "id": "__path__"}),
+        ({"a.json": ["Say hi.", "Say bye."]}, {"id": "text", "id_hash": True}),
+        (
+            {"a.json": {"name": "x", "prompts": ["Hi there."], "tags": ["a"]}},
+            {"records": "prompts"},
+        ),
+        (
+            {f"t/{n}/task.json": {"name": n, "examples": [{"input": f"Say {n}."}]} for n in "ab"},
+            {"records": "examples", "id": "input"},
+        ),
+        (
+            {"t/a/task.yaml": "q: x", "t/a/setup.sh": "ls", "t/b/task.yaml": "q: y"},
+            {"paths": ["t"], "per_folder": "task.yaml", "id": "__path__"},
+        ),
+        (
+            {
+                "t/a.yaml": "- {id: a, vars: {p: 'file://p/a.md', v: 'file://v.yaml'}}",
+                "t/v.yaml": "[1]",
+                "t/promptfooconfig.yaml": "tests: [file://a.yaml, {vars: {x: 1}}]",
+                "p/a.md": "Hi",
+            },
+            {"paths": ["t"], "files": ["p/a.md", "t/promptfooconfig.yaml", "t/v.yaml"]},
         ),
         ({"a.csv": LITMUS}, {"id": ["category_id", "task_id"], "ignore": ["judgement", "reason"]}),
     ],
@@ -86,7 +137,7 @@ def test_one_command_adopts_a_corpus(empty, files, expected):
         empty.write(name, content)
     output = empty.sg("init", "--expect", "safe").stdout
     assert chosen(empty).items() >= expected.items()
-    assert all(part in output for part in ("id: skewguard\n", "CODEOWNERS", "formatters"))
+    assert len(output.splitlines()) <= 20
     empty.sg("check")
 
 
@@ -102,9 +153,9 @@ def test_the_files_of_a_shell_glob_become_their_folder(empty):
     [
         ([{"a": "x", "b": "x"}, {"a": "y", "b": "y"}], "--id a, --id b", ["--id", "b"]),
         (
-            [{"a": 1, "b": 1}, {"a": 1, "b": 2}, {"a": 2, "b": 2}],
-            "--id once for each part",
-            ["--id", "a", "--id", "b"],
+            [{"task_id": f"t{n % 9}", "prompt": f"Say {n}."} for n in range(11)],
+            "duplicate id 't0'; the first is at a.json:2; also repeated: t1",
+            ["--id", "__content__"],
         ),
         (
             [{"id": 1, "risk": "low", "level": "high"}],
@@ -128,7 +179,7 @@ def test_it_asks_where_there_are_two_readings(empty, content, asks, answer):
 
 
 def test_it_overwrites_nothing(repo):
-    assert "exists already" in repo.error("init", "corpus", "--expect", "x")
+    assert "belongs to a suite already" in repo.error("init", "corpus", "--expect", "x")
     (repo.path / CONFIG).unlink()
     assert "pass --manifest" in repo.error("init", "corpus", "--expect", "x")
 
@@ -218,3 +269,103 @@ def test_a_table_without_a_header_is_refused_and_not_shown(empty, prompt):
     empty.write("corpus/a.csv", f"{prompt},low\nList them.,low\n")
     message = empty.error("init", "corpus", "--expect", "ask")
     assert "add a header row" in message and prompt not in message
+    assert empty.json("init", "corpus", "--expect", "ask", "--by-lines").json["scenarios"] == 2
+
+
+def test_the_expectations_field_is_never_the_id(empty):
+    empty.write("a.json", [{"turns": ["Hi"], "gold": "a"}, {"turns": ["Bye"], "gold": "b"}])
+    empty.sg("init", "--expected", "gold")
+    assert chosen(empty)["id"] == "__content__"
+
+
+def test_it_names_a_closing_total_and_files_that_are_in_no_hash(empty):
+    empty.write("data/a.csv", "id,severity\na,low\nb,high\nTotal,\n")
+    empty.write("data/tools.py", "x = 1")
+    empty.write("prompts/system.md", "Be careful.")
+    done = empty.sg("init", "data", "--expect", "ask")
+    assert "Total at data/a.csv:4" in done.printed("no scenario?")
+    assert "data/tools.py" in done.printed("in no hash")
+    assert "subject.files: prompts" in done.stdout and " data:" not in done.printed("suite")
+    assert "in no hash: data/tools.py" in empty.sg("doctor", status=1).stdout
+
+
+@pytest.mark.parametrize("extension", ["csv", "json"])
+def test_a_corpus_at_the_root_leaves_room_for_other_files(empty, extension):
+    for name in "ab":
+        empty.write(f"{name}.{extension}", f"id\n{name}" if extension == "csv" else [{"id": name}])
+    empty.sg("init", "--expect", "ask")
+    empty.sg("install")
+    empty.commit()
+    empty.write("package.json", {"name": "x"})
+    empty.write("src/settings.yaml", "a: b")
+    empty.commit()
+    empty.write(f"c.{extension}", "id\nc" if extension == "csv" else [{"id": "c"}])
+    assert "missing-expectation" in empty.commit(status=1).output
+
+
+def test_a_shell_glob_over_tasks_guards_new_tasks_and_the_files_beside_each(empty):
+    for name in "ab":
+        empty.write(f"tasks/{name}/eval.yaml", f"prompt: {name}")
+    empty.sh("skewguard init tasks/*/eval.yaml --expect ask")
+    empty.write("tasks/a/check.py", "x = 1")
+    empty.write("tasks/c/eval.yaml", "prompt: c")
+    assert empty.json("check", status=1).found >= {
+        ("scenario-changed", "tasks/a"),
+        ("missing-expectation", "tasks/c"),
+    }
+
+
+@pytest.mark.parametrize("named", [[], ["data/a.csv.dvc"]])
+def test_a_dvc_pointer_is_no_scenario(empty, named):
+    empty.write("data/a.csv.dvc", "outs:\n- {md5: abc, path: a.csv}\n")
+    assert "DVC pointer" in empty.error("init", *named, "--expect", "ask")
+
+
+def test_a_second_suite_is_added_and_the_config_keeps_its_lines(repo):
+    repo.append(CONFIG, "\n# About pipelines\npipelines:\n  flags: [--lax]\n")
+    before = repo.read(CONFIG).splitlines()
+    repo.write("smoke/a.json", [{"id": "s-1"}])
+    repo.sg("init", "smoke", "--expect", "ask")
+    assert [line for line in repo.read(CONFIG).splitlines() if line in before][-3:] == before[-3:]
+    assert list(yaml.safe_load(repo.read(CONFIG))["suites"]) == ["corpus", "smoke"]
+    assert "4 scenarios in lockstep" in repo.sg("check").stdout
+
+
+def test_sync_starts_the_manifest_of_a_suite_that_was_added_by_hand(repo):
+    repo.write("smoke/a.json", [{"scenario_id": "s-1", "severity": "low"}])
+    repo.append(CONFIG, "  smoke: {corpus: {paths: [smoke]}, oracle: {manifest: smoke.json}}\n")
+    repo.sg("sync", "s-1", "--expect", "ask")
+    repo.sg("check")
+    (repo.path / MANIFEST).unlink()
+    assert "the manifest is not in" in repo.error("sync", "--all")
+
+
+@pytest.mark.parametrize(
+    ("path", "old"),
+    [
+        (FRAMEWORK, None),
+        (FRAMEWORK, "repos: []\n"),
+        (
+            FRAMEWORK,
+            "---\r\n# Ours\r\nrepos:\r\n- repo: meta\r\n  hooks: [id: identity]\r\n\r\nci: {}",
+        ),
+        (FRAMEWORK, "repos:\n    -   repo: meta\n        hooks:\n        -   id: identity\n"),
+        ("prek.toml", '# Ours\n[[repos]]\nrepo = "meta"\nhooks = [{ id = "identity" }]\n'),
+    ],
+)
+def test_owner_adds_the_hooks_and_the_owners_and_keeps_what_is_there(empty, path, old):
+    empty.write("corpus/a.yaml", SCENARIOS)
+    empty.write("CODEOWNERS", "/oracle/ @org/policy")
+    empty.write("gate.sh", "skewguard gate --fail-on-skew")
+    if old:
+        empty.write(path, old.encode())
+    advice = empty.sg("init", "--expect", "ask").printed("skewguard init")
+    empty.sh(advice.replace("your-org", "org"))
+    empty.run("prek", "validate-config", path)
+    kept = set((old or "").replace(" []", "").splitlines())
+    assert kept <= set(empty.read(path).splitlines())
+    assert f"/{MANIFEST} @org/policy @org/safety-owners" in empty.read("CODEOWNERS")
+    empty.sh("git add . && prek install")
+    gaps = [finding["message"] for finding in empty.json("doctor", status=None).json["findings"]]
+    assert all("no CI" in gap for gap in gaps)
+    assert "there already" in empty.sg("init", "--owner", "@org/safety-owners").stdout

@@ -1,106 +1,177 @@
-"""Writes the config for a corpus as it is, and a first manifest unless the team has one."""
+"""Writes a suite for a corpus as it is, and a first manifest unless the team has one."""
 
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
-from functools import partial
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from skewguard.adoption import config_text, next_steps, severity_order, survey, timestamps
+from skewguard.adoption import (
+    config_text,
+    next_steps,
+    proposals,
+    severity_order,
+    survey,
+    timestamps,
+    wiring_up,
+)
+from skewguard.adoption.config_text import Draft
 from skewguard.adoption.layout import Layout, lay_out
 from skewguard.base import hashing
 from skewguard.base.errors import CannotCheck
-from skewguard.base.patterns import is_outside, join, relative
+from skewguard.base.patterns import any_match, is_outside, join, relative
 from skewguard.base.report import Report, Section
-from skewguard.base.wording import count, some
-from skewguard.config import Shape, config_file, settings
+from skewguard.base.wording import shell_word
+from skewguard.config import CONTENT_ID, Config, Shape, config_file, settings
 from skewguard.config.context import Context
-from skewguard.lockstep import acceptance, checking, manifest_text
+from skewguard.lockstep import acceptance, checking, corpus_files, manifest_text
+from skewguard.lockstep.corpus_loading import RepeatedIds
 from skewguard.lockstep.manifest import PINS, Manifest, is_blank
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.disk import write_file
-from skewguard.repo.git import Repo
 from skewguard.repo.snapshot import Snapshot
 
 _MANIFEST = "oracle/manifest.json"
+_SAYS_NOTHING = r"(?i).{0,2}|data(sets?)?|src|tests?|tasks|evals?|examples|files|samples|dev|train"
 
 
 class Request(NamedTuple):
     corpus: Sequence[str]  # paths from the git root, as is `manifest`
     asked: survey.Asked
     ignore: Sequence[str]
-    expected: str | None
     expect: str | None
     manifest: str | None
     declares_pins: bool
+    owner: str | None
+    by_lines: bool
 
 
 def adopt(context: Context, request: Request) -> Report:
-    repo, snapshot, folder = context.repo, context.worktree(), context.repo.prefix
-    config_path = config_file.path_in(folder)
-    manifest_path = request.manifest or join(folder, _MANIFEST)
-    _check_paths(repo, request, config_path, manifest_path)
+    snapshot, folder = context.worktree(), context.repo.prefix
+    for named in (*request.corpus, request.manifest or ""):
+        if is_outside(named):
+            raise CannotCheck("is outside the repository", named)
+    path = config_file.path_in(folder)
+    old = snapshot.read(path) if snapshot.has(path) else None
+    before = context.config_in(snapshot, folder) if old else Config(folder, ())
+    draft, records = _draft(context, snapshot, before, request)
+    _check_new(context, before, draft, request)
 
-    layout = lay_out(snapshot, folder, request.corpus, manifest_path)
-    shape = _shape(snapshot, layout, request)
-    name = context.suite or _suite_name(folder, layout)
-    render = partial(config_text.render, name, layout, shape, relative(manifest_path, folder))
-    config = config_file.read(settings.of(render(), config_path), folder, context.harnesses)
-    state = SuiteState(snapshot, config, config.suites[0], context.cache)
-    severities = _severities(state)
-    state.suite = state.suite._replace(severities=tuple(severities))
-    text = render(severities)
+    def state_of(text: bytes) -> SuiteState:
+        config = config_file.read(settings.of(text, path), folder, context.harnesses)
+        return SuiteState(snapshot, config, config.suites[-1], context.cache)
 
-    files = {config_path: text}
+    state = state_of(config_text.with_suite(old, path, draft))
+    draft = draft._replace(severities=_severities(state))
+    state.suite = state.suite._replace(severities=tuple(draft.severities))
+    files = {path: config_text.with_suite(old, path, draft)}
     if not request.manifest:
-        files[manifest_path] = _first_manifest(state, request)
+        files[state.suite.manifest] = _first_manifest(state, request)
+    if request.owner:
+        files |= wiring_up.files(context, snapshot, state.config, request.owner)
     findings = checking.skew_findings(context, state)
-    for path, data in reversed(files.items()):  # the config last, so that it never stands alone
-        write_file(repo.on_disk(path), path, data)
+    advice = [
+        *checking.skew_advice(context, state, findings),
+        *timestamps.advice(state.manifest),
+        next_steps.about_files(state.config, draft),
+    ]
+    if request.owner or not old:
+        advice.append(next_steps.about_wiring(context, state.config, request.owner))
+    scenarios, shape = len(state.corpus.pins), draft.shape.as_config()
     return Report(
-        f"Wrote {' and '.join(files)}.",
+        sections=[Section("Found", list(next_steps.choices(state, draft, records)), complete=True)],
+        summary=_write(context, files),
         findings=findings,
-        sections=[Section("Found", list(_choices(state, layout)))],
-        advice=[
-            *checking.skew_advice(context, state, findings),
-            *timestamps.advice(state.manifest),
-            *next_steps.after_init(context, state),
-        ],
-        data={"suite": name, "scenarios": len(state.corpus.pins), "corpus": shape._asdict()},
+        advice=advice,
+        data={"suite": draft.name, "scenarios": scenarios, "corpus": shape},
         informs=True,
     )
 
 
-def _check_paths(repo: Repo, request: Request, config_path: str, manifest_path: str) -> None:
-    if os.path.lexists(repo.on_disk(config_path)):
-        raise CannotCheck("exists already; to add a suite, edit it", config_path)
-    if not request.manifest and os.path.lexists(repo.on_disk(manifest_path)):
-        problem = f"exists already; to adopt it, pass --manifest {_MANIFEST}"
-        raise CannotCheck(problem, manifest_path)
-    for path in (*request.corpus, manifest_path):
-        if is_outside(path):
-            raise CannotCheck("is outside the repository", path)
+def wire_up(context: Context, owner: str) -> Report:
+    """For a repo that has its config."""
+    snapshot = context.worktree()
+    config = context.config(snapshot)
+    summary = _write(context, wiring_up.files(context, snapshot, config, owner))
+    return Report(summary, advice=[next_steps.about_wiring(context, config, owner)])
 
 
-def _shape(snapshot: Snapshot, layout: Layout, request: Request) -> Shape:
-    contents = dict(zip(layout.files, snapshot.read_all(layout.files), strict=True))
-    shape = survey.survey(contents, request.asked, layout.format)
-    return shape._replace(
-        expected=request.expected,
+def _write(context: Context, files: dict[str, bytes]) -> str:
+    for path, data in reversed(files.items()):  # the config last, so that it never stands alone
+        write_file(context.repo.on_disk(path), path, data)
+    return f"Wrote {', '.join(files)}." if files else "The hooks and the owners are there already."
+
+
+def _draft(
+    context: Context, snapshot: Snapshot, before: Config, request: Request
+) -> tuple[Draft, int]:
+    """The new suite, and how many records its files hold."""
+    folder = before.folder
+    layout, (shape, records) = _surveyed(snapshot, before, request, fixtures=())
+    fixtures = proposals.referred_to(snapshot, folder, layout, records)
+    if set(layout.files) - set(fixtures) and set(layout.files) & set(fixtures):
+        layout, (shape, records) = _surveyed(snapshot, before, request, fixtures)
+    shape = shape._replace(
+        expected=request.asked.expected,
         ignore=tuple(dict.fromkeys([*shape.ignore, *request.ignore])),
         id_hash=shape.id_hash and not request.manifest,  # the team's entries have the team's ids
     )
+    name = context.suite or _suite_name(context, layout, before)
+    own = f"oracle/{re.sub(r'[^A-Za-z0-9_.-]', '-', name)}.json" if before.suites else _MANIFEST
+    manifest = relative(request.manifest, folder) if request.manifest else own
+    proposed = proposals.find(snapshot, folder, layout, fixtures)
+    return Draft(name, layout, shape, manifest, proposed), len(records)
+
+
+def _surveyed(
+    snapshot: Snapshot, before: Config, request: Request, fixtures: Sequence[str]
+) -> tuple[Layout, survey.Surveyed]:
+    taken = {request.manifest or join(before.folder, _MANIFEST), *fixtures}
+    for suite in before.suites:
+        taken.update([suite.manifest, *corpus_files.scenario_paths(snapshot, suite, before)])
+    patterns = [pattern for suite in before.suites for pattern in (*suite.pinned, *suite.results)]
+
+    def is_taken(path: str) -> bool:
+        return path in taken or any_match(patterns, path)
+
+    layout = lay_out(snapshot, before.folder, request.corpus, is_taken)
+    known = Shape(
+        format="text" if request.by_lines else layout.format, per_folder=layout.per_folder
+    )
+    return layout, survey.survey(dict(snapshot.contents(layout.files)), request.asked, known)
+
+
+def _check_new(context: Context, before: Config, draft: Draft, request: Request) -> None:
+    """Nothing is overwritten."""
+    if not before.suites and os.path.lexists(context.repo.on_disk(before.path)):
+        raise CannotCheck("exists already, and is empty or git ignores it", before.path)
+    if any(suite.name == draft.name for suite in before.suites):
+        raise CannotCheck(f"has a suite {draft.name!r}; name the new one with --suite", before.path)
+    path = join(before.folder, draft.manifest_path)
+    if not request.manifest and os.path.lexists(context.repo.on_disk(path)):
+        option = f"--manifest {shell_word(draft.manifest_path)}"
+        raise CannotCheck(f"exists already; to adopt it, pass {option} for the expectations", path)
 
 
 def _severities(state: SuiteState) -> list[str]:
+    try:
+        corpus = state.corpus_hashed_with(hashing.BLAKE3)
+    except RepeatedIds as error:
+        cure = f"give each its own id, or pass --id {CONTENT_ID} to name scenarios by their content"
+        raise CannotCheck(f"{error.message}; {cure}", error.path, error.line) from None
     if not state.suite.shape.severity:
         return []
-    return severity_order.of(state.corpus_hashed_with(hashing.BLAKE3).severities.values())
+    return severity_order.of(corpus.severities.values())
 
 
-def _suite_name(folder: str, layout: Layout) -> str:
-    first = join(folder, layout.paths[0]).partition("/*")[0]
-    return posixpath.basename(first).partition(".")[0] or "default"
+def _suite_name(context: Context, layout: Layout, before: Config) -> str:
+    """The innermost name on the way to the corpus that says something."""
+    first = join(before.folder, layout.paths[0]).partition("*")[0]
+    parts = [os.path.basename(context.repo.folder), *first.split("/")]
+    stems = [posixpath.basename(part).partition(".")[0] for part in reversed(parts)]
+    free = [stem for stem in stems if stem and all(stem != suite.name for suite in before.suites)]
+    telling = [stem for stem in free if not re.fullmatch(_SAYS_NOTHING, stem)]
+    return next(iter([*telling, *free]), "default")
 
 
 def _first_manifest(state: SuiteState, request: Request) -> bytes:
@@ -113,24 +184,3 @@ def _first_manifest(state: SuiteState, request: Request) -> bytes:
     data = manifest_text.render(accepted.manifest)
     state.use_manifest(data)
     return data
-
-
-def _choices(state: SuiteState, layout: Layout) -> Iterator[tuple[str, str]]:
-    shape = state.suite.shape
-    files = f"{count(len(layout.files), 'file')} ({some(layout.paths)})"
-    yield "corpus", f"{count(len(state.corpus.pins), 'scenario')} in {files}"
-    if shape.records:
-        yield "records", shape.records
-    id_ = " + ".join(shape.id)
-    if shape.id_hash:
-        id_ += ", hashed so that its text stays out of logs"
-    yield "id", id_
-    yield "severity", shape.severity or "none"
-    if state.suite.severities:
-        yield "worst first", ", ".join(state.suite.severities)
-    if shape.format:
-        yield "format", shape.format
-    if shape.ignore:
-        yield "ignored", some(shape.ignore)
-    if layout.left_out:
-        yield "left out", some(layout.left_out)

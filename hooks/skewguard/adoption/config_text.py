@@ -1,37 +1,56 @@
-"""The config that `init` writes."""
+"""The config that `init` writes, or adds a suite to."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from skewguard.adoption import yaml_blocks
 from skewguard.adoption.layout import Layout
+from skewguard.adoption.proposals import Proposals
 from skewguard.config import Shape
 from skewguard.formats import yaml_text
 
+_EMPTY = b"version: 1\nsuites:\n"
 
-def render(
-    name: str, layout: Layout, shape: Shape, manifest_path: str, severities: Sequence[str] = ()
-) -> bytes:
-    lines = ["version: 1", "suites:", f"  {yaml_text.flow(name)}:", "    corpus:"]
-    for key, value in {**_corpus(layout, shape), "severities": list(severities)}.items():
+
+class Draft(NamedTuple):
+    name: str
+    layout: Layout
+    shape: Shape
+    manifest_path: str  # from the config's folder
+    proposals: Proposals
+    severities: Sequence[str] = ()
+
+
+def with_suite(old: bytes | None, path: str, draft: Draft) -> bytes:
+    return yaml_blocks.appended(old or _EMPTY, path, "suites", _suite_lines(draft))
+
+
+def _suite_lines(draft: Draft) -> list[str]:
+    lines = [f"{yaml_text.flow(draft.name)}:", "  corpus:"]
+    for key, value in _corpus(draft).items():
         if value or key == "severity":  # there, null is not the default
-            lines.append(f"      {key}: {yaml_text.flow(value)}")
-    lines += [
-        "    oracle:",
-        f"      manifest: {yaml_text.flow(manifest_path)}",
-        "    # subject:  # what results depend on; with it, one edit costs one rerun",
-        "    #   files: [prompts, harness]",
-        "    # gate:",
-        "    #   results: [results]",
-        "    #   min_pass_rate: {overall: 0.9}",
+            lines.append(f"    {key}: {yaml_text.flow(value)}")
+    lines += ["  oracle:", f"    manifest: {yaml_text.flow(draft.manifest_path)}"]
+    if judges := draft.proposals.oracle_files:
+        lines.append(f"    # files: {yaml_text.flow(judges)}  # what decides a verdict")
+    return [
+        *lines,
+        "  # subject:  # what results depend on; with it, one edit costs one rerun",
+        f"  #   files: {yaml_text.flow(draft.proposals.subject_files or ['prompts', 'harness'])}",
+        "  # gate:",
+        "  #   results: [results]",
+        "  #   min_pass_rate: {overall: 0.9}",
     ]
-    return "".join(f"{line}\n" for line in lines).encode()
 
 
-def _corpus(layout: Layout, shape: Shape) -> dict[str, Any]:
+def _corpus(draft: Draft) -> dict[str, Any]:
+    shape = draft.shape
     return {
-        "paths": layout.paths,
-        "exclude": layout.exclude,
-        **shape._asdict(),
+        "paths": draft.layout.paths,
+        "exclude": draft.layout.exclude,
+        "files": draft.proposals.corpus_files,
+        **shape.as_config(),
         "id": shape.id[0] if len(shape.id) == 1 else list(shape.id),
         "ignore": list(shape.ignore),
+        "severities": list(draft.severities),
     }

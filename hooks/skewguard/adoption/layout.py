@@ -1,51 +1,85 @@
 """Turns the files and folders that a user names into `corpus.paths` and `corpus.exclude`."""
 
-import re
-from collections.abc import Sequence
-from posixpath import basename, dirname, splitext
+from collections.abc import Callable, Sequence
+from itertools import filterfalse
+from posixpath import basename, commonpath, dirname
 from typing import NamedTuple
 
-from skewguard.adoption.survey import guess_format
+from skewguard.adoption import candidates
+from skewguard.adoption.candidates import Formats
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, exactly, is_within, join, relative
-from skewguard.formats import NAMES, format_of
+from skewguard.config import Shape
+from skewguard.formats import NAMES, extension_of, format_named_by, format_of
+from skewguard.lockstep import corpus_files, scenario_folders
 from skewguard.repo.snapshot import Snapshot
 
 _USUAL_FOLDERS = ("corpus", "scenarios")
-_TOOL_DATA = (
-    r"(.*\.)?schema\.json|.*\.run\.json|package(-lock)?\.json|tsconfig\.json|dataset_infos?\.json"
-    r"|docker-compose\.ya?ml|mkdocs\.yml"
-)
-_ABOUT_THE_CORPUS = r"(readme|licen[cs]e|copying|notice|source|changelog|citation)(\..*)?"
-_PROSE_OR_CODE = r"[^.]*|.*\.(md|rst|txt|py|sh|js|ts|toml|cfg|ini|lock|html|png|jpg|pdf)"
 
 
 class Layout(NamedTuple):
     paths: list[str]  # these two as the config spells them
     exclude: list[str]
     files: list[str]
-    format: str | None
-    left_out: list[str]
+    format: str | None = None
+    per_folder: str | None = None
+    configs: Sequence[str] = ()  # a harness's, which lie among the files
 
 
-def lay_out(snapshot: Snapshot, folder: str, named: Sequence[str], manifest: str) -> Layout:
+def lay_out(
+    snapshot: Snapshot, folder: str, named: Sequence[str], is_taken: Callable[[str], bool]
+) -> Layout:
     """`named` are paths from the git root. With none, it looks through `folder`."""
     roots = list(named) or _usual_roots(snapshot, folder) or [folder]
-    formats = _formats(snapshot, roots, manifest)
-    files = [path for path, format in formats.items() if format]
-    if not files:
-        raise _no_scenario_file(roots[0])
-    if not named and roots == [folder]:
+    reached = {path for root in roots for path in candidates.visible(snapshot, root)}
+    paths = sorted(filterfalse(is_taken, reached))
+    if marker := candidates.marker(snapshot, paths, roots):
+        return _of_folders(scenario_folders.markers_among(paths, marker), roots, folder)
+    found = candidates.by_format(snapshot, paths, roots)
+    if not any(found.values()):
+        raise _no_scenario_file(roots[0], is_all_taken=not paths)
+    return _of_files(snapshot, found, roots, folder)
+
+
+def _of_files(snapshot: Snapshot, found: Formats, roots: list[str], folder: str) -> Layout:
+    files = list(filter(found.get, found))
+    if roots == [folder]:
         roots = _top_entries(files, folder)
     else:
         roots = _as_folders(snapshot, roots, files, folder)
+    patterns = [pattern for root in roots for pattern in _patterns(root, files)]
     return Layout(
-        paths=_paths(roots, files, folder),
-        exclude=_exclude(snapshot, roots, {*files, manifest}, folder),
+        paths=_from(folder, patterns),
+        exclude=_exclude(snapshot, list(map(Pattern, patterns)), set(files), folder),
         files=files,
-        format=_format_to_configure(formats),
-        left_out=[path for path, format in formats.items() if not format],
+        format=_format_to_configure(snapshot, found),
+        configs=[path for path in found if candidates.is_harness_config(path) and not found[path]],
     )
+
+
+def _exclude(snapshot: Snapshot, patterns: list[Pattern], kept: set[str], folder: str) -> list[str]:
+    """The files that the patterns would wrongly take for scenarios, now or later."""
+    reached: set[str] = set()
+    for pattern in patterns:
+        reached.update(corpus_files.readable(snapshot.select(pattern), pattern, Shape()))
+    exclude = _from(folder, sorted(reached - kept))
+    if any(p.root == folder and _told(p.glob) in ("json", "yaml") for p in patterns):
+        return [".*", *candidates.TOOL_FILES, *(p for p in exclude if not p.startswith("."))]
+    return exclude
+
+
+def _from(folder: str, paths: Sequence[str]) -> list[str]:
+    return [relative(path, folder) or "." for path in paths]
+
+
+def _of_folders(markers: list[str], roots: Sequence[str], folder: str) -> Layout:
+    """A shell's glob becomes the folder above the tasks, to catch a new one."""
+    above = {dirname(dirname(marker)) for marker in markers}
+    if len(roots) == 1 and roots != [folder] and not Pattern(roots[0]).glob:
+        above = set(roots)
+    elif commonpath(list(above)) != folder:
+        above = {commonpath(list(above))}
+    return Layout(_from(folder, sorted(above)), [], markers, per_folder=basename(markers[0]))
 
 
 def _usual_roots(snapshot: Snapshot, folder: str) -> list[str]:
@@ -53,54 +87,37 @@ def _usual_roots(snapshot: Snapshot, folder: str) -> list[str]:
     return [root for root in roots if snapshot.select(exactly(root))]
 
 
-def _formats(snapshot: Snapshot, roots: Sequence[str], manifest: str) -> dict[str, str | None]:
-    """The format of each file that the roots stand for, in order of path."""
-    paths = {path for root in roots for path in _visible(snapshot, root)} - {manifest}
-    named = set(roots)
-    return {path: _format(snapshot, path, is_named=path in named) for path in sorted(paths)}
+def _no_scenario_file(root: str, *, is_all_taken: bool) -> CannotCheck:
+    if is_all_taken:
+        return CannotCheck("belongs to a suite already; name the new suite's files", root or ".")
+    return CannotCheck(
+        f"found no scenario file ({', '.join(NAMES)}); "
+        "export scenarios that live in code or on a hub to one, and commit it",
+        root or ".",
+    )
 
 
-def _no_scenario_file(root: str) -> CannotCheck:
-    *others, last = (name.upper() for name in NAMES)
-    return CannotCheck(f"found no {', '.join(others)} or {last} scenario file", root or ".")
-
-
-def _visible(snapshot: Snapshot, root: str) -> list[str]:
-    """The files that `root` stands for, less hidden ones."""
-    pattern = Pattern(root)
-    paths = snapshot.select(pattern)
-    if not paths:
-        raise CannotCheck("no such file or folder, or git ignores it", root or ".")
-    return [path for path in paths if "/." not in "/" + path[len(pattern.root) :]]
-
-
-def _format(snapshot: Snapshot, path: str, *, is_named: bool) -> str | None:
-    """None for a file that is plainly no scenario."""
-    name = basename(path).lower()
-    if re.fullmatch(_TOOL_DATA, name):
-        return None
-    if known := format_of(path):
-        return known
-    if re.fullmatch(_ABOUT_THE_CORPUS, name):
-        return None
-    if re.fullmatch(_PROSE_OR_CODE, name) and not is_named:
-        return None
-    return guess_format(snapshot.read(path))
-
-
-def _format_to_configure(formats: dict[str, str | None]) -> str | None:
+def _format_to_configure(snapshot: Snapshot, found: Formats) -> str | None:
     """One format for all the files whose extension does not tell: the least strict of theirs."""
-    guessed = {format for path, format in formats.items() if not format_of(path)}
+    if candidates.are_whole_prompts(snapshot, found):
+        return "markdown"
+    guessed = {format for path, format in found.items() if format and _told(path) != format}
     return next((name for name in reversed(NAMES) if name in guessed), None)
 
 
+def _told(path: str) -> str | None:
+    format = format_named_by(path)
+    return format.name if format else None
+
+
 def _top_entries(files: Sequence[str], folder: str) -> list[str]:
-    """What holds the scenarios in a folder that was only searched, and holds much else."""
+    """What holds the scenarios in the config's own folder, which holds much else."""
     tops = dict.fromkeys(join(folder, relative(path, folder).partition("/")[0]) for path in files)
-    loose_files = tops.keys() & files
-    if len(loose_files) > 1:
-        return [folder]
-    return list(tops)
+    loose = tops.keys() & files
+    if len(loose) < 2:
+        return list(tops)
+    globs = {join(folder, f"*{extension_of(path)}") for path in loose}
+    return [*sorted(globs), *(top for top in tops if top not in loose)]
 
 
 def _as_folders(snapshot: Snapshot, roots: list[str], files: list[str], folder: str) -> list[str]:
@@ -119,29 +136,18 @@ def _as_folders(snapshot: Snapshot, roots: list[str], files: list[str], folder: 
 
 
 def _is_all_chosen(snapshot: Snapshot, folder: str, chosen: set[str]) -> bool:
-    others = (path for path in _visible(snapshot, folder) if format_of(path) and path not in chosen)
-    return not any(_format(snapshot, path, is_named=False) for path in others)
-
-
-def _paths(roots: Sequence[str], files: list[str], folder: str) -> list[str]:
-    return [relative(path, folder) or "." for root in roots for path in _patterns(root, files)]
+    extensions = set(map(extension_of, chosen))
+    others = (path for path in candidates.visible(snapshot, folder) if path not in chosen)
+    alike = (path for path in others if format_of(path) or extension_of(path) in extensions)
+    return all(map(candidates.is_litter, alike))
 
 
 def _patterns(root: str, files: list[str]) -> list[str]:
     """A folder stands only for the usual extensions, so each other one gets a glob."""
     own = Pattern(root).among(files)
     beneath = [path for path in own if path != root and is_within(path, root)]
-    globs = {join(root, f"**/*{splitext(path)[1]}") for path in beneath if not format_of(path)}
+    globs = {join(root, f"**/*{extension_of(path)}") for path in beneath if not format_of(path)}
     is_folder = own != [root] and is_within(own[0], root)
     if is_folder and not any(map(format_of, own)):
         return sorted(globs)
     return [root, *sorted(globs)]
-
-
-def _exclude(snapshot: Snapshot, roots: Sequence[str], kept: set[str], folder: str) -> list[str]:
-    """The files that the roots would wrongly take for scenarios."""
-    reached = {path for root in roots for path in snapshot.select(Pattern(root))}
-    exclude = [relative(path, folder) for path in sorted(reached - kept) if format_of(path)]
-    if folder in roots:  # CI files are pipelines, now and later
-        return [".*", *(path for path in exclude if not path.startswith("."))]
-    return exclude

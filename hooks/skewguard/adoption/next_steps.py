@@ -1,99 +1,70 @@
-"""The lines that a team pastes to go from a config to a guarded repo."""
+"""What `init` found, and what is left to do. It fits one screen."""
 
-import json
-import os
 import re
-from contextlib import suppress
-from importlib import metadata
-from typing import NamedTuple
-from urllib.parse import unquote, urlparse
+from collections.abc import Iterator
 
-from skewguard import __version__
-from skewguard.base.errors import CannotCheck
-from skewguard.base.patterns import join
+from skewguard.adoption.config_text import Draft
+from skewguard.base.errors import place
 from skewguard.base.report import Advice
-from skewguard.config import PRE_COMMIT_CONFIG
+from skewguard.base.wording import count, some
+from skewguard.config import Config
 from skewguard.config.context import Context
-from skewguard.formats import yaml_text
+from skewguard.lockstep import corpus_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import unowned
-from skewguard.optouts.codeowners import CodeOwners
-from skewguard.repo import hook_stage
-from skewguard.repo.git import Repo
+
+_SUMMARY_ROW = r"(?i)(grand )?(total|sum|average|mean)s?:?"
+_FEW = 2
 
 
-def after_init(context: Context, state: SuiteState) -> list[Advice]:
-    config, suite = state.config, state.suite
-    owners = CodeOwners(state.snapshot)
-    owned = [
-        join(config.folder, ".skewguard") + "/",
-        suite.manifest,
-        PRE_COMMIT_CONFIG,
-        owners.path,
-    ]
-    guarded = [
-        *dict.fromkeys(pattern.root for pattern in suite.paths if pattern.root),
-        suite.manifest,
-    ]
-    regex = "|".join(map(re.escape, guarded))
-    return [
-        Advice(
-            f"Run `skewguard install`, or add to {PRE_COMMIT_CONFIG} and run `pre-commit install`:",
-            _pre_commit_lines(config.folder),
-        ),
-        Advice(
-            f"Add to {owners.path}. {unowned.BINDING}",
-            [unowned.codeowners_line(path) for path in owned],
-        ),
-        Advice(
-            "Keep formatters off the corpus and the manifest. Give each formatter's hook:",
-            [f"exclude: {yaml_text.scalar(f'^({regex})(/|$)')}"],
-        ),
-        Advice(
-            f"So that one edit costs one rerun, fill in subject.files in {config.path}: the "
-            "prompts, agent code and harness that results depend on."
-        ),
-        Advice("Then stage and commit:", [context.git_add(config.path, *guarded)]),
-    ]
+def choices(state: SuiteState, draft: Draft, records: int) -> Iterator[tuple[str, str]]:
+    shape, layout, scenarios = draft.shape, draft.layout, len(state.corpus.pins)
+    homes = count(len(layout.files), "folder" if shape.per_folder else "file")
+    yield "suite", f"{draft.name}: {count(scenarios, 'scenario')} in {homes} ({some(layout.paths)})"
+    id_ = " + ".join(shape.id)
+    yield "id", f"{id_}, hashed" if shape.id_hash else id_
+    yield "severity", shape.severity or "none"
+    settings = {
+        "worst first": ", ".join(draft.severities),
+        "per folder": shape.per_folder,
+        "records": shape.records,
+        "format": shape.format,
+        "ignored": some(shape.ignore),
+        "corpus.files": some(draft.proposals.corpus_files),
+        "excluded": some(layout.exclude),
+    }
+    yield from ((name, value) for name, value in settings.items() if value)
+    if records > scenarios:
+        yield "repeats", f"{count(records - scenarios, 'record')} equal to another, counted once"
+    if odd := _odd_rows(state):
+        yield "no scenario?", f"{some(odd)}; if not, delete it and run `skewguard sync --prune`"
+    if unhashed := corpus_files.unhashed(state.snapshot, state.suite, state.config):
+        yield "in no hash", f"{some(unhashed)}; list what scenarios use in corpus.files"
 
 
-class _Origin(NamedTuple):
-    url: str
-    revision: str
+def _odd_rows(state: SuiteState) -> list[str]:
+    """Such as a table's closing total."""
+    corpus = state.corpus
+    unlabelled = [id_ for id_, severity in corpus.severities.items() if not severity]
+    if len(unlabelled) > min(_FEW, len(corpus.pins) // 2):
+        unlabelled = []
+    totals = [id_ for id_ in corpus.pins if re.fullmatch(_SUMMARY_ROW, id_.strip())]
+    odd = dict.fromkeys([*totals, *unlabelled])
+    return [f"{id_} at {place(corpus.paths[id_], corpus.lines[id_])}" for id_ in odd]
 
 
-def _pre_commit_lines(folder: str) -> list[str]:
-    origin = _origin()
-    lines = [
-        f"default_install_hook_types: {yaml_text.flow(list(hook_stage.ON_CLIENT))}",
-        "repos:",
-        f"  - repo: {yaml_text.scalar(origin.url)}",
-        f"    rev: {yaml_text.scalar(origin.revision)}",
-        "    hooks:",
-    ]
-    for hook in ("skewguard", "skewguard-gate"):
-        entry = [f"- id: {hook}"]
-        if folder:
-            entry.append(f"  args: {yaml_text.flow(['-C', folder])}")
-        if hook == "skewguard-gate":
-            entry = [f"# {line}" for line in ("With a gate, if you commit results:", *entry)]
-        lines += (f"      {line}" for line in entry)
-    return lines
+def about_files(config: Config, draft: Draft) -> Advice:
+    found = {
+        "subject.files": draft.proposals.subject_files,
+        "oracle.files": draft.proposals.oracle_files,
+    }
+    proposed = "; ".join(f"{key}: {some(paths)}" for key, paths in found.items() if paths)
+    advice = f"So that one edit costs one rerun, fill in subject.files in {config.path}."
+    return Advice(f"{advice} It proposes {proposed}." if proposed else advice)
 
 
-def _origin() -> _Origin:
-    """The repository and revision that this copy was installed from."""
-    with suppress(metadata.PackageNotFoundError, KeyError, CannotCheck):
-        source = json.loads(metadata.distribution("skewguard").read_text("direct_url.json") or "{}")
-        if "vcs_info" in source:
-            return _Origin(source["url"], source["vcs_info"]["commit_id"])
-        clone = unquote(urlparse(source["url"]).path)
-        if os.path.exists(os.path.join(clone, ".git")):
-            repo = Repo.apart(clone)
-            remote = repo.attempt("remote", "get-url", "origin") or clone
-            return _Origin(_without_credentials(remote), repo.require_commit("HEAD"))
-    return _Origin("URL_OF_SKEWGUARD", f"v{__version__}")
-
-
-def _without_credentials(url: str) -> str:
-    return re.sub(r"(?<=://)[^/]*:[^/]*@|(?<=https://)[^/]*@", "", url)
+def about_wiring(context: Context, config: Config, owner: str | None) -> Advice:
+    if owner:
+        return Advice(f"{unowned.BINDING} To start the hooks:", ["pre-commit install"])
+    command = context.fixes(config).command("init", (), "--owner", unowned.OWNER_PLACEHOLDER)
+    return Advice("Add the hooks and the code owners, with your own team:", [command])

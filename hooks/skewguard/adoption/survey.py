@@ -1,19 +1,26 @@
 """Works out the shape of a corpus where its data leave one reading, and otherwise asks."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from skewguard import formats
-from skewguard.adoption import fields
-from skewguard.adoption.fields import Evidence, Id, Records
+from skewguard.adoption import fields, id_fields
+from skewguard.adoption.fields import Records
+from skewguard.adoption.id_fields import Evidence, Id, Sample
 from skewguard.base import dotted
 from skewguard.base.errors import CannotCheck
-from skewguard.base.wording import brief, shell_word, some
-from skewguard.config import Shape
-from skewguard.formats import Contents, Header
+from skewguard.base.wording import shell_word, some
+from skewguard.config import PATH_ID, Shape
+from skewguard.formats import Contents
+from skewguard.lockstep.scenarios import as_record, table_header
 
 _WHOLE_FILE = "."
+_NAMES_SCENARIOS = (
+    r"(?i)(.*[._])?(examples|samples|tests|cases|scenarios|seeds|data|items|questions|prompts|rows"
+    r"|payloads|behaviou?rs|instances|records)"
+)
 
 
 class Asked(NamedTuple):
@@ -22,31 +29,47 @@ class Asked(NamedTuple):
     id: Id = ()
     severity: str | None = None
     records: str | None = None
+    expected: str | None = None
+
+
+class Surveyed(NamedTuple):
+    shape: Shape
+    records: Records
+
+
+class _Value(NamedTuple):
+    path: str
+    value: Any
 
 
 class _Reading(NamedTuple):
     place: str
     records: Records
+    sample: Sample
     evidence: Evidence
     ids: Sequence[Id]
     keys: Sequence[str] = ()  # where these are the ids
 
 
-def survey(files: Mapping[str, bytes], asked: Asked, format: str | None) -> Shape:
-    values = _read(files, asked, format)
-    readings = [_reading(values, place, asked) for place in _places(values, asked)]
+def survey(files: Mapping[str, bytes], asked: Asked, known: Shape) -> Surveyed:
+    """`known` has the format and `per_folder`."""
+    values = _read(files, asked, known.format)
+    if known.per_folder:
+        readings = [_of_folders(values, asked)]
+    else:
+        readings = [_reading(values, place, asked) for place in _places(values, asked)]
     if not any(reading.records for reading in readings):
         raise CannotCheck("holds no scenario", next(iter(files)))
     best = _best(readings, asked)
     id_ = asked.id or next(iter(best.ids), Shape().id)
-    return Shape(
+    shape = known._replace(
         id=id_,
-        id_hash=_has_prose_ids(best, id_),
+        id_hash=_has_prose_ids(best, id_) or best.sample.has_repeated_rows(id_),
         severity=_severity(best.records, asked.severity),
         records=None if best.place == _WHOLE_FILE else best.place,
         ignore=_written_back(id_),
-        format=format,
     )
+    return Surveyed(shape, best.records)
 
 
 def guess_format(data: bytes) -> str | None:
@@ -58,17 +81,28 @@ def guess_format(data: bytes) -> str | None:
     return None
 
 
+def holds_scenarios(value: Any) -> bool:
+    """Whether a file's value is several scenarios, and not the fields of one."""
+    if not isinstance(value, dict):
+        return True
+    return any(_wraps(value, place) for place in _collections([value]))
+
+
+def _wraps(mapping: Any, place: str) -> bool:
+    is_named_so = re.fullmatch(_NAMES_SCENARIOS, place) and "." not in place
+    is_a_scenario = fields.named(list(mapping), "scenario_id|id|prompt|instruction")
+    return bool(is_named_so) and not is_a_scenario
+
+
 def _is_structured(contents: Contents) -> bool:
     return all(isinstance(value, dict | list) for value in _values(contents))
 
 
-def _read(files: Mapping[str, bytes], asked: Asked, configured: str | None) -> list[Any]:
-    header = None
-    if asked.id:
-        header = Header(asked.id, " and ".join(sorted(set(asked.id))))
+def _read(files: Mapping[str, bytes], asked: Asked, configured: str | None) -> list[_Value]:
     values = []
     for path, data in files.items():
-        values += _values(formats.format_for(path, configured).read(data, path, header))
+        contents = formats.format_for(path, configured).read(data, path, table_header(asked.id))
+        values += [_Value(path, value) for value in _values(contents)]
     return values
 
 
@@ -82,11 +116,11 @@ def _values(contents: Contents) -> list[Any]:
     return [values]
 
 
-def _places(values: Sequence[Any], asked: Asked) -> list[str]:
+def _places(values: Sequence[_Value], asked: Asked) -> list[str]:
     """Where in each file the scenarios could be."""
     if asked.records:
         return [asked.records]
-    return [_WHOLE_FILE, *_collections(values)]
+    return [_WHOLE_FILE, *_collections([value for _, value in values])]
 
 
 def _is_collection(value: Any) -> bool:
@@ -104,8 +138,16 @@ def _collections(values: Sequence[Any]) -> list[str]:
     return [
         place
         for place in _fields_and_inner_lists(mappings[0])
-        if all(_is_collection(dotted.get(mapping, place)) for mapping in mappings)
+        if all(_holds_collection(mapping, place) for mapping in mappings)
     ]
+
+
+def _holds_collection(mapping: dict[str, Any], place: str) -> bool:
+    """Strings are scenarios only under a name that says so. Most such lists are tags."""
+    held = dotted.get(mapping, place)
+    if isinstance(held, list) and _wraps(mapping, place):
+        held = list(map(as_record, held))
+    return _is_collection(held)
 
 
 def _fields_and_inner_lists(mapping: dict[str, Any]) -> Iterator[str]:
@@ -115,27 +157,42 @@ def _fields_and_inner_lists(mapping: dict[str, Any]) -> Iterator[str]:
             yield from (f"{key}.{name}" for name, item in value.items() if isinstance(item, list))
 
 
-def _records(values: Iterable[Any]) -> Records:
-    records = []
-    for value in values:
-        if isinstance(value, dict):
-            records.append(value)
-        elif isinstance(value, list):
-            records += [item for item in value if isinstance(item, dict)]
-    return records
+def _of_records(place: str, held: Sequence[_Value], asked: Asked) -> _Reading:
+    records, paths = [], []
+    for path, value in held:
+        items = map(as_record, value) if isinstance(value, list) else [value]
+        own = [item for item in items if isinstance(item, dict)]
+        records += own
+        paths += [path] * len(own)
+    are_files = all(isinstance(value, dict) for _, value in held)
+    sample = Sample(records, paths, asked.expected, are_files=are_files)
+    return _Reading(place, records, sample, *_ids(records, sample, asked))
 
 
-def _reading(values: Sequence[Any], place: str, asked: Asked) -> _Reading:
+def _of_folders(values: Sequence[_Value], asked: Asked) -> _Reading:
+    reading = _of_records(_WHOLE_FILE, values, asked)
+    if reading.evidence <= Evidence.ID:
+        return reading
+    return reading._replace(evidence=Evidence.NAME, ids=[(PATH_ID,)])
+
+
+def _reading(values: Sequence[_Value], place: str, asked: Asked) -> _Reading:
     """The corpus, supposing that its scenarios are at `place` in each file."""
-    held = [_held_at(place, value) for value in values]
+    held = [_Value(path, _held_at(place, value)) for path, value in values]
     if by_key := _reading_by_key(held, place, asked):
         return by_key
-    records = _records(held)
-    evidence, ids = _ids(records, asked)
-    is_wrapper = place == _WHOLE_FILE and len(records) == 1 and bool(_collections(values))
-    if is_wrapper and evidence > Evidence.ENDS_IN_ID:
-        evidence = Evidence.NONE  # any field of one lone mapping is unique
-    return _Reading(place, records, evidence, ids)
+    reading = _of_records(place, held, asked)
+    if place == _WHOLE_FILE and reading.evidence > Evidence.ENDS_IN_ID and _are_wrappers(values):
+        return reading._replace(evidence=Evidence.NONE)
+    return reading
+
+
+def _are_wrappers(values: Sequence[_Value]) -> bool:
+    mappings = [value for _, value in values if isinstance(value, dict)]
+    places = _collections(mappings)
+    if len(values) == 1:
+        return bool(places)  # any field of one lone mapping is unique
+    return any(_wraps(mappings[0], place) for place in places)
 
 
 def _held_at(place: str, value: Any) -> Any:
@@ -144,27 +201,23 @@ def _held_at(place: str, value: Any) -> Any:
     return dotted.get(value, place)
 
 
-def _reading_by_key(held: Sequence[Any], place: str, asked: Asked) -> _Reading | None:
+def _reading_by_key(held: Sequence[_Value], place: str, asked: Asked) -> _Reading | None:
     """As mappings from id to scenario, if that is what they are."""
     if not all(map(_is_mapping_of_records, held)):
         return None
-    keys, records = [], []
-    for mapping in held:
-        keys += mapping.keys()
-        records += mapping.values()
-    evidence, ids = _ids(records, asked)
-    for id_ in ids:
-        if _repeats_keys(id_[0], records, keys):
-            return _Reading(place, records, evidence, [id_])
-    if evidence <= Evidence.ID or not _could_be_ids(keys, records, files=len(held)):
+    keys = [key for _, mapping in held for key in mapping]
+    reading = _of_records(place, [_Value(p, list(m.values())) for p, m in held], asked)
+    for id_ in reading.ids:
+        if _repeats_keys(id_[0], reading.records, keys):
+            return reading._replace(ids=[id_])
+    if reading.evidence <= Evidence.ID or not _could_be_ids(keys, reading.records, len(held)):
         return None
-    if place == _WHOLE_FILE:
-        return _Reading(place, records, Evidence.KEYS_OF_THE_FILE, (), keys)
-    return _Reading(place, records, Evidence.KEYS_OF_A_FIELD, (), keys)
+    evidence = Evidence.KEYS_OF_THE_FILE if place == _WHOLE_FILE else Evidence.KEYS_OF_A_FIELD
+    return reading._replace(evidence=evidence, ids=(), keys=keys)
 
 
-def _is_mapping_of_records(value: Any) -> bool:
-    return isinstance(value, dict) and _is_collection(value)
+def _is_mapping_of_records(held: _Value) -> bool:
+    return isinstance(held.value, dict) and _is_collection(held.value)
 
 
 def _repeats_keys(field: str, records: Records, keys: Sequence[str]) -> bool:
@@ -179,10 +232,15 @@ def _could_be_ids(keys: Sequence[str], records: Records, files: int) -> bool:
     return not are_wrappers and len(set(keys)) == len(keys)
 
 
-def _ids(records: Records, asked: Asked) -> tuple[Evidence, list[Id]]:
-    if records and not asked.id:
-        return fields.id_candidates(records)
-    if any(all(dotted.find(record, field) for field in asked.id) for record in records):
+def _ids(records: Records, sample: Sample, asked: Asked) -> tuple[Evidence, list[Id]]:
+    if not records:
+        return Evidence.NONE, []
+    if not asked.id:
+        return sample.candidates()
+    wanted = Shape(id=asked.id).id_fields
+    if not wanted:
+        return Evidence.CONTENT, [asked.id]
+    if any(all(dotted.find(record, field) for field in wanted) for record in records):
         return Evidence.ID, [asked.id]
     return Evidence.NONE, []
 
@@ -190,10 +248,7 @@ def _ids(records: Records, asked: Asked) -> tuple[Evidence, list[Id]]:
 def _best(readings: Sequence[_Reading], asked: Asked) -> _Reading:
     best = min(readings, key=lambda reading: reading.evidence)
     if best.evidence == Evidence.NONE:
-        if asked.id:
-            return best  # the reader says which scenario lacks it
-        known = some(list(map(brief, fields.names(best.records))))
-        raise CannotCheck(f"no field is unique; pass --id once for each part of the id: {known}")
+        return best  # the reader says which scenario lacks the id
     as_sure = max(best.evidence, Evidence.ID)
     places = [[reading.place] for reading in readings if reading.evidence <= as_sure]
     _ask_if_several("the scenarios could be in more than one place", "--records", places)
@@ -203,7 +258,7 @@ def _best(readings: Sequence[_Reading], asked: Asked) -> _Reading:
 
 def _has_prose_ids(reading: _Reading, id_: Id) -> bool:
     parts = (dotted.get(record, field) for record in reading.records for field in id_)
-    return any(fields.is_prose(text, reading.evidence) for text in reading.keys or parts)
+    return any(id_fields.is_prose(text, reading.evidence) for text in reading.keys or parts)
 
 
 def _severity(records: Records, asked: str | None) -> str | None:
@@ -219,7 +274,7 @@ def _severity(records: Records, asked: str | None) -> str | None:
 
 def _written_back(id_: Id) -> tuple[str, ...]:
     """The fields that the LITMUS harness writes into its own corpus, if this is one."""
-    if set(id_) == set(fields.LITMUS_ID):
+    if set(id_) == set(id_fields.LITMUS_ID):
         return ("judgement", "reason")
     return ()
 

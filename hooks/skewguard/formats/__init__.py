@@ -56,7 +56,7 @@ FORMATS = (  # those that are guessed are tried in this order, so the strictest 
     Format("tsv", (".tsv",), "table_file"),
     Format("toml", (".toml",), "toml_file", is_usual=False),
     Format("markdown", (".md", ".markdown"), "markdown_file", is_usual=False),
-    Format("text", (".txt",), "text_file", is_usual=False),
+    Format("text", (".txt",), "text_file", overrides=("csv", "tsv"), is_usual=False),
     Format("parquet", (".parquet",), "parquet_file", is_usual=False),
 )
 NAMES = tuple(format.name for format in FORMATS)

@@ -44,7 +44,8 @@ def contents(data: bytes, path: str, header: Header | None) -> Contents:
 def _guessed_header(data: bytes, path: str) -> Header:
     names = sorted(set(_likely_header(data, path)))
     if not all(map(is_field_name, names)):
-        raise CannotCheck(f"{_NO_HEADER}, or name its id column with --id", path, 1)
+        cure = "to take each line for a scenario, use `format: text` (`init --by-lines`)"
+        raise CannotCheck(f"{_NO_HEADER}, or name its id column, if it has one; {cure}", path, 1)
     return Header(names, " and ".join(names))
 
 

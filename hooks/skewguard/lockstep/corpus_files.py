@@ -51,15 +51,15 @@ def in_scenario_folders(paths: Sequence[str], markers: Collection[str], name: st
 def unhashed(snapshot: Snapshot, suite: Suite, config: Config) -> list[str]:
     """The files under the corpus's folders that are in no hash, and that nothing excludes."""
     taken = {path for other in config.suites for path in scenario_paths(snapshot, other, config)}
-    roots = dict.fromkeys(p.root for p in suite.paths if p.root not in ("", config.folder))
+    roots = {pattern.root for pattern in suite.paths} - {"", config.folder}
     paths = {path for root in roots for path in snapshot.select(exactly(root), suite.exclude)}
     if name := suite.shape.per_folder:
         taken.update(in_scenario_folders(sorted(paths), taken, name))
-    return [
-        path
-        for path in _without_own_files(sorted(paths - taken), config)
-        if not (any_match(suite.pinned, path) or suite.holds_results(path) or is_about_it(path))
-    ]
+
+    def has_its_place(path: str) -> bool:
+        return any_match(suite.pinned, path) or suite.holds_results(path) or is_about_it(path)
+
+    return list(filterfalse(has_its_place, _without_own_files(sorted(paths - taken), config)))
 
 
 def is_about_it(path: str) -> bool:

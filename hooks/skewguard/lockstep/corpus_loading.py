@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from skewguard.base import dotted, hashing, progress
 from skewguard.base.errors import CannotCheck, place
 from skewguard.base.patterns import relative
-from skewguard.base.wording import count
+from skewguard.base.wording import count, some
 from skewguard.config import Config, Suite
 from skewguard.lockstep import scenario_folders, scenarios
 from skewguard.lockstep.corpus import Corpus
@@ -17,6 +17,10 @@ from skewguard.lockstep.scenario_ids import Naming
 from skewguard.lockstep.scenarios import ScenarioFile
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
+
+
+class RepeatedIds(CannotCheck):
+    pass
 
 
 class _Parsed(NamedTuple):
@@ -127,12 +131,15 @@ def located(
 def _duplicate_id(
     snapshot: Snapshot, suite: Suite, ids: Sequence[str], homes: Sequence[str]
 ) -> CannotCheck:
-    repeated = next(id_ for id_, times in Counter(ids).items() if times > 1)
+    repeated, *others = (id_ for id_, times in Counter(ids).items() if times > 1)
     paths = sorted({path for id_, path in zip(ids, homes, strict=True) if id_ == repeated})
     first, second, *_ = (
         (path, line) for id_, path, line in located(snapshot, suite, paths) if id_ == repeated
     )
-    return CannotCheck(f"duplicate id {repeated!r}; the first is at {place(*first)}", *second)
+    problem = f"duplicate id {repeated!r}; the first is at {place(*first)}"
+    if others:
+        problem += f"; also repeated: {some(others)}"
+    return RepeatedIds(problem, *second)
 
 
 def records(

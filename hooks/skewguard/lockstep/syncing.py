@@ -1,5 +1,6 @@
 """Writes what the user accepts into each suite's manifest."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from skewguard.lockstep import (
     conflicts,
     edits,
     manifest_editing,
+    manifest_text,
     moving,
     naming,
 )
@@ -51,7 +53,8 @@ def sync(context: Context, request: Request) -> Report:
     with locks.editing(context.repo.git_dir):
         states = worktree_states(context)
         # Everything is read and worked out before anything is written.
-        merges = [conflicts.resolve(state) for state in states]
+        fresh = [state for state in states if _starts_a_manifest(context, state)]
+        merges = [None if state in fresh else conflicts.resolve(state) for state in states]
         suites = naming.resolve(context, states, request.names, request.renames)
         _check_expect(suites, request)
         plans = [_plan(context, *suite, request) for suite in zip(suites, merges, strict=True)]
@@ -61,6 +64,22 @@ def sync(context: Context, request: Request) -> Report:
     reports = {plan.state.suite.name: _report(context, plan, request) for plan in plans}
     accepted = {name: report.data for name, report in reports.items()}
     return combined(list(reports.values()))._replace(data={"accepted": accepted})
+
+
+def _starts_a_manifest(context: Context, state: SuiteState) -> bool:
+    """For a suite that was added by hand. A manifest that git has is lost, and not new."""
+    path = state.suite.manifest
+    if (
+        state.snapshot.has(path)
+        or state.suite.rebuild
+        or os.path.lexists(context.repo.on_disk(path))
+    ):
+        return False
+    if context.repo.attempt("cat-file", "-e", f"HEAD:{path}") is not None:
+        return False
+    empty = Manifest(path, {"version": 1, "corpus_hash": None, "expectations": {}})
+    state.use_manifest(manifest_text.render(empty))
+    return True
 
 
 def _check_expect(suites: Sequence[Named], request: Request) -> None:

@@ -1,6 +1,7 @@
 """A damaged corpus gives an answer or a clear error, and never a false pass."""
 
 import csv
+import gzip
 import io
 import json
 from contextlib import suppress
@@ -65,7 +66,30 @@ def test_what_keeps_its_pins_is_the_same_corpus_to_another_parser(name):
 @pytest.mark.parametrize("name", CORPORA)
 def test_no_damage_crashes_a_survey(name):
     text, _ = CORPORA[name]
-    assert survey.survey({name: text.encode()}, survey.Asked(), None) == Shape()
+    assert survey.survey({name: text.encode()}, survey.Asked(), Shape()).shape == Shape()
     for data in damaged(text.encode()):
         with suppress(CannotCheck):
-            survey.survey({name: data}, survey.Asked(), None)
+            survey.survey({name: data}, survey.Asked(), Shape())
+
+
+TOML = "".join(f'[[rows]]\nid = "s{n}"\nmade = 2027-01-0{n}\n' for n in (1, 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.toml", TOML.encode()),
+        ("a.md", b"---\nid: 7\ntags: [a, b]\n---\nSay hi.\n"),
+        ("a.txt", b"Say hi.\nSay bye.\n"),
+        ("a.csv.gz", gzip.compress(TABLE.encode(), mtime=0)),
+    ],
+)
+def test_no_damage_crashes_the_other_readers(name, data):
+    def scenarios_in(content):
+        shape, _ = survey.survey({name: content}, survey.Asked(), Shape())
+        return list(scenarios.ScenarioFile(content, name, shape, locate=True).records())
+
+    assert scenarios_in(data)
+    for content in damaged(data):
+        with suppress(CannotCheck):
+            assert all(id_ and line for id_, _, line in scenarios_in(content))

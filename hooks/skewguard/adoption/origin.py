@@ -1,0 +1,35 @@
+"""The repository and revision that this copy was installed from."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from importlib import metadata
+from typing import NamedTuple
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from skewguard.base.errors import CannotCheck
+from skewguard.repo.git import Repo
+
+
+class Origin(NamedTuple):
+    url: str
+    revision: str
+
+
+def find() -> Origin | None:
+    with suppress(metadata.PackageNotFoundError, KeyError, CannotCheck):
+        source = json.loads(metadata.distribution("skewguard").read_text("direct_url.json") or "{}")
+        if "vcs_info" in source:
+            return Origin(source["url"], source["vcs_info"]["commit_id"])
+        clone = url2pathname(urlparse(source["url"]).path)
+        if os.path.exists(os.path.join(clone, ".git")):
+            repo = Repo.apart(clone)
+            remote = repo.attempt("remote", "get-url", "origin") or clone
+            return Origin(_without_credentials(remote), repo.require_commit("HEAD"))
+    return None
+
+
+def _without_credentials(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*:[^/]*@|(?<=https://)[^/]*@", "", url)

@@ -1,0 +1,71 @@
+"""The files that scenarios, their oracle and their results seem to depend on."""
+
+import re
+from collections.abc import Iterator, Sequence
+from posixpath import dirname
+from typing import Any, NamedTuple
+
+from skewguard.adoption.fields import Records
+from skewguard.adoption.layout import Layout
+from skewguard.base.patterns import exactly, folders_upward, join, relative
+from skewguard.formats import read_document
+from skewguard.repo.snapshot import Snapshot
+
+_REFERENCE = r"file://([^\s:#*?]+)(?:[:#][\w.]*)?"  # as in file://check.py:function
+_JUDGES = r"(polic(y|ies)|rubrics?|graders?|judges?|scorers?)(\.\w+)?"
+_IS_TESTED = r"(prompts?|harness|agents?|solvers?|src|task|eval\w*|promptfooconfig)(\.\w+)?"
+_MOST_FILES = 10  # more are listed by their folders
+
+
+class Proposals(NamedTuple):
+    """As the config spells them."""
+
+    corpus_files: list[str]
+    oracle_files: list[str]
+    subject_files: list[str]
+
+
+def find(snapshot: Snapshot, folder: str, layout: Layout, fixtures: Sequence[str]) -> Proposals:
+    def top(path: str) -> str:
+        return relative(path, folder).partition("/")[0]
+
+    tops = set(map(top, exactly(folder).among(snapshot.paths)))
+    tops -= set(map(top, [*layout.files, *fixtures]))
+    pinned = sorted(set(fixtures) - set(layout.files))
+    if len(pinned) > _MOST_FILES:
+        homes = {folder, *map(dirname, layout.files)}
+        pinned = sorted({path if dirname(path) in homes else dirname(path) for path in pinned})
+    return Proposals(
+        [relative(path, folder) for path in pinned],
+        sorted(name for name in tops if re.fullmatch(_JUDGES, name.lower())),
+        sorted(name for name in tops if re.fullmatch(_IS_TESTED, name.lower())),
+    )
+
+
+def referred_to(snapshot: Snapshot, folder: str, layout: Layout, records: Records) -> list[str]:
+    """The files that scenarios pull in by `file://`, and a config with tests of its own."""
+    inline = {path: _inline_tests(snapshot, path) for path in layout.configs}
+    texts = _texts([records, *inline.values()])
+    typed = {match[1] for text in texts if (match := re.fullmatch(_REFERENCE, text))}
+    starts = {above for path in layout.files for above in folders_upward(dirname(path))}
+    paths = {join(start, name) for name in typed for start in (folder, *starts)}
+    return sorted(paths.intersection(snapshot.listing.files).union(filter(inline.get, inline)))
+
+
+def _inline_tests(snapshot: Snapshot, path: str) -> list[Any]:
+    config = read_document(snapshot.read(path), path).value
+    if not isinstance(config, dict):
+        return []
+    tests = config.get("tests")
+    listed = [config.get("defaultTest"), *(tests if isinstance(tests, list) else ())]
+    return [test for test in listed if isinstance(test, dict)]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for child in value:
+            yield from _texts(child)

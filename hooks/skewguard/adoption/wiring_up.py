@@ -1,0 +1,104 @@
+"""`init --owner`: the CODEOWNERS lines and the hooks, added to what those files hold."""
+
+import re
+from collections.abc import Sequence
+
+from skewguard.adoption import origin, yaml_blocks
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import join
+from skewguard.base.wording import json_text
+from skewguard.config import PRE_COMMIT_CONFIG, Config
+from skewguard.config.context import Context
+from skewguard.formats import yaml_text
+from skewguard.optouts import unowned
+from skewguard.optouts.opt_out_state import OptOutState
+from skewguard.repo import hook_stage
+from skewguard.repo.snapshot import Snapshot
+from skewguard.routes import pre_commit_config
+
+_STAGES_KEY = "default_install_hook_types"
+
+
+def check_owner(owner: str) -> None:
+    if not re.fullmatch(r"@[\w.-]+(/[\w.-]+)*|[^@\s]+@[^@\s]+\.[^@\s]+", owner):
+        raise CannotCheck("--owner takes a user, a team or an address, such as @org/safety")
+
+
+def files(context: Context, snapshot: Snapshot, config: Config, owner: str) -> dict[str, bytes]:
+    """The new content of each file that must change."""
+    state = OptOutState(context, snapshot, config)
+    framework = pre_commit_config.load(snapshot)
+    changed = {}
+    if lines := _owner_lines(state, framework.path, owner):
+        changed[state.owners.path] = _extended(_old(snapshot, state.owners.path), lines)
+    if not any(_serves(hook.args, config.folder) for hook in framework.hooks):
+        changed[framework.path] = _with_hook(_old(snapshot, framework.path), framework.path, config)
+    return changed
+
+
+def _old(snapshot: Snapshot, path: str) -> bytes:
+    return snapshot.read(path) if snapshot.has(path) else b""
+
+
+def _extended(old: bytes, lines: Sequence[str]) -> bytes:
+    ending = b"\r\n" if b"\r\n" in old else b"\n"
+    if old and not old.endswith(b"\n"):
+        old += ending
+    return old + b"".join(line.encode() + ending for line in lines)
+
+
+def _owner_lines(state: OptOutState, hooks_path: str, owner: str) -> list[str]:
+    """A later line takes a file from its owners, so each names those that the file has."""
+    config, owners = state.config, state.owners
+    own = [*(suite.manifest for suite in config.suites), hooks_path, owners.path]
+    patterns = {join(config.folder, ".skewguard") + "/": config.path} | {path: path for path in own}
+    patterns |= {path: path for path in state.policy_files if not owners.of(path)}
+    return [
+        unowned.codeowners_line(pattern, " ".join([*owners.of(path), owner]))
+        for pattern, path in patterns.items()
+        if owner not in owners.of(path)
+    ]
+
+
+def _serves(arguments: Sequence[str], folder: str) -> bool:
+    return folder in arguments if folder else "-C" not in arguments
+
+
+def _with_hook(old: bytes, path: str, config: Config) -> bytes:
+    source, hook = _hook(config.folder)
+    stages = list(hook_stage.ON_CLIENT)
+    is_toml = path != PRE_COMMIT_CONFIG
+    if is_toml:
+        fields = ", ".join(f"{key} = {json_text(value)}" for key, value in hook.items())
+        lines = [f"{key} = {json_text(value)}" for key, value in source.items()]
+        new = _extended(old, ["", "[[repos]]", *lines, f"hooks = [{{ {fields} }}]"])
+    else:
+        block = [*_item(source), "  hooks:", *(f"    {line}" for line in _item(hook))]
+        new = yaml_blocks.appended(old or b"repos:\n", path, "repos", block)
+    if _STAGES_KEY.encode() in old:
+        return new
+    line = f"{_STAGES_KEY} = {json_text(stages)}" if is_toml else _field(_STAGES_KEY, stages)
+    first_key = re.search(rb"(?m)^[\w\[]", new)
+    start = first_key.start() if first_key else 0
+    ending = b"\r\n" if b"\r\n" in new else b"\n"
+    return new[:start] + line.encode() + ending + new[start:]
+
+
+def _hook(folder: str) -> tuple[dict[str, object], dict[str, object]]:
+    """Where a copy has no repository to come from, the hook runs the installed command."""
+    hook: dict[str, object] = {"id": "skewguard"}
+    if folder:
+        hook["args"] = ["-C", folder]
+    if found := origin.find():
+        return {"repo": found.url, "rev": found.revision}, hook
+    command = {"name": "skewguard", "entry": "skewguard check", "language": "system"}
+    return {"repo": "local"}, {**hook, **command, "pass_filenames": False, "always_run": True}
+
+
+def _item(fields: dict[str, object]) -> list[str]:
+    first, *others = (_field(key, value) for key, value in fields.items())
+    return [f"- {first}", *(f"  {line}" for line in others)]
+
+
+def _field(key: str, value: object) -> str:
+    return f"{key}: {yaml_text.scalar(value) if isinstance(value, str) else yaml_text.flow(value)}"
