@@ -10,15 +10,22 @@ from skewguard.config import Config
 from skewguard.repo import hook_stage
 from skewguard.repo.git import Repo
 from skewguard.review.gaps import edit, gap
-from skewguard.routes import FLAGS, LOCKSTEP, hook_scripts
+from skewguard.routes import FLAGS, LOCKSTEP, hook_scripts, installing, shared_hooks
 from skewguard.routes.framework_hook import INTEGRITY, Hook
+from skewguard.routes.hook_manager import HookManager
 from skewguard.routes.pre_commit_config import PreCommitConfig
 
 
 def find(repo: Repo, framework: PreCommitConfig, config: Config) -> Iterator[Finding]:
     folder = hook_scripts.folder(repo)
-    for stage in hook_stage.ON_CLIENT:
-        yield from _of_stage(repo, os.path.join(folder, stage), stage, framework)
+    manager = installing.manager_of(repo)
+    paths = {stage: os.path.join(folder, stage) for stage in hook_stage.ON_CLIENT}
+    by_framework = framework.hooks and "hook-impl" in hook_scripts.script(paths[hook_stage.COMMIT])
+    if manager and not by_framework:
+        yield from _of_manager(manager)
+    else:
+        for stage, path in paths.items():
+            yield from _of_stage(repo, path, stage, framework)
     for hook in framework.hooks:
         yield from _skipped_in_shell(hook, framework)
         for problem, change in _hindrances(hook, framework, config):
@@ -38,7 +45,34 @@ def _of_stage(repo: Repo, path: str, stage: str, framework: PreCommitConfig) -> 
         yield from _not_at_stage(stage, framework)
         return
     fix = f"pre-commit install --hook-type {stage}" if framework.hooks else "skewguard install"
+    if shared_hooks.scope(repo):  # the framework refuses any core.hooksPath
+        fix = _with_own_hooks(repo)
     yield gap(f"no {stage} hook runs skewguard", os.path.relpath(path, repo.folder), fix, None)
+
+
+def _with_own_hooks(repo: Repo) -> str:
+    """One line, so its comments come last."""
+    lines = [*shared_hooks.way_out(repo), "skewguard install"]
+    commands = " && ".join(line for line in lines if not line.startswith("#"))
+    return " ".join([commands, *(line for line in lines if line.startswith("#"))])
+
+
+def _of_manager(manager: HookManager) -> Iterator[Finding]:
+    """In the order in which their fixes work."""
+    name, stages = manager.name, hook_stage.ON_CLIENT
+    hooks = {s: os.path.relpath(manager.git_hook(s), manager.repo.folder) for s in stages}
+    for stage, hook in hooks.items():
+        for change in manager.edits(stage):
+            yield gap(f"{name}'s config keeps skewguard from {stage}", hook, change, None)
+    for stage, hook in hooks.items():
+        if not manager.runs_skewguard(stage):
+            yield gap(f"{name} does not run skewguard at {stage}", hook, "skewguard install", None)
+    for stage, hook in hooks.items():
+        if not manager.is_called(stage):
+            yield gap(f"no {stage} hook runs {name}", hook, manager.activation(), None)
+    if os.environ.get(switch := name.upper()) in ("0", "false"):
+        problem = f"{switch} in this shell turns {name} off"
+        yield gap(problem, hooks[hook_stage.COMMIT], f"unset {switch}", None)
 
 
 def _not_at_stage(stage: str, framework: PreCommitConfig) -> Iterator[Finding]:

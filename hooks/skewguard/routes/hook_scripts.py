@@ -9,6 +9,7 @@ from skewguard.base.errors import CannotCheck
 from skewguard.repo import hook_stage
 from skewguard.repo.disk import read_file, write_file
 from skewguard.repo.git import Repo
+from skewguard.routes import lfs
 
 KEPT_SUFFIX = ".before-skewguard"
 
@@ -39,6 +40,10 @@ def script(path: str) -> str:
     return os.fsdecode(read_file(path, path))
 
 
+def without_block(text: str) -> str:
+    return _BLOCK.sub("", text)
+
+
 def runs_skewguard(path: str) -> bool:
     return os.access(path, os.X_OK) and bool(_BLOCK.search(script(path)))
 
@@ -63,8 +68,26 @@ def install(path: str) -> None:
     if os.path.lexists(path + KEPT_SUFFIX):
         fresh += _CHAIN.format(name=name + KEPT_SUFFIX)
     shebang, _, rest = _BLOCK.sub("", script(path) or fresh).partition("\n")
-    write_file(path, path, os.fsencode(f"{shebang}\n{_block(name)}{rest}"))
-    os.chmod(path, os.stat(path).st_mode | 0o111)
+    with_lfs = not lfs.uploads(rest) and not lfs.uploads(script(path + KEPT_SUFFIX))
+    block = _block(name, "skewguard_hook", _launching(name), with_lfs)
+    _write(path, f"{shebang}\n{block}{rest}")
+
+
+def install_committed(path: str, stage: str, *, with_lfs: bool) -> None:
+    """For a script that a hook manager gives to `sh`. It names no path on this machine."""
+    if os.path.islink(path):
+        call = f'skewguard hook {stage} -- "$@"'
+        raise CannotCheck(f"is a link, which other hooks may share; have it run: {call}", path)
+    text = without_block(script(path)) if os.path.exists(path) else _SHEBANG
+    shebang = text[: text.find("\n") + 1] if text.startswith("#!") else ""
+    block = _block(stage, f"skewguard hook {stage} --", [], with_lfs and not lfs.uploads(text))
+    _write(path, shebang + block + text.removeprefix(shebang), executable=bool(shebang))
+
+
+def _write(path: str, text: str, *, executable: bool = True) -> None:
+    write_file(path, path, os.fsencode(text))
+    if executable:
+        os.chmod(path, os.stat(path).st_mode | 0o111)
 
 
 def uninstall(path: str) -> bool:
@@ -87,9 +110,8 @@ def _must_move(path: str) -> bool:
     return os.path.lexists(path) and not is_editable and not _BLOCK.search(text)
 
 
-def _block(name: str) -> str:
-    lines = [
-        "# >>> skewguard (to remove: skewguard install --uninstall)",
+def _launching(name: str) -> list[str]:
+    return [
         "skewguard_hook() {",
         f"  if [ -x {quote(LAUNCHER[0])} ]; then",
         f'    {" ".join(map(quote, LAUNCHER))} hook {name} -- "$@"',
@@ -98,13 +120,18 @@ def _block(name: str) -> str:
         "  fi",
         "}",
     ]
+
+
+def _block(name: str, command: str, definition: list[str], with_lfs: bool) -> str:
+    lines = ["# >>> skewguard (to remove: skewguard install --uninstall)", *definition]
     if name in hook_stage.READING_REFS:
         lines += [
             "skewguard_refs=$(cat)",
-            """printf '%s\\n' "$skewguard_refs" | skewguard_hook "$@" || exit""",
+            f"""printf '%s\\n' "$skewguard_refs" | {command} "$@" || exit""",
+            *([lfs.UPLOAD] if with_lfs and name == hook_stage.PUSH else []),
             "# The rest of this hook reads the same refs.",
             '[ -z "$skewguard_refs" ] || exec <<SKEWGUARD\n$skewguard_refs\nSKEWGUARD',
         ]
     else:
-        lines.append('skewguard_hook "$@" || exit')
+        lines.append(f'{command} "$@" || exit')
     return "\n".join([*lines, "# <<< skewguard\n"])
