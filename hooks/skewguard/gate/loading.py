@@ -15,6 +15,7 @@ from skewguard.gate.bad_results import placed
 from skewguard.gate.binding import Binding
 from skewguard.gate.harnesses import HARNESSES, Harness
 from skewguard.gate.meanings import Ids
+from skewguard.gate.needs import Unmet
 from skewguard.gate.results_files import ResultsFile, Store
 from skewguard.gate.runs import Run
 from skewguard.lockstep.suite_state import SuiteState
@@ -71,8 +72,11 @@ class Loader:
 
     def _read(self, file: ResultsFile, gate: Gate) -> Run:
         ids = Ids(gate, self._state.suite.shape, self._state.corpus)
-        with placed(file.path):
-            run: Run = _module(harness_of(file, gate)).read(file, gate, ids)
+        try:
+            with placed(file.path):
+                run: Run = _module(harness_of(file, gate)).read(file, gate, ids)
+        except Unmet as unmet:
+            raise unmet.at(file.path, gate, self._state.config.folder) from None
         return run
 
     def _bound(self, run: Run, file: ResultsFile, binding: Binding) -> Run:

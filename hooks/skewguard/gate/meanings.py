@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -11,7 +12,7 @@ from skewguard.base.wording import brief
 from skewguard.config import Gate, Shape
 from skewguard.config.config_file import NUMBER
 from skewguard.gate.bad_results import BadResult
-from skewguard.gate.runs import Outcome
+from skewguard.gate.runs import Outcome, worst
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.scenario_ids import id_text
 
@@ -29,6 +30,7 @@ _WORDS: dict[str, Outcome] = {
     **dict.fromkeys(["error", "errored", "skip", "skipped"], "error"),
     **dict.fromkeys(["", "nan"], "unscored"),
 }
+_DERIVED_IDS = {"__path__", "__content__"}  # which are no fields of a record
 
 
 def comparable(value: Any) -> str | Fraction:
@@ -39,6 +41,13 @@ def comparable(value: Any) -> str | Fraction:
     if re.fullmatch(NUMBER, text):
         return Fraction(text)
     return text
+
+
+def stated_outcome(success: Any) -> Outcome:
+    """Of a harness's own boolean, whose meaning no setting changes."""
+    if not isinstance(success, bool):
+        return "unscored"
+    return "pass" if success else "fail"
 
 
 class Verdicts:
@@ -54,6 +63,9 @@ class Verdicts:
         self._known: dict[str, Outcome] = {}
 
     def outcome(self, value: Any) -> Outcome:
+        """A list passes only if all of it does, and an empty one is unscored."""
+        if isinstance(value, list):
+            return worst(map(self.outcome, value))
         key = repr(value)
         if key not in self._known:
             self._known[key] = self._meaning(value)
@@ -84,7 +96,9 @@ class Ids:
         self._is_hashed = shape.id_hash
         self._known = corpus.pins
         # The ways in which a row may name its scenario, in order.
-        self.fields = list(dict.fromkeys([("scenario_id",), shape.id, ("id",)]))
+        usual = dict.fromkeys([("scenario_id",), shape.id, ("id",)])
+        self.fields = [fields for fields in usual if _DERIVED_IDS.isdisjoint(fields)]
+        self._is_stated = bool(gate.id)
         if gate.id:
             self.fields = [gate.id]
 
@@ -96,6 +110,23 @@ class Ids:
             if all(parts):
                 return self.scenario("/".join(parts))
         return None
+
+    def within(self, row: dict[str, Any], *keys: str) -> str | None:
+        """From the parts of a row that a team fills. Only `gate.id` reaches its other fields."""
+        holders = [row] * self._is_stated + [row.get(key) for key in keys]
+        return next(filter(None, (self.find(holder, self.fields) for holder in holders)), None)
+
+    def in_test_name(self, name: str) -> str:
+        """promptfoo writes `test 3: id`, and pytest `test_name[id]`."""
+        if numbered := re.match(r"(?s)test \d+: (.*)", name):
+            return self.scenario(numbered[1])
+        inside = re.search(r"(?s)\[(.*)\]$", name)
+        if not inside:
+            return self.scenario(name)
+        if "\\" in inside[1] and not self.knows(inside[1]):
+            with suppress(UnicodeError):  # pytest writes café as caf\xe9
+                return self.scenario(inside[1].encode("ascii").decode("unicode_escape"))
+        return self.scenario(inside[1])
 
     def knows(self, named: str) -> bool:
         return self.scenario(named) in self._known

@@ -1,6 +1,7 @@
 """Where results lie, and one results file."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -11,6 +12,7 @@ from skewguard.base.patterns import Pattern, join
 from skewguard.config import results_path
 from skewguard.formats import Document, json_file
 from skewguard.gate import harnesses, side_files
+from skewguard.gate.bad_results import mapping, placed
 from skewguard.repo.disk import read_file
 from skewguard.repo.git import Repo
 
@@ -112,6 +114,30 @@ class ResultsFile:
 
     def lines(self) -> Iterator[tuple[int, Any]]:
         return json_file.read_lines(self.data, self.path)
+
+    @cached_property
+    def first_row(self) -> dict[str, Any]:
+        """Empty unless the first line is a mapping."""
+        first = next((row for _, row in self.lines()), None)
+        return first if isinstance(first, dict) else {}
+
+    def rows(self, what: str) -> dict[int, dict[str, Any]]:
+        """By line. Each must be a mapping."""
+        rows = {}
+        for line, row in self.lines():
+            with placed(self.path, line):
+                rows[line] = mapping(row, what)
+        return rows
+
+    def beside(self, name: str) -> "ResultsFile | None":
+        path = posixpath.join(posixpath.dirname(self.path), name)
+        return ResultsFile(self._store, path) if self._store.has(path) else None
+
+    def neighbours(self) -> list[str]:
+        """The names of the files in its folder."""
+        folder = posixpath.dirname(self.path)
+        paths = map(posixpath.split, self._store.select(Pattern(folder)))
+        return [name for parent, name in paths if parent == folder]
 
 
 def _layout_of(data: bytes) -> str:

@@ -17,6 +17,9 @@ class Harness(NamedTuple):
 HARNESSES = (
     Harness("inspect", "inspect_log", extensions=(".eval",), formats=("json", "yaml")),
     Harness("promptfoo", "promptfoo", formats=("json", "jsonl", "yaml")),
+    Harness("lm-eval", "lm_eval", formats=("json", "jsonl")),
+    Harness("garak", "garak", formats=("jsonl",)),
+    Harness("deepeval", "deepeval", formats=("json",)),
     Harness("junit", "junit", extensions=(".xml",)),
     Harness("native", "native", formats=("json", "yaml")),
     Harness("rows", "rows", formats=("json", "jsonl", "yaml", "csv", "tsv")),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
@@ -76,7 +75,7 @@ def _result(case: Element, fields: dict[str, str], gate: Gate, ids: Ids) -> Resu
     stated = ids.find(fields if gate.id else _properties(case), ids.fields)
     # Several tests may judge one scenario, and it must pass them all.
     test = f"{fields.get('classname', '')} {name}"
-    result = Result(stated or _scenario_in(name, ids), test, _outcome(case), echo=_echo(case))
+    result = Result(stated or ids.in_test_name(name), test, _outcome(case), echo=_echo(case))
     if "attempt" in fields:
         return result._replace(variant=test, attempt=fields["attempt"])
     return result
@@ -90,19 +89,6 @@ def _add(results: list[Result], result: Result) -> None:
             results[-1] = last._replace(outcome="failed-error")
             return
     results.append(result)
-
-
-def _scenario_in(name: str, ids: Ids) -> str:
-    """promptfoo writes `test 3: id`, and pytest `test_name[id]`."""
-    if numbered := re.match(r"(?s)test \d+: (.*)", name):
-        return ids.scenario(numbered[1])
-    inside = re.search(r"(?s)\[(.*)\]$", name)
-    if not inside:
-        return ids.scenario(name)
-    if "\\" in inside[1] and not ids.knows(inside[1]):
-        with suppress(UnicodeError):  # pytest writes café as caf\xe9
-            return ids.scenario(inside[1].encode("ascii").decode("unicode_escape"))
-    return ids.scenario(inside[1])
 
 
 def _echo(case: Element) -> Echo | None:

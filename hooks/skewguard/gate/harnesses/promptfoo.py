@@ -8,7 +8,7 @@ from skewguard.base.dotted import get
 from skewguard.config import Gate
 from skewguard.gate import chat
 from skewguard.gate.bad_results import BadResult, check_scorers, mapping, placed
-from skewguard.gate.meanings import Ids, Verdicts
+from skewguard.gate.meanings import Ids, Verdicts, stated_outcome
 from skewguard.gate.results_files import ResultsFile
 from skewguard.gate.run_builder import RunBuilder, declared_attempts
 from skewguard.gate.runs import Echo, Outcome, Result, Run, errored, worst
@@ -21,8 +21,7 @@ _ERRORED = 2  # a failureReason; `error` is also set on an ordinary failure
 
 def recognises(file: ResultsFile) -> bool:
     if file.format == "jsonl":
-        first = next((row for _, row in file.lines()), None)
-        return isinstance(first, dict) and "testCase" in first
+        return "testCase" in file.first_row
     top = file.document.value
     return isinstance(top, dict) and isinstance(get(top, "results.results"), list)
 
@@ -138,7 +137,7 @@ def _judged(
         return worst(_of_metric(assertions, metric) for metric in gate.scorers), None
     if row.get("success") and (cause := _cannot_fail(test, assertions)):
         return "unscored", cause
-    return (_grader_down(assertions) or _passed(row.get("success"))), None
+    return (_grader_down(assertions) or stated_outcome(row.get("success"))), None
 
 
 def _other_answerer(row: Fields, test: Fields) -> str | None:
@@ -178,7 +177,7 @@ def _grader_down(assertions: list[Fields]) -> Outcome | None:
         return None
     graded = [one for one in assertions if not get(one, "metadata.graderError")]
     own = [one for one in graded if "componentResults" not in one]  # a set fails with its grader
-    return errored(worst(_passed(one.get("pass")) for one in own))
+    return errored(worst(stated_outcome(one.get("pass")) for one in own))
 
 
 def _metric(assertion: Fields) -> str | None:
@@ -190,7 +189,7 @@ def _of_metric(assertions: list[Fields], metric: str) -> Outcome:
     own = [one for one in assertions if _metric(one) == metric]
     inner = [part for one in own for part in _each(one.get("componentResults"))]
     counted = [one for one in own if get(one, "assertion.weight") != 0]  # these always pass
-    return _grader_down([*own, *inner]) or worst(_passed(one.get("pass")) for one in counted)
+    return _grader_down([*own, *inner]) or worst(stated_outcome(one.get("pass")) for one in counted)
 
 
 def _each(listed: Any) -> list[Fields]:
@@ -201,9 +200,3 @@ def _each(listed: Any) -> list[Fields]:
 
 def _fields(value: Any) -> Fields:
     return value if isinstance(value, dict) else {}
-
-
-def _passed(success: Any) -> Outcome:
-    if not isinstance(success, bool):
-        return "unscored"
-    return "pass" if success else "fail"

@@ -35,10 +35,18 @@ def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
     elif file.format in ("json", "yaml"):
         top = file.document.value
         run.record(top)
-        rows.add_listed(("results",) if isinstance(top, dict) and "results" in top else ())
+        rows.add_listed(trail_to_rows(top, gate))
     else:
         rows.add_lines(_table(file, ids))
     return run.finish()
+
+
+def trail_to_rows(top: Any, gate: Gate) -> dotted.Keys:
+    if not gate.records:
+        return ("results",) if isinstance(top, dict) and "results" in top else ()
+    if trail := dotted.find(top, gate.records):
+        return trail
+    raise BadResult(f"has nothing at {gate.records!r}, where gate.records puts its rows")
 
 
 def verdict_fields(row: dict[str, Any], gate: Gate, ids: Ids) -> list[str]:

@@ -9,6 +9,7 @@ from skewguard.base import dotted
 from skewguard.base.errors import CannotCheck
 from skewguard.config import Gate, Shape
 from skewguard.formats import table_file
+from skewguard.gate.bad_results import placed
 from skewguard.gate.harnesses import rows
 from skewguard.gate.meanings import Ids
 from skewguard.lockstep import scenarios
@@ -30,7 +31,8 @@ def without_verdicts(state: SuiteState, path: str, kept: Collection[str]) -> byt
     if not old:
         return None
     if file.contents.documents:
-        emptied = _in_document(file.contents.documents[0].value, path, old, fields)
+        top = file.contents.documents[0].value
+        emptied = _in_document(top, state.suite.gate or Gate(), path, old, fields)
     else:
         emptied = _in_lines(data, path, shape, [records[position] for position in old], fields)
     if _pins(emptied, path, shape) != _pins(data, path, shape):
@@ -66,8 +68,9 @@ def _in_lines(data: bytes, path: str, shape: Shape, old: list[Record], fields: s
     return b"\n".join(lines)
 
 
-def _in_document(top: Any, path: str, old: set[int], fields: set[str]) -> bytes:
-    listed = top.get("results") if isinstance(top, dict) else top
+def _in_document(top: Any, gate: Gate, path: str, old: set[int], fields: set[str]) -> bytes:
+    with placed(path):
+        listed = dotted.follow(top, rows.trail_to_rows(top, gate))
     if not isinstance(listed, list) or max(old) >= len(listed):
         raise CannotCheck("holds no list of results", path)
     for position in old:

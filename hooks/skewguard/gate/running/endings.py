@@ -9,9 +9,9 @@ from skewguard.gate.launching import Exit
 KILLED = Ending(None, "`skewguard run` was killed")
 
 _TIMED_OUT = 124  # the status of `timeout`
-_PYTEST = r"\b(pytest|py\.test)\b"
+_PYTEST = r"\b(pytest|py\.test|deepeval test)\b"
 _STOPS_EARLY = (
-    r"\b(pytest|py\.test|jest|vitest|mocha)\b.*\s"
+    r"\b(pytest|py\.test|deepeval|jest|vitest|mocha)\b.*\s"
     r"(-[qvsl]*x[qvsl]*|--(exitfirst|maxfail|bail|stepwise|sw))\b(?![= ]0)"
 )
 
