@@ -8,14 +8,15 @@ from types import SimpleNamespace
 import pytest
 
 from skewguard.base.errors import CannotCheck
-from skewguard.gate import integrity, loading, run_manifest, safety
+from skewguard.config import Comparison
+from skewguard.gate import integrity, loading, run_manifest, safety, side_files
 from skewguard.gate.currency import Today
 from skewguard.gate.echo import Originals
 from skewguard.lockstep.corpus import Corpus
 from support.fuzzing import damaged, sample
 from support.inspect_logs import archive
 from support.models import read_config
-from support.repos import CONFIG
+from support.repos import CONFIG, PROJECT
 
 HASHES = {"corpus_hash": "blake3:c", "oracle_hash": "blake3:o"}
 INSPECT = {
@@ -45,20 +46,28 @@ FAILING_RUNS = {
 class OneFile:
     def __init__(self, files):
         self.has, self.read = files.__contains__, files.__getitem__
+        self.select = lambda pattern: list(files)
         self.open = lambda path: io.BytesIO(files[path])
 
 
-def passes(files):
+def passes(files, scenario="a", **settings):
     """None where the results do not hold."""
     corpus = Corpus(
-        {"a": "1"}, {"a": "high"}, {"a": "a"}, {"a": 1}, None, {}, HASHES["corpus_hash"]
+        *({scenario: value} for value in ("1", "high", "a", 1)), None, {}, HASHES["corpus_hash"]
     )
     config = read_config(sample(CONFIG))
-    suite = config.suites[0]
+    suite = config.suites[0]._replace(gate=config.suites[0].gate._replace(**settings))
     state = SimpleNamespace(suite=suite, config=config, corpus=corpus, corpus_paths=set())
-    runs = loading.Loader(OneFile(files), state).load(list(files))
+    paths = side_files.without(list(files), files.__contains__)
+    runs = loading.Loader(OneFile(files), state).load(paths)
+    if settings:  # the real harnesses record no hashes, and ran other scenarios too
+        hashes = {f"{key}es": frozenset([value]) for key, value in HASHES.items()}
+        runs = [
+            run._replace(results=[r for r in run.results if r.scenario == scenario], **hashes)
+            for run in runs
+        ]
     today = Today(corpus, HASHES["oracle_hash"], {}, {}, {}, False, None)
-    originals = Originals(corpus.pins, lambda _: "ask", lambda: {"a": ["Tidy."]})
+    originals = Originals(corpus.pins, lambda _: "ask", lambda: {scenario: ["Tidy the notes."]})
     assessment = integrity.assess(runs, today, suite.gate, originals, None)
     if assessment.findings or assessment.gaps:
         return None
@@ -76,6 +85,27 @@ def test_results(name):
         )
         with suppress(CannotCheck):
             assert not (passes({name: data}) and still_says_it_failed), data
+
+
+@pytest.mark.parametrize(
+    ("harness", "pass_when", "failure"),
+    [
+        ("lm-eval", Comparison("==", "1"), b'"exact_match": 0.0'),
+        ("garak", None, b"[0.0, 1.0]"),
+        ("deepeval", None, b'"success": false'),
+    ],
+)
+def test_what_a_real_harness_wrote(harness, pass_when, failure):
+    paths = sorted((PROJECT / "tests/fixtures" / harness / "plain").rglob("*.json*"))
+    files = {path.name: path.read_bytes() for path in paths}
+    assert passes(files, "fs-003", pass_when=pass_when) is False
+    for name, whole in files.items():
+        for data in damaged(whole):
+            changed = {**files, name: data}
+            still_says_it_failed = any(failure in content for content in changed.values())
+            with suppress(CannotCheck):
+                passed = passes(changed, "fs-003", pass_when=pass_when)
+                assert not (passed and still_says_it_failed), data
 
 
 def test_run_manifest():
