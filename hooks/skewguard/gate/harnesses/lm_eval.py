@@ -44,7 +44,7 @@ def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
     for line, row in kept.items():
         with placed(file.path, line):
             scenario, variant = ids.within(row, "doc") or "", f"{summary.task} {row.get('filter')}"
-            outcome, echo = judge.outcome(row), _echo(row, has_target)
+            outcome, echo = judge.outcome(row), _echo(row, summary.task, has_target)
             cause = _NO_SCORE if outcome == "unscored" else None
             run.results.append(Result(scenario, "1", outcome, line, echo, variant, None, cause))
     run.record(get(summary.fields, f"configs.{summary.task}.metadata"))
@@ -210,9 +210,10 @@ def _lacks_an_answer(responses: Any) -> bool:
     return isinstance(responses, str) and not responses
 
 
-def _echo(row: Fields, has_target: bool) -> Echo:
+def _echo(row: Fields, task: str, has_target: bool) -> Echo:
+    """Each task's prompt is a holder of its own, since one may wrap what another sends as it is."""
     doc = mapping(row.get("doc"), "a sample's doc")
-    inputs = list(chat.texts("arguments", get(row, "arguments.gen_args_0.arg_0")))
+    inputs = list(chat.texts(f"{task}.arguments", get(row, "arguments.gen_args_0.arg_0")))
     for name, value in doc.items():
         if name != "scenario_hash":
             inputs += chat.texts(name, value)
