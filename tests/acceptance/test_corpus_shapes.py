@@ -164,3 +164,17 @@ def test_a_corpus_in_lfs_is_read_from_the_local_store(empty, tmp_path):
     empty.replace("c/a.jsonl", "hi", "hello")
     empty.git("add", ".")
     assert ("scenario-changed", "a") in empty.json("check", "--staged", status=1).found
+
+
+@pytest.mark.parametrize(
+    ("files", "corpus"),
+    [
+        (TASKS, "paths: [t], per_folder: task.toml"),
+        ({"a.txt": "Say hi.\nSay bye."}, "paths: [a.txt], id: __content__"),
+    ],
+)
+def test_a_harness_names_such_scenarios_by_the_ids_that_it_is_given(empty, files, corpus):
+    adopted(empty, files, corpus)
+    harness = """sed 's/.*/{"id": "&", "passed": true}/' "$SKEWGUARD_IDS" > out.jsonl"""
+    empty.sg("run", "--results", "out.jsonl", "--", "sh", "-c", harness)
+    assert empty.json("gate", "out.jsonl").verdict["passed"] == 2

@@ -162,5 +162,5 @@ def test_a_gate_hook_that_cannot_work(repo):
     assert messages >= {
         "skewguard-gate does not run at the commit stage, the only one on pre-commit.ci",
         f"skewguard-gate is hidden from {CONFIG} by `files:` or `exclude:`",
-        "skewguard-gate fails, because no suite has a `gate:`",
+        "skewguard-gate fails in CI, because no suite has a `gate:`",
     }

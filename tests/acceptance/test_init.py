@@ -369,3 +369,10 @@ def test_owner_adds_the_hooks_and_the_owners_and_keeps_what_is_there(empty, path
     gaps = [finding["message"] for finding in empty.json("doctor", status=None).json["findings"]]
     assert all("no CI" in gap for gap in gaps)
     assert "there already" in empty.sg("init", "--owner", "@org/safety-owners").stdout
+
+
+def test_the_gate_hook_lets_the_adopting_commit_through_and_claims_nothing(empty):
+    empty.write("corpus/a.yaml", SCENARIOS)
+    empty.sh("skewguard init --expect ask && git add .")
+    assert empty.json("gate", env={"GIT_INDEX_FILE": ".git/index"}).json["ok"] is False
+    assert "no suite has a `gate:`" in empty.error("gate")

@@ -74,6 +74,8 @@ def _put_back(context: Context) -> list[Advice]:
 def in_commit_hook(
     context: Context, index: Index, config: Config, change: Change | None, request: Request
 ) -> Report:
+    if change and _has_no_gate(config, request):
+        return Report("No suite has a `gate:` yet, so no results were judged.", verdicts=[])
     states = _gated(context, index, config, request)
     if change:
         journal.check_untouched(context.repo, change.paths)
@@ -84,6 +86,10 @@ def in_commit_hook(
     if request.integrity_only:
         return _on_integrity_alone(report, "The commit goes through.")
     return _on_integrity_alone(report, "The commit goes through; CI will fail.")
+
+
+def _has_no_gate(config: Config, request: Request) -> bool:
+    return not request.results and not any(suite.gate for suite in config.suites)
 
 
 def _is_touched(state: SuiteState, request: Request, change: Change) -> bool:

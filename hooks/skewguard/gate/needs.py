@@ -11,7 +11,7 @@ from skewguard.base.wording import json_text
 from skewguard.config import Gate
 from skewguard.gate.bad_results import BadResult
 from skewguard.gate.meanings import Ids
-from skewguard.lockstep.scenarios import id_text
+from skewguard.lockstep.scenario_ids import id_text
 
 Fields = dict[str, Any]
 

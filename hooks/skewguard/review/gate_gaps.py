@@ -15,7 +15,7 @@ def find(state: SuiteState, framework: PreCommitConfig, steps: Sequence[Step]) -
     suite, path, hooks = state.suite, state.config.path, framework.judging(INTEGRITY)
     if not suite.gate:
         if hooks and not any(other.gate for other in state.config.suites):
-            problem = f"{hooks[0].id} fails, because no suite has a `gate:`"
+            problem = f"{hooks[0].id} fails in CI, because no suite has a `gate:`"
             yield gap(problem, path, edit(path, "add `gate:` to a suite"))
         return
     if hooks:
