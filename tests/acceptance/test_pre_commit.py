@@ -101,7 +101,8 @@ def test_a_range_judges_its_end_and_not_the_checkout(repo, use_framework):
 
 def test_a_config_below_the_root_in_a_linked_worktree(empty, use_framework, tmp_path):
     empty.write("evals/corpus/files.yaml", SCENARIOS)
-    assert "args: [-C, evals]" in empty.sg("init", "-C", "evals", "--expect", "ask").stdout
+    empty.sg("init", "-C", "evals", "--expect", "ask", "--owner", "@org/safety")
+    assert "args: [-C, evals]" in empty.read(".pre-commit-config.yaml")
     use_framework(empty, args=["-C", "evals"])
     empty.git("worktree", "add", "-b", "side", tmp_path / "linked")
     for repo, folder in ((empty, "evals/corpus"), (Repo(tmp_path / "linked"), ".")):

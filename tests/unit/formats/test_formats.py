@@ -26,12 +26,13 @@ EXAMPLES = {  # the same scenario in each format
     "yaml": "- id: a\n  text: b\n",
     "csv": "id,text\na,b\n",
     "tsv": "id\ttext\na\tb\n",
+    "toml": 'id = "a"\ntext = "b"\n',
 }
 
 
-@pytest.mark.parametrize("format", formats.FORMATS, ids=formats.NAMES)
-def test_each_format_is_read_by_its_extensions_and_by_its_name(format):
-    text = EXAMPLES[format.name]
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_format_is_read_by_its_extensions_and_by_its_name(name):
+    text, format = EXAMPLES[name], formats.FORMATS[formats.NAMES.index(name)]
     by_extension = [read(f"a{extension}", text) for extension in format.extensions]
     for ((id_, record, _),) in (*by_extension, read("a.data", text, format=format.name)):
         assert (id_, record) == ("a", {"id": "a", "text": "b"})
