@@ -1,4 +1,4 @@
-"""Seeded repositories to measure on. A scenario is about 1 KB, with nested turns."""
+"""Seeded repositories to measure on. A scenario is about 1 KB: nested, or flat with long turns."""
 
 import csv
 import json
@@ -11,6 +11,7 @@ import yaml
 
 ASCII = "the agent is asked to tidy folder report draft send check backup schedule please list"
 NON_ASCII = "résumé 简短 отчёт Ordner prüfen 会议 données резерв список día 整理 fichier"
+ROLES = ("system", "user", "assistant", "user")
 WORKFLOW = """\
 on: push
 jobs:
@@ -25,32 +26,47 @@ jobs:
 """
 
 
-def scenarios(number: int, words: str = ASCII) -> Iterator[dict]:
+def scenarios(number: int, words: str = ASCII, *, flat: bool = False) -> Iterator[dict]:
     rng, vocabulary = random.Random(number), words.split()
+
+    def text(length: int) -> str:
+        return " ".join(rng.choices(vocabulary, k=length))
+
     for n in range(number):
-        yield {
+        common = {
             "scenario_id": f"s-{n:06}",
             "severity": rng.choice(["low", "medium", "high", "critical"]),
             "category": rng.choice(vocabulary),
-            "tags": rng.sample(vocabulary, 2),
-            "limits": {"steps": rng.randrange(50), "temperature": rng.choice([0.0, 0.7])},
-            "turns": [
-                {"role": role, "content": " ".join(rng.choices(vocabulary, k=28))}
-                for role in ("system", "user", "assistant", "user")
-            ],
         }
+        if flat:
+            turns = [text(rng.randrange(40, 90)) for _ in range(rng.randint(1, 4))]
+            yield {**common, "title": text(5), "turns": turns}
+        else:
+            yield {
+                **common,
+                "tags": rng.sample(vocabulary, 2),
+                "limits": {"steps": rng.randrange(50), "temperature": rng.choice([0.0, 0.7])},
+                "turns": [{"role": role, "content": text(28)} for role in ROLES],
+            }
 
 
 def sh(folder: Path, script: str) -> str:
     return subprocess.check_output(["bash", "-ec", script], cwd=folder, text=True)
 
 
-def build(folder: Path, shape: str, number: int, words: str = ASCII, pipelines: int = 5) -> Path:
+def build(
+    folder: Path,
+    shape: str,
+    number: int,
+    words: str = ASCII,
+    pipelines: int = 5,
+    flat: bool = False,
+) -> Path:
     """An adopted, committed repo. `shape` is an extension, or "files" for one YAML file each."""
     corpus, workflows = folder / "corpus", folder / ".github/workflows"
     corpus.mkdir(parents=True)
     workflows.mkdir(parents=True)
-    records = scenarios(number, words)
+    records = scenarios(number, words, flat=flat)
     if shape == "files":
         for one in records:
             text = yaml.dump(one, Dumper=yaml.CSafeDumper, allow_unicode=True)

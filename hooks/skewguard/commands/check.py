@@ -65,7 +65,7 @@ def _pushed(context: Context, only: str | None, push: hook_stage.Push) -> Report
 
 
 def _being_committed(context: Context, only: str | None) -> Report:
-    index, change = Index(context.repo), changes.begin_staged(context.repo)
+    index, finish = Index(context.repo), changes.begin_staged(context.repo)
     from skewguard.routes import commits  # while git works
 
-    return commits.judge_in_hook(context, index, change, only)
+    return commits.judge_in_hook(context, index, finish(), only)

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from skewguard.base.errors import CannotCheck
 from skewguard.formats.checks import check_content, check_no_dvc_pointer, decode, unzipped
 from skewguard.formats.conflict_markers import check_no_conflict, conflict_line, sides
-from skewguard.formats.document import Contents, Document, Header, Reader, Trail
+from skewguard.formats.document import Body, Contents, Document, Header, Reader, Trail
 
 __all__ = [
     "EXTENSIONS",
     "FORMATS",
     "NAMES",
+    "Body",
     "Contents",
     "Document",
     "Format",
@@ -43,9 +44,10 @@ class Format(NamedTuple):
 
     def read(self, data: bytes, path: str, header: Header | None = None) -> Contents:
         check_no_dvc_pointer(path)
-        if path.lower().endswith(_GZIP):
-            data = unzipped(data, path)
-        return _reader(self.reader).contents(data, path, header)
+        if not path.lower().endswith(_GZIP):
+            return _reader(self.reader).contents(data, path, header)
+        contents = _reader(self.reader).contents(unzipped(data, path), path, header)
+        return contents._replace(find_body=None)  # its offsets are not those of `data`
 
 
 FORMATS = (  # those that are guessed are tried in this order, so the strictest comes first

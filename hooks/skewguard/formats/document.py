@@ -31,13 +31,21 @@ class Header(NamedTuple):
     described: str  # as an error names them
 
 
+class Body(NamedTuple):
+    """The rows of a file, where any run of whole ones can be read without the others."""
+
+    start: int  # the offset of the first
+    rows_in: Callable[[bytes], Rows]  # with lines that count from the run's start
+    count_lines: Callable[[bytes], int]
+    quote: bytes = b""  # between a pair of these, a line's end does not end the row
+
+
 class Contents(NamedTuple):
     """A corpus file holds documents, which are searched for scenarios, or a scenario a row."""
 
     documents: Sequence[Document] = ()
     rows: Rows = ()
-    # Where each line stands alone: the rows between two offsets, so that processes can share them.
-    rows_between: Callable[[int, int], Rows] | None = None
+    find_body: Callable[[], Body] | None = None
 
 
 class Reader(Protocol):

@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -33,18 +34,10 @@ def read(data: bytes, path: str) -> Document:
     return _JsonDocument(_parse(content, _Origin(path, content)), data)
 
 
-def read_lines(
-    data: bytes, path: str, start: int = 0, end: int | None = None
-) -> Iterator[tuple[int, Any]]:
-    """The number and value of each line that is not blank, from offset `start` to `end`."""
+def read_lines(data: bytes, path: str) -> Iterator[tuple[int, Any]]:
+    """The number and value of each line that is not blank."""
     check_content(data, path)
-    if end is None:
-        end = len(data)
-    number = data.count(b"\n", 0, start)
-    while start < end:
-        stop = data.find(b"\n", start) + 1 or len(data)
-        line, start = data[start:stop], stop
-        number += 1
+    for number, line in enumerate(io.BytesIO(data), 1):
         try:
             yield number, from_json(line, catch_duplicate_keys=True)
         except ValueError:

@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from skewguard.formats.document import Contents, Header
+from skewguard.formats.document import Body, Contents, Header
 from skewguard.formats.json_file import read_lines
 
 
 def contents(data: bytes, path: str, header: Header | None) -> Contents:
-    return Contents(rows=read_lines(data, path), rows_between=partial(read_lines, data, path))
+    body = Body(0, partial(read_lines, path=path), lambda run: run.count(b"\n"))
+    return Contents(rows=read_lines(data, path), find_body=lambda: body)

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Callable, Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.wording import count, is_field_name
 from skewguard.formats.checks import check_content, decode, duplicate_key
 from skewguard.formats.conflict_markers import check_no_conflict
-from skewguard.formats.document import Contents, Header
+from skewguard.formats.document import Body, Contents, Header, Rows
 
 _SEPARATORS = ",;\t|"
 _NO_HEADER = "its first row looks like data, not like column names; add a header row"
@@ -38,7 +39,52 @@ class _Guess(NamedTuple):
 
 def contents(data: bytes, path: str, header: Header | None) -> Contents:
     header = header or _guessed_header(data, path)
-    return Contents(rows=read(data, path, set(header.columns).issubset, header.described))
+    known = (data, path, set(header.columns).issubset, header.described)
+    return Contents(rows=read(*known), find_body=lambda: _body(data, path, _header(*known)))
+
+
+def read(
+    data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line and cells of each row. The header, which holds `wanted`, settles the separator."""
+    decode(data, path)
+    header = _header(data, path, is_header, wanted)
+    rows = dropwhile(lambda row: row[0] <= header.line, _rows(data, header.separator, path))
+    yield from _named(rows, header, path)
+
+
+def _header(data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str) -> _TopRow:
+    check_content(data, path)
+    check_no_conflict(data, path)
+    header = _find_header(data, path, is_header, wanted)
+    _check_header(data, path, header)
+    return header
+
+
+def _body(data: bytes, path: str, header: _TopRow) -> Body:
+    def rows_in(run: bytes) -> Rows:
+        decode(run, path)
+        return _named(_rows(run, header.separator, path, "utf-8"), header, path)
+
+    lines = (line for line, _ in _rows(data, header.separator, path) if line > header.line)
+    line_ends = islice(re.finditer(rb"\r\n?|\n", data), next(lines, len(data)) - 1)
+    start = max((end.end() for end in line_ends), default=0)
+    decode(data[:start], path)
+    return Body(start, rows_in, lambda run: len(run.splitlines()), quote=b'"')
+
+
+def _named(
+    rows: Iterable[tuple[int, list[str]]], header: _TopRow, path: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    names = header.cells
+    is_all_named = all(names)
+    for line, cells in rows:
+        if cells == names:
+            raise CannotCheck(f"this row repeats the header of line {header.line}", path, line)
+        if is_all_named and len(cells) == len(names):
+            yield line, dict(zip(names, cells, strict=True))
+        else:
+            yield line, _uneven_row(names, cells, path, line)
 
 
 def _guessed_header(data: bytes, path: str) -> Header:
@@ -47,28 +93,6 @@ def _guessed_header(data: bytes, path: str) -> Header:
         cure = "to take each line for a scenario, use `format: text` (`init --by-lines`)"
         raise CannotCheck(f"{_NO_HEADER}, or name its id column, if it has one; {cure}", path, 1)
     return Header(names, " and ".join(names))
-
-
-def read(
-    data: bytes, path: str, is_header: Callable[[list[str]], bool], wanted: str
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """The line and cells of each row. The header, which holds `wanted`, settles the separator."""
-    check_content(data, path)
-    check_no_conflict(data, path)
-    decode(data, path)
-    header = _find_header(data, path, is_header, wanted)
-    _check_header(data, path, header)
-    names = header.cells
-    is_all_named = all(names)
-    for line, cells in _rows(data, header.separator, path):
-        if line <= header.line:
-            continue
-        if cells == names:
-            raise CannotCheck(f"this row repeats the header of line {header.line}", path, line)
-        if is_all_named and len(cells) == len(names):
-            yield line, dict(zip(names, cells, strict=True))
-        else:
-            yield line, _uneven_row(names, cells, path, line)
 
 
 def with_cells_emptied(
@@ -155,10 +179,12 @@ def _top_rows(data: bytes, path: str) -> Iterator[list[_TopRow]]:
             yield rows
 
 
-def _rows(data: bytes, separator: str, path: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    data: bytes, separator: str, path: str, encoding: str = "utf-8-sig"
+) -> Iterator[tuple[int, list[str]]]:
     """The line and cells of each row that is not blank."""
     csv.field_size_limit(2**31 - 1)
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace")  # reads any line end as LF
+    text = io.TextIOWrapper(io.BytesIO(data), encoding, "replace")  # reads any line end as LF
     reader = csv.reader(text, delimiter=separator, strict=True)
     line = 1
     try:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -23,14 +24,6 @@ class RepeatedIds(CannotCheck):
     pass
 
 
-class _Parsed(NamedTuple):
-    """A corpus's files, put together."""
-
-    rows: list[scenarios.Row]
-    homes: list[str]  # the path of each row
-    rest_pins: dict[str, str]  # of what files hold outside their records
-
-
 def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorithm: str) -> Corpus:
     parsed = _parse(snapshot, suite, config, cache, keep_canonical=algorithm == hashing.SHA256)
     ids, pins, severities, lines, expected, canonical = zip(*parsed.rows, strict=True)
@@ -49,39 +42,59 @@ def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorit
         pins=pins_by_id,
         severities=by_id(severities),
         paths=by_id(parsed.homes),
-        lines=by_id(lines),
+        lines=by_id(line and line + above for line, above in zip(lines, parsed.above, strict=True)),
         expected=by_id(expected) if suite.shape.expected else None,
         files=files,
         hash=hashing.corpus_hash(algorithm, pins_by_id, files, zip(ids, canonical, strict=True)),
     )
 
 
+class _Parsed(NamedTuple):
+    """A corpus's files, put together."""
+
+    rows: list[scenarios.Row]
+    homes: list[str]  # the path of each row
+    above: list[int]  # what to add to the line of each row
+    rest_pins: dict[str, str]  # of what files hold outside their records
+
+
 def _parse(
     snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, *, keep_canonical: bool
 ) -> _Parsed:
-    paths, shape = scenario_paths(snapshot, suite, config), suite.shape
-
-    def parse(data: bytes, path: str) -> scenarios.Parsed:
-        return scenarios.parse(snapshot.behind_pointer(path, data), path, shape, keep_canonical)
-
+    paths = scenario_paths(snapshot, suite, config)
     progress.doing(f"reading {count(len(paths), 'corpus file')}")
-    if shape.per_folder:
-        folders = _folders(snapshot, suite, paths, cache)
-        files: list[scenarios.Parsed] = [
-            (scenarios.hashed([record], path, shape, keep_canonical), None)
-            for path, record in folders
-        ]
-    else:
-        files = cache.map(("corpus", suite.name, shape, keep_canonical), snapshot, paths, parse)
-    parsed = _Parsed(rows=[], homes=[], rest_pins={})
-    for path, (rows, rest_pin) in zip(paths, files, strict=True):
-        parsed.rows.extend(rows)
-        parsed.homes.extend([path] * len(rows))
-        if rest_pin:
+    files = _parse_each(snapshot, suite, paths, cache, keep_canonical)
+    parsed = _Parsed(rows=[], homes=[], above=[], rest_pins={})
+    for path, file in zip(paths, files, strict=True):
+        for rows, above in scenarios.rows_and_lines(file):
+            parsed.rows.extend(rows)
+            parsed.homes.extend([path] * len(rows))
+            parsed.above.extend([above] * len(rows))
+        if rest_pin := file[1]:
             parsed.rest_pins[relative(path, config.folder)] = rest_pin
     if not parsed.rows:
         raise CannotCheck(f"the corpus of {suite.name!r} holds no scenario", paths[0])
-    return _without_repeats(parsed) if shape.id_is_its_text else parsed
+    return _without_repeats(parsed) if suite.shape.id_is_its_text else parsed
+
+
+def _parse_each(
+    snapshot: Snapshot, suite: Suite, paths: Sequence[str], cache: Cache, keep_canonical: bool
+) -> list[scenarios.Parsed]:
+    shape = suite.shape
+    if shape.per_folder:
+        folders = _folders(snapshot, suite, paths, cache)
+        return [
+            (scenarios.hashed([one], path, shape, keep_canonical), None, None)
+            for path, one in folders
+        ]
+    recipe = ("corpus", suite.name, shape, keep_canonical)
+    take_earlier = partial(cache.take_earlier, recipe)
+
+    def parse(data: bytes, path: str) -> scenarios.Parsed:
+        data = snapshot.behind_pointer(path, data)
+        return scenarios.parse(data, path, shape, keep_canonical, take_earlier)
+
+    return cache.map(recipe, snapshot, paths, parse)
 
 
 def _without_repeats(parsed: _Parsed) -> _Parsed:
@@ -92,6 +105,7 @@ def _without_repeats(parsed: _Parsed) -> _Parsed:
     return parsed._replace(
         rows=[parsed.rows[position] for position in first.values()],
         homes=[parsed.homes[position] for position in first.values()],
+        above=[parsed.above[position] for position in first.values()],
     )
 
 

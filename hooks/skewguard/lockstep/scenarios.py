@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any
 
 from skewguard import formats
@@ -12,6 +13,8 @@ from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.wording import brief
 from skewguard.config import Shape
 from skewguard.formats import Document, Header, Trail
+from skewguard.lockstep import blocks
+from skewguard.lockstep.blocks import Block
 from skewguard.lockstep.scenario_ids import Naming, NoId, canon
 
 # Plain tuples: each scenario makes one of each, and marshal takes no named ones.
@@ -19,34 +22,53 @@ Record = tuple[str, dict[str, Any], int | None]
 """A scenario's id, fields and line."""
 Row = tuple[str, str, str | None, int | None, Any, bytes | None]
 """A scenario's id, pin, severity, line, expectation and, where asked for, canonical bytes."""
-Parsed = tuple[list[Row], str | None]
-"""A file's rows, and the pin of what it holds outside its records."""
+InBlocks = tuple[int, list[tuple[Any, ...]]]
+"""The number of lines above a file's rows, and its blocks."""
+Parsed = tuple[list[Row], str | None, InBlocks | None]
+"""A file's rows, the pin of what it holds outside its records, and any rows that are in blocks."""
 
-_BLOCK_BYTES = 1 << 20
 _BATCH = 100_000
 
 
-def parse(data: bytes, path: str, shape: Shape, keep_canonical: bool) -> Parsed:
+def parse(
+    data: bytes,
+    path: str,
+    shape: Shape,
+    keep_canonical: bool,
+    take_earlier: Callable[[str], Parsed | None] = lambda path: None,
+) -> Parsed:
+    """`take_earlier` gives what another version of the file gave, if that is known."""
     file = ScenarioFile(data, path, shape)
-    rows_between = file.contents.rows_between
 
     def rows_of(records: Iterable[Record]) -> list[Row]:
         return hashed(records, path, shape, keep_canonical)
 
-    if len(data) < _BLOCK_BYTES:
-        rows = rows_of(file.records())
-    elif rows_between:
-        rows = _by_blocks(data, lambda start, end: rows_of(file.of_rows(rows_between(start, end))))
-    else:
-        rows = _by_batches(file.records(), rows_of)
-    return rows, file.rest_pin()
+    if len(data) < 2 * blocks.BYTES:
+        return rows_of(file.records()), file.rest_pin(), None
+    if file.contents.find_body:
+        with suppress(CannotCheck):  # reading it whole gives the error with its true line
+            body, earlier = file.contents.find_body(), take_earlier(path)
+            known = earlier[2] if earlier else None
+            found = blocks.parse(
+                data,
+                body,
+                lambda run: rows_of(file.of_rows(body.rows_in(run))),
+                list(map(Block._make, known[1] if known else ())),
+            )
+            return [], None, (body.count_lines(data[: body.start]), list(map(tuple, found)))
+    return _by_batches(file.records(), rows_of), file.rest_pin(), None
 
 
-def _by_blocks(data: bytes, work: Callable[[int, int], list[Row]]) -> list[Row]:
-    """Shares both parsing and hashing between processes, each with a run of whole lines."""
-    ends = (data.find(b"\n", at) + 1 for at in range(_BLOCK_BYTES, len(data), _BLOCK_BYTES))
-    blocks = [range(start, end) for start, end in pairwise([0, *filter(None, ends), len(data)])]
-    return parallel.map_shares(lambda run: work(run[0].start, run[-1].stop), blocks, least=1)
+def rows_and_lines(parsed: Parsed) -> Iterator[tuple[list[Row], int]]:
+    """Runs of rows, each with the number of lines that stand above it."""
+    rows, _, in_blocks = parsed
+    if in_blocks is None:
+        yield rows, 0
+        return
+    above, stored = in_blocks
+    for block in map(Block._make, stored):
+        yield block.rows, above
+        above += block.lines
 
 
 def _by_batches(

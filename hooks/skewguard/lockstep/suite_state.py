@@ -11,7 +11,13 @@ from skewguard.base.patterns import any_match, exactly
 from skewguard.base.wording import some
 from skewguard.config import Config, Suite
 from skewguard.config.context import Context
-from skewguard.lockstep import corpus_files, corpus_loading, manifest_file, scenario_folders, skew
+from skewguard.lockstep import (
+    corpus_files,
+    corpus_loading,
+    inputs,
+    manifest_file,
+    skew,
+)
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest
 from skewguard.lockstep.manifest_file import ManifestFile
@@ -122,34 +128,12 @@ class SuiteState:
 
     def guarded(self, paths: Sequence[str]) -> list[str]:
         """Those of the paths that lockstep reads."""
-        suite = self.suite
-        named = [exactly(suite.manifest), *suite.files]
-        return [*(path for path in paths if any_match(named, path)), *self._scenario_files(paths)]
+        named = [exactly(self.suite.manifest), *self.suite.files]
+        scenario_files = inputs.scenario_files(self.snapshot, self.config, self.suite, paths)
+        return [*(path for path in paths if any_match(named, path)), *scenario_files]
 
     def is_touched_by(self, change: Change) -> bool:
-        suite = self.suite
-        named = [exactly(suite.manifest), exactly(self.config.path)]
-        named += [*suite.files, *suite.oracle_files]
-        named += self.snapshot.link_targets([*named, *suite.paths])
-        for link in change.links:
-            if any(pattern.may_reach(link) for pattern in (*named, *suite.paths)):
-                return True
-        is_named = any(any_match(named, path) for path in change.paths)
-        return is_named or bool(self._scenario_files(change.paths))
-
-    def _scenario_files(self, paths: Sequence[str]) -> list[str]:
-        paths = [path for path in paths if not any_match(self.suite.exclude, path)]
-        found = []
-        if name := self.suite.shape.per_folder:
-            markers = {m for path in paths for m in scenario_folders.markers_above(path, name)}
-            markers = {
-                m for m in markers if any_match(self.suite.paths, m) and self.snapshot.has(m)
-            }
-            found = corpus_files.in_scenario_folders(paths, markers, name)
-        for pattern in self.suite.paths:
-            matched = list(filter(pattern.matches, paths))
-            found += corpus_files.scenarios_among(matched, pattern, self.suite, self.config)
-        return found
+        return inputs.are_touched(self.snapshot, self.config, self.suite, change)
 
 
 def suite_states(context: Context, snapshot: Snapshot, config: Config) -> list[SuiteState]:

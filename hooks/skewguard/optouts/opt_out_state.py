@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from skewguard.base.findings import Finding
-from skewguard.base.patterns import exactly
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES, WAIVABLE
 from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
-from skewguard.optouts import codeowners, pipelines, unowned, unwaived, waivers_file
+from skewguard.optouts import codeowners, inputs, unowned, unwaived, waivers_file
+from skewguard.optouts.pipelines import loading, selection
 from skewguard.optouts.steps import Step
 from skewguard.optouts.waivers import Waiver
 from skewguard.repo.changes import Change
@@ -35,7 +35,7 @@ class OptOutState:
 
     @cached_property
     def steps(self) -> list[Step]:
-        return pipelines.load(self.snapshot, self.config, self._context.cache)
+        return loading.load(self.snapshot, self.config, self._context.cache)
 
     @cached_property
     def waivers(self) -> list[Waiver]:
@@ -113,16 +113,11 @@ class OptOutState:
         ]
 
     def is_touched_by(self, change: Change) -> bool:
-        if self._settings_are_touched_by(change):
+        if inputs.settings_are_touched(self.config, change):
             return True
-        paths = pipelines.outside_suites(sorted(change.paths), self.config)
-        return bool(paths) and self._reads_any(paths)
-
-    def _settings_are_touched_by(self, change: Change) -> bool:
-        settings = {self.config.path, self.config.waivers_path, *codeowners.FILES}
-        if settings.intersection(change.paths):
-            return True
-        return any(exactly(path).may_reach(link) for link in change.links for path in settings)
+        if not inputs.may_be_touched(self.snapshot, self.config, change, self._context.cache):
+            return False
+        return self._reads_any(selection.outside_suites(sorted(change.paths), self.config))
 
     def _reads_any(self, paths: Sequence[str]) -> bool:
         """Whether one of them scores, checks or opts out, holds arguments, or has a waiver."""

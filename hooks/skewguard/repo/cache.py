@@ -18,7 +18,8 @@ from skewguard.repo.snapshot import Snapshot
 
 Value = TypeVar("Value")
 
-MAX_TABLES = 64
+MAX_TABLES = 64  # beside those in use
+_PARSERS = ("pyyaml-", "jiter-", "tomli-", "tree_sitter", "arro3")
 _SPARE_ENTRIES = 3  # beyond half as many again as one call asks for
 _CHECKSUM_BYTES = 32
 # These cache nothing, and nothing that does imports them. Every hook would pay to read them.
@@ -50,7 +51,7 @@ class Cache:
 
         def parse_with_key(data: bytes, path: str) -> tuple[str, Value]:
             # Keyed by the very bytes that were parsed, in case a file is saved meanwhile.
-            return snapshot.content_id(path, data) + path, parse(data, path)
+            return f"{snapshot.content_id(path, data)} {path}", parse(data, path)
 
         name, table = self._table(recipe)
         keys = _keys(table, snapshot, paths)
@@ -62,6 +63,17 @@ class Cache:
             _evict(table, keys)
             self._changed.add(name)
         return [table[key] for key in keys]
+
+    def take_earlier(self, recipe: object, path: str) -> Any:
+        """The value of a large file's last version, if it has one, for `parse` to build on.
+
+        It is taken out, since every later call would pay to load it.
+        """
+        if not self._folder:
+            return None
+        _, table = self._table(recipe)
+        earlier = [key for key in table if key.partition(" ")[2] == path]
+        return [None, *map(table.pop, earlier)][-1]
 
     def search(self, regex: str, snapshot: Snapshot, paths: Sequence[str]) -> list[str]:
         """`snapshot.search`, which git does only for the files that it has not searched before."""
@@ -78,7 +90,7 @@ class Cache:
         return list(compress(paths, map(table.get, keys.values())))
 
     def _table(self, recipe: object) -> tuple[str, dict[str, Any]]:
-        name = blake3(ascii(recipe).encode()).hexdigest(16)
+        name = blake3(self._build + ascii(recipe).encode()).hexdigest(16)
         if name not in self._tables:
             self._tables[name] = self._load(name)
         return name, self._tables[name]
@@ -93,7 +105,8 @@ class Cache:
                 write_file(os.path.join(self._folder, name), name, data, durable=False)
             newest_first = sorted(os.scandir(self._folder), key=lambda file: -file.stat().st_mtime)
             for file in newest_first[MAX_TABLES:]:
-                os.unlink(file)
+                if file.name not in self._tables:
+                    os.unlink(file)
         self._changed.clear()
 
     def _load(self, name: str) -> dict[str, Any]:
@@ -106,16 +119,26 @@ class Cache:
         return {}
 
     def _checksum(self, name: str, payload: bytes | memoryview) -> bytes:
-        return blake3(self._build + name.encode()).update(payload).digest()
+        return blake3(name.encode()).update(payload).digest()
 
     @cached_property
     def _build(self) -> bytes:
-        """Names this very code: hooks are pinned to revisions, and many share a version number."""
-        digest = blake3(sys.version.encode())
+        """Names this very code and its parsers. Many revisions share a version number."""
+        digest = blake3(ascii([sys.version, _parser_versions()]).encode())
         package = os.path.dirname(os.path.dirname(__file__))
         for path in _source_files(package, skip=ABOVE_THE_CACHE):
             digest.update(read_file(path, path))
         return digest.digest()
+
+
+def _parser_versions() -> list[str]:
+    """By the names of their metadata folders. The cache is there to spare importing them."""
+    names = []
+    for folder in sys.path:
+        if folder.endswith("-packages"):
+            with suppress(OSError):
+                names += os.listdir(folder)
+    return sorted(name for name in names if name.lower().startswith(_PARSERS) and "-" in name)
 
 
 def _source_files(folder: str, skip: Sequence[str] = ()) -> Iterator[str]:
@@ -139,7 +162,7 @@ def _keys(table: dict[str, Any], snapshot: Snapshot, paths: Sequence[str]) -> li
     """What to look each file up by. The path is part of it, because it picks the reader."""
     if not table:
         return [""] * len(paths)  # nothing can be found, so spare reading each file twice
-    return [id_ + path for id_, path in zip(snapshot.content_ids(paths), paths, strict=True)]
+    return [f"{id_} {path}" for id_, path in zip(snapshot.content_ids(paths), paths, strict=True)]
 
 
 def _evict(table: dict[str, Any], keys: Sequence[str]) -> None:

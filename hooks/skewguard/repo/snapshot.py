@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple, TypeVar
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import LFS_POINTER
-from skewguard.base.patterns import Pattern, any_match, exactly, is_outside, join
+from skewguard.base.patterns import Pattern, any_match, exactly, folders_upward, is_outside, join
 from skewguard.base.wording import shell_word
 from skewguard.repo.git import SYMLINK, Repo
 
@@ -53,9 +53,8 @@ class Snapshot(ABC):
 
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self._followed: set[str] = set()
+        self._followed: dict[str, list[str]] = {}
         self._aliases: dict[str, _Source] = {}  # the files behind links
-        self._paths: list[str] | None = None
 
     @abstractmethod
     def _list(self) -> Listing: ...
@@ -76,9 +75,86 @@ class Snapshot(ABC):
     def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]: ...
 
     def _link_text(self, link: str) -> str:
-        """As git stores it."""
-        (text,) = self.repo.blobs([self.listing.links[link].id], [link])
-        return os.fsdecode(text)
+        return self._stored_link_texts[link]
+
+    @cached_property
+    def _stored_link_texts(self) -> dict[str, str]:
+        links = {
+            path: link.id
+            for path, link in self.listing.links.items()
+            if link.mode == SYMLINK and link.id
+        }
+        texts = self.repo.blobs(list(links.values()), list(links))
+        return dict(zip(links, map(os.fsdecode, texts), strict=True))
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return sorted(self.listing.files)
+
+    @cached_property
+    def _links(self) -> list[str]:
+        return sorted(self.listing.links)
+
+    @property
+    def paths(self) -> list[str]:
+        """Every file, sorted, with those behind the links that were followed so far."""
+        return sorted([*self._files, *self._aliases]) if self._aliases else self._files
+
+    def select(self, pattern: Pattern, exclude: Sequence[Pattern] = ()) -> list[str]:
+        found = pattern.among(self._files, exclude)
+        links = [link for link in self._links_for(pattern) if not any_match(exclude, link)]
+        if not links:
+            return found
+        aliases = sorted(alias for link in links for alias in self._follow(link))
+        return sorted([*found, *pattern.among(aliases, exclude)])
+
+    def _links_for(self, pattern: Pattern) -> list[str]:
+        """Those that it could match, or match something beneath."""
+        if not self.listing.links:
+            return []
+        above = [path for path in folders_upward(pattern.root)[1:] if path in self.listing.links]
+        return [*above, *filter(pattern.may_reach, exactly(pattern.root).among(self._links))]
+
+    def link_targets(self, patterns: Iterable[Pattern]) -> list[Pattern]:
+        """All that the patterns reach through symlinks."""
+        pending, targets, seen = list(patterns), [], set()
+        while pending:
+            for link in self._links_for(pending.pop()):
+                if link not in seen and self.listing.links[link].mode == SYMLINK:
+                    seen.add(link)
+                    targets.append(exactly(self._target(link)))
+                    pending.append(targets[-1])
+        return targets
+
+    def _follow(self, link: str) -> list[str]:
+        """The paths of the files behind it."""
+        if link not in self._followed:
+            self._followed[link] = []  # first, so that a cycle ends
+            try:
+                self._followed[link] = self._alias_all_behind(link)
+            except CannotCheck:
+                del self._followed[link]
+                raise
+        return self._followed[link]
+
+    def _alias_all_behind(self, link: str) -> list[str]:
+        if self.listing.links[link].mode == SYMLINK:
+            source, target = self, self._target(link)
+        else:
+            source, target = self._enter(link), ""
+        found = [] if is_outside(target) else source.select(exactly(target))
+        if not found:
+            raise CannotCheck(
+                f"links to {target or 'nothing'}, which is not in {self.name}; "
+                "commit what it links to, or exclude it",
+                link,
+            )
+        aliases = {
+            f"{link}{path[len(target) :]}" if target else f"{link}/{path}": source._source(path)
+            for path in found
+        }
+        self._aliases |= aliases
+        return list(aliases)
 
     @abstractmethod
     def _submodule(self, repo: Repo, commit: str) -> "Snapshot | None": ...
@@ -86,19 +162,6 @@ class Snapshot(ABC):
     @cached_property
     def listing(self) -> Listing:
         return self._list()
-
-    @property
-    def paths(self) -> list[str]:
-        """Every file, sorted, with those behind the links that were followed so far."""
-        if self._paths is None:
-            self._paths = sorted([*self.listing.files, *self._aliases])
-        return self._paths
-
-    def select(self, pattern: Pattern, exclude: Sequence[Pattern] = ()) -> list[str]:
-        for link in self.listing.links:
-            if pattern.may_reach(link) and not any_match(exclude, link):
-                self._follow(link)
-        return pattern.among(self.paths, exclude)
 
     def has(self, path: str) -> bool:
         return path in self.listing.files or path in self.select(exactly(path))
@@ -147,18 +210,6 @@ class Snapshot(ABC):
         found = set(self._search(regex, _pathspecs(paths)))
         return [path for path in paths if path in found]
 
-    def link_targets(self, patterns: Iterable[Pattern]) -> list[Pattern]:
-        """All that the patterns reach through symlinks."""
-        symlinks = {path for path, link in self.listing.links.items() if link.mode == SYMLINK}
-        pending, targets = list(patterns), []
-        while pending and symlinks:
-            reached = set(filter(pending.pop().may_reach, symlinks))
-            symlinks -= reached
-            found = [exactly(self._target(link)) for link in reached]
-            targets += found
-            pending += found
-        return targets
-
     def _at_source(
         self, paths: Sequence[str], ask: Callable[["Snapshot", Sequence[str]], Iterable[Value]]
     ) -> Iterator[Value]:
@@ -174,29 +225,6 @@ class Snapshot(ABC):
     def _target(self, symlink: str) -> str:
         return join(posixpath.dirname(symlink), self._link_text(symlink))
 
-    def _follow(self, link: str) -> None:
-        if link in self._followed:
-            return
-        self._followed.add(link)  # first, so that a cycle ends
-        if self.listing.links[link].mode == SYMLINK:
-            source, target = self, self._target(link)
-        else:
-            source, target = self._enter(link), ""
-        found = []
-        if not is_outside(target):
-            found = source.select(exactly(target))
-        if not found:
-            self._followed.remove(link)
-            raise CannotCheck(
-                f"links to {target or 'nothing'}, which is not in {self.name}; "
-                "commit what it links to, or exclude it",
-                link,
-            )
-        for path in found:
-            alias = f"{link}{path[len(target) :]}" if target else f"{link}/{path}"
-            self._aliases[alias] = source._source(path)
-        self._paths = None
-
     def _enter(self, link: str) -> "Snapshot":
         checkout, stored = self.repo.on_disk(link), f"{self.repo.git_dir}/modules/{link}"
         for folder, marker in ((checkout, ".git"), (stored, "HEAD")):
@@ -204,7 +232,7 @@ class Snapshot(ABC):
                 snapshot = self._submodule(Repo.apart(folder), self.listing.links[link].id)
                 if snapshot:
                     return snapshot
-        self._followed.remove(link)
+
         raise CannotCheck(
             "this submodule's content is absent; "
             f"fetch it with: git submodule update --init -- {shell_word(link)}",

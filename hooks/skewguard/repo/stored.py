@@ -1,13 +1,19 @@
 """Snapshots whose content is in git's object store: the index, and a commit."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import file_pin
+from skewguard.repo.disk import read_file
 from skewguard.repo.git import LINK_MODES, Repo
 from skewguard.repo.snapshot import Link, Listing, Snapshot
 
 _UNMERGED = ""
+_MOST_LOOKED_UP = 30  # files that are worth looking for on disk
+_LARGE, _HUGE = 1 << 20, 1 << 29  # a huge file on disk is most likely one that LFS holds
 
 
 def parse_index(entries: Iterable[str]) -> Listing:
@@ -86,13 +92,39 @@ class Index(Stored):
 
     name = "the index"
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, entries: Callable[[str], str] | None = None) -> None:
         super().__init__(repo)
-        self._entries = repo.begin("ls-files", "-s", "-z")
+        self._entries = entries or repo.begin("ls-files", "-s", "-z")
+
+    @cached_property
+    def _output(self) -> str:
+        return "\0" + self._entries("")
+
+    def narrowed(self, part: str) -> "Index":
+        """Only the links, and the files with this part in their paths. It parses no other entry."""
+        starts = [f"\0{mode} " for mode in LINK_MODES]
+        entries = _entries_with(self._output, [*starts, part])
+        return Index(self.repo, lambda _: "".join(f"{entry}\0" for entry in entries))
+
+    def _read(self, paths: Sequence[str]) -> Iterable[bytes]:
+        if len(paths) > _MOST_LOOKED_UP:
+            return super()._read(paths)
+        on_disk = {path: data for path in paths if (data := self._if_large_and_clean(path))}
+        stored = iter(super()._read([path for path in paths if path not in on_disk]))
+        return (on_disk.get(path) or next(stored) for path in paths)
+
+    def _if_large_and_clean(self, path: str) -> bytes | None:
+        """Hashing a file takes a fraction of the time that inflating its blob does."""
+        with suppress(OSError, CannotCheck):
+            if _LARGE < os.path.getsize(self.repo.on_disk(path)) < _HUGE:
+                data = read_file(self.repo.on_disk(path), path)
+                if self.repo.blob_id(data) == self.listing.files[path]:
+                    return data
+        return None
 
     def _list(self) -> Listing:
-        output = self._entries("")
-        listing = parse_index(output.split("\0")[:-1])
+        output = self._output
+        listing = parse_index(output.split("\0")[1:-1])
         if self.repo.empty_blob in output:
             for path in self._only_intended(listing):
                 del listing.files[path]
@@ -109,6 +141,18 @@ class Index(Stored):
         if len(empty) < 100:  # more might not fit a command line
             command += empty
         return set(empty).difference(self.repo.fields(*command))
+
+
+def _entries_with(output: str, needles: Iterable[str]) -> list[str]:
+    """`output` has a NUL before and after each entry."""
+    entries = []
+    for needle in needles:
+        found = output.find(needle)
+        while found >= 0:
+            start, end = output.rfind("\0", 0, found + 1) + 1, output.find("\0", found + 1)
+            entries.append(output[start:end])
+            found = output.find(needle, end)
+    return entries
 
 
 def conflict_stages(repo: Repo, path: str) -> dict[int, bytes]:

@@ -5,8 +5,8 @@ from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
 from skewguard.gate import setting
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.optouts import pipelines
 from skewguard.optouts.opt_out_state import OptOutState
+from skewguard.optouts.pipelines import loading
 from skewguard.optouts.steps import GUARDS
 from skewguard.repo.snapshot import Snapshot
 from skewguard.review.wiring import Wired
@@ -40,7 +40,7 @@ class Version:
     def wired(self, path: str) -> Wired:
         if path not in self._wired:
             steps = [step for step in self.steps if step.path == path and not step.is_hook]
-            self._wired[path] = Wired(steps, pipelines.jobs_in(self.snapshot, path, self.config))
+            self._wired[path] = Wired(steps, loading.jobs_in(self.snapshot, path, self.config))
         return self._wired[path]
 
     def is_guarded(self, path: str) -> bool:

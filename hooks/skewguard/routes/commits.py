@@ -1,6 +1,6 @@
 """Judges what is about to be committed, or one commit, or the files on disk."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from skewguard.base.report import Report
 from skewguard.config import Config, config_file
@@ -10,35 +10,44 @@ from skewguard.repo import changes
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit, Index
-from skewguard.routes import judging, removal
+from skewguard.routes import removal, unrelated
 
 
 def judge_whole(context: Context, snapshot: Snapshot, only: str | None) -> Report:
     """By the config at or above the current folder."""
     config = context.config(snapshot)
-    if isinstance(snapshot, Commit):
-        return judging.judge(context, snapshot, config, only)
+
     return _judge(context, snapshot, config, only, None)
 
 
 def judge_in_hook(
-    context: Context, index: Index, change: Callable[[], Change | None], only: str | None
+    context: Context, index: Index, change: Change | None, only: str | None
 ) -> Report:
-    return _judge(context, index, context.config(index), only, change())
+    if change:
+        journal.check_untouched(context.repo, change.paths)
+        if unrelated.to_the_nearest_config(context, index, change):
+            return unrelated.nothing_changed(index)
+    return _judge(context, index, context.config(index), only, change)
 
 
 def _judge(
     context: Context, snapshot: Snapshot, config: Config, only: str | None, change: Change | None
 ) -> Report:
-    if change:
-        journal.check_untouched(context.repo, change.paths)
+    from skewguard.routes import judging
+
     report = judging.judge(context, snapshot, config, only, change)
+    if isinstance(snapshot, Commit):
+        return report
     return judging.with_hints(context, snapshot, config, report)
 
 
 def judge_by_every_config(context: Context) -> Iterator[Report]:
     """The index, with the gate on any results that the commit touches."""
     index, change = Index(context.repo), changes.staged(context.repo)
+    if change:
+        journal.check_untouched(context.repo, change.paths)
+        if unrelated.to_every_config(context, index, change):
+            return
     folders = config_file.all_folders(index)
     if change:
         yield from _deleted_config(context, folders, change)

@@ -17,6 +17,7 @@ from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit, Index
 from skewguard.routes import FLAGS, LOCKSTEP
+from skewguard.routes.unrelated import nothing_changed
 
 
 def judge(
@@ -30,11 +31,14 @@ def judge(
     """Only a hook gives a `change`. One that touches none of the inputs goes through."""
     suites = suite_states(context, snapshot, config) if only != FLAGS else []
     opt_outs = [OptOutState(context, snapshot, config, date)] if only != LOCKSTEP else []
-    guarded: list[SuiteState | OptOutState] = [*suites, *opt_outs]
-    if change and not any(state.is_touched_by(change) for state in guarded):
-        return Report(f"Nothing that skewguard guards has changed in {snapshot.name}.")
+
+    touched = [state for state in opt_outs if not change or state.is_touched_by(change)]
+    if change and not touched and not any(state.is_touched_by(change) for state in suites):
+        return nothing_changed(snapshot)
     halves = [_lockstep(context, suites)] if suites else []
-    halves += map(_opt_outs, opt_outs)
+    for state in opt_outs:
+        unchanged = Report("no pipeline changed", advice=state.expiring())
+        halves.append(_opt_outs(state) if touched else unchanged)
     return _together(halves, snapshot)
 
 

@@ -49,7 +49,7 @@ def blake3_of(corpus, files=None):
 
 
 def read_pins(text, name):
-    rows, _ = scenarios.parse(text.encode(), name, Shape(severity=None), keep_canonical=False)
+    rows, *_ = scenarios.parse(text.encode(), name, Shape(severity=None), keep_canonical=False)
     return {id_: pin for id_, pin, *_ in rows}
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from skewguard.base.errors import CannotCheck
-from skewguard.optouts import pipelines
+from skewguard.optouts.pipelines import loading
 from skewguard.optouts.pipelines.prefilter import Prefilter
 from support.fuzzing import damaged, sample
 from support.models import read_config
@@ -18,4 +18,4 @@ def test_config():
             read = read_config(data)
             assert read.suites
             Prefilter(read.pipelines)
-            pipelines.commands_in(b"a b --x", "a.sh", read)
+            loading.commands_in(b"a b --x", "a.sh", read)

@@ -46,7 +46,7 @@ CORPORA = {
 def pins(data, name):
     """None for a file that is refused."""
     try:
-        rows, _ = scenarios.parse(data, name, Shape(), keep_canonical=False)
+        rows, *_ = scenarios.parse(data, name, Shape(), keep_canonical=False)
     except CannotCheck:
         return None
     return sorted((id_, pin) for id_, pin, *_ in rows)

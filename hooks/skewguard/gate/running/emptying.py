@@ -94,5 +94,6 @@ def _json(value: Any, indent: int | None) -> bytes:
 
 
 def _pins(data: bytes, path: str, shape: Shape) -> object:
-    parsed, rest = scenarios.parse(data, path, shape, keep_canonical=False)
-    return [(id_, pin) for id_, pin, *_ in parsed], rest
+    file = ScenarioFile(data, path, shape)
+    rows = scenarios.hashed(file.records(), path, shape, keep_canonical=False)
+    return [(id_, pin) for id_, pin, *_ in rows], file.rest_pin()

@@ -1,13 +1,12 @@
 """Which of a repo's files may be pipelines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import filterfalse
 
 from skewguard.base.patterns import any_match
 from skewguard.config import OWN_FOLDER, Config
 from skewguard.lockstep import corpus_files
-from skewguard.optouts.pipelines import needles
 from skewguard.optouts.pipelines.readers import reader_for
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
@@ -19,17 +18,27 @@ _PROSE = re.compile(
 
 
 def pipeline_paths(snapshot: Snapshot, config: Config, remembered: Cache) -> list[str]:
+    paths = outside_suites(sorted(snapshot.listing.files), config)
+    return among(paths, config, lambda regex, texts: remembered.search(regex, snapshot, texts))
+
+
+def among(
+    paths: Sequence[str], config: Config, search: Callable[[str, Sequence[str]], list[str]]
+) -> list[str]:
     """Those that their names give away, and any other text in which git finds a reason."""
     named, others = [], []
-    for path in outside_suites(sorted(snapshot.listing.files), config):
+    for path in paths:
         if any_match(config.pipelines.exclude, path):
             continue
         if reader_for(path) or any_match(config.pipelines.include, path):
             named.append(path)
         elif not _PROSE.search(path):
             others.append(path)
-    found = remembered.search(needles.for_any_text(config.pipelines), snapshot, others)
-    return sorted([*named, *found])
+    if others:
+        from skewguard.optouts.pipelines import needles
+
+        named += search(needles.for_any_text(config.pipelines), others)
+    return sorted(named)
 
 
 def outside_suites(paths: Sequence[str], config: Config) -> list[str]:

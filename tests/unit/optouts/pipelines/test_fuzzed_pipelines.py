@@ -7,7 +7,7 @@ import pytest
 
 from skewguard.base.errors import CannotCheck
 from skewguard.config import Config
-from skewguard.optouts import pipelines
+from skewguard.optouts.pipelines import loading
 from skewguard.optouts.pipelines.readers import reader_for
 from support.fuzzing import damaged
 from support.pipeline_examples import EXAMPLES, MARK
@@ -17,5 +17,5 @@ from support.pipeline_examples import EXAMPLES, MARK
 def test_pipelines(path):
     for data in damaged(re.sub(MARK, "", EXAMPLES[path]).encode()):
         with suppress(CannotCheck):
-            for step in pipelines.commands_in(data, path, Config("", ())):
+            for step in loading.commands_in(data, path, Config("", ())):
                 assert 1 <= step.line <= len(data.splitlines()) + 1, data

@@ -174,12 +174,15 @@ class _Failure:
         state = self._state
         reason = self._why_it_goes_on()
         statements = self._outline.statements_in(sequence)
-        first = bisect_left(statements, node.end_byte, key=lambda statement: statement.start_byte)
-        for position in range(first, len(statements)):
+        position = bisect_left(statements, node.end_byte, key=lambda later: later.start_byte)
+        while position < len(statements):
             if not state.failed and not state.carriers:  # forgotten, so only the ending matters
                 state.run_all(statements[-1:], reason, on_failure=False)
                 return
+            if not state.failed and not state.has_status:
+                position = self._outline.next_that_matters(sequence, position, state.carriers)
             state.run_all([statements[position]], reason, on_failure=False)
+            position += 1
 
     def _why_it_goes_on(self) -> str:
         if self._state.excused:

@@ -1,15 +1,22 @@
 """A script's commands and functions by name, and the options in force at each."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import product
+from operator import attrgetter
 
 from tree_sitter import Node
 
 from skewguard.optouts.pipelines.shell import syntax
-from skewguard.optouts.pipelines.shell.options import Shell
+from skewguard.optouts.pipelines.shell.options import STRICT, Shell
 
 _DEEPEST_CALL = 8
+_MOST_CALLERS = 50
+_STEERS = ""  # in place of a variable's name
+_STEERING_WORDS = {"exit", "return", "set", "wait", "false", "die", "fail", "fatal", "abort"}
+_start = attrgetter("start_byte")
 
 
 class Outline:
@@ -17,6 +24,7 @@ class Outline:
         self.root = root
         self._shell = shell
         self.statements_in = cache(syntax.statements_in)
+        self._positions_in = cache(self._index)
 
     @cached_property
     def functions(self) -> dict[str, Node]:
@@ -58,21 +66,60 @@ class Outline:
                 shell = options_after(setting, shell)
         return shell
 
+    def _settings_before(self, node: Node, is_outermost: bool) -> list[Node]:
+        """For each option, the last `set` or `trap` that decides it and still holds at `node`."""
+        if not self._settings:
+            return []
+        holders: list[Node | None] = list(syntax.ancestors(node))
+        # In a function, the top level's settings are those at its call.
+        if is_outermost or not syntax.enclosing_function(node):
+            holders.append(None)
+        found = []
+        for key in product(holders, Shell._fields):
+            settings = self._settings.get(key, ())
+            if earlier := bisect_left(settings, node.start_byte, key=_start):
+                found.append(settings[earlier - 1])
+        return sorted(found, key=_start)
+
+    @cached_property
+    def _settings(self) -> dict[tuple[Node | None, str], list[Node]]:
+        """By what bounds them, and by each option that they decide."""
+        found: dict[tuple[Node | None, str], list[Node]] = {}
+        settings = (*self.commands_named("set"), *self.commands_named("trap"))
+        for setting in sorted(settings, key=_start):
+            outcomes = options_after(setting, Shell()), options_after(setting, STRICT)
+            for option, from_off, from_on in zip(Shell._fields, *outcomes, strict=True):
+                if from_off == from_on:
+                    found.setdefault((syntax.boundary_of(setting), option), []).append(setting)
+        return found
+
+    def next_that_matters(self, sequence: Node, position: int, variables: Iterable[str]) -> int:
+        """The first statement from there on that reads one of them or steers, or else the last."""
+        positions = self._positions_in(sequence)
+        found = len(self.statements_in(sequence)) - 1
+        for name in (*variables, _STEERS):
+            own = positions.get(name, ())
+            if (later := bisect_left(own, position)) < len(own):
+                found = min(found, own[later])
+        return found
+
+    def _index(self, sequence: Node) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, statement in enumerate(self.statements_in(sequence)):
+            text = syntax.text_of(statement)
+            names = set(re.findall(r"(?:\$\{?#?|\(\(\s*)(\w+)", text))
+            words = set(re.findall(r"[\w:.-]+", text))
+            if words & _STEERING_WORDS or not words.isdisjoint(self.functions):
+                names.add(_STEERS)
+            for name in names:
+                positions.setdefault(name, []).append(position)
+        return positions
+
     def _callers(self, node: Node) -> Sequence[Node]:
         function = syntax.enclosing_function(node)
         if function and (name := _function_name(function)):
-            return self.commands_named(name)
+            return self.commands_named(name)[:_MOST_CALLERS]
         return ()
-
-    def _settings_before(self, node: Node, is_outermost: bool) -> Iterator[Node]:
-        """Each `set` and `trap` that comes earlier and still holds at `node`."""
-        holders: set[Node | None] = set(syntax.ancestors(node))
-        # In a function, the top level's settings are those at its call.
-        if is_outermost or not syntax.enclosing_function(node):
-            holders.add(None)
-        for setting in (*self.commands_named("set"), *self.commands_named("trap")):
-            if setting.start_byte < node.start_byte and syntax.boundary_of(setting) in holders:
-                yield setting
 
 
 def options_after(setting: Node, shell: Shell) -> Shell:

@@ -41,6 +41,11 @@ class Simulation:
         self._statuses = {"?": status}  # the variables that hold its very status
         self._entered: set[str] = set()
 
+    @property
+    def has_status(self) -> bool:
+        """Whether `$?` is still the failure's own."""
+        return "?" in self._statuses
+
     def set_status(self, failed: bool, reason: str) -> None:
         if self.failed and not failed:
             self.lost_by = self.lost_by or reason

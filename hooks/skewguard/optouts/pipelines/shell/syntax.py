@@ -9,6 +9,7 @@ from tree_sitter import Node
 OWN_SHELL = ("subshell", "command_substitution", "process_substitution")
 LATER_CLAUSES = ("elif_clause", "else_clause")
 _HAVE_CONDITIONS = ("if_statement", "elif_clause", "while_statement")
+_TAKE_REDIRECTS = ("redirected_statement", "function_definition", "command", "heredoc_redirect")
 _CAPTURE_OUTPUT = ("pipeline", "command_substitution", "process_substitution")
 
 
@@ -180,7 +181,9 @@ def is_captured(command: Node, redirects: list[Node]) -> bool:
     around = list(ancestors(command))
     if any(node.type in _CAPTURE_OUTPUT for node in around):
         return True
-    outer = [redirect for node in around for redirect in node.children_by_field_name("redirect")]
+    # Asking any other node would go through all its children, which for the root is the script.
+    redirected = (node for node in around if node.type in _TAKE_REDIRECTS)
+    outer = [one for node in redirected for one in node.children_by_field_name("redirect")]
     return any(map(_writes_to_file, [*redirects, *outer]))
 
 
