@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -100,6 +101,17 @@ def _write(file, shape: str, records: Iterator[dict]) -> None:
             writer.writerow([one["scenario_id"], one["severity"], *turns])
 
 
+def sample(folder: Path, program: str) -> Path:
+    """The sample repo, with `PROGRAM check` as its one hook under pre-commit."""
+    shutil.copytree(Path(__file__).resolve().parents[1] / "sample-repo", folder)
+    hook = {"id": "hook", "name": "hook", "entry": f"{program} check", "language": "system"}
+    hook |= {"pass_filenames": False, "always_run": True}
+    config = {"repos": [{"repo": "local", "hooks": [hook]}]}
+    (folder / ".pre-commit-config.yaml").write_text(yaml.safe_dump(config))
+    sh(folder, "git init -q -b main; git add -A; git commit -qm Sample; pre-commit install")
+    return folder
+
+
 def hashes(folder: Path) -> dict[str, str]:
     return json.loads(sh(folder, "skewguard hash --format json"))["suites"]["corpus"]
 
@@ -124,13 +136,13 @@ def add_whole_run(folder: Path) -> None:
     (folder / "harness.py").write_text(HARNESS)
     with open(folder / ".skewguard/config.yaml", "a") as config:
         config.write("    subject: {files: [harness.py]}\n")
-    sh(folder, "rm -rf results; skewguard run -- python harness.py 1 2> /dev/null")
+    sh(folder, "rm -rf results; skewguard run --subject m -- python harness.py 1 2> /dev/null")
 
 
 def add_top_ups(folder: Path, number: int) -> None:
     """Edits that many scenarios, and gives each a results file and a run manifest of its own."""
     sh(folder, f"""sed -i '1,{number}s/"category": "/&x/' corpus/all.jsonl; skewguard sync --all""")
-    sh(folder, f"skewguard run --stale -- python harness.py {number} 2> /dev/null")
+    sh(folder, f"skewguard run --stale --subject m -- python harness.py {number} 2> /dev/null")
 
 
 def add_inspect_log(folder: Path, number: int) -> None:

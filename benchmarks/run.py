@@ -7,6 +7,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import growing
 import repos
 from measure import Job, compare, shared_peak
 
@@ -15,10 +16,18 @@ SCRATCH = Path(tempfile.mkdtemp(prefix="skewguard-bench-"))
 PLAIN = f"python {HERE / 'plain.py'}"
 COLD = "skewguard check --no-cache"
 RESET = "git reset -q --hard; git clean -qfd"
-UNRELATED = f"{RESET}; echo $RANDOM > notes.md; git add notes.md"
+UNRELATED = f"{RESET}; echo $RANDOM > notes.py; git add notes.py"
 EDIT = 'git reset -q --hard; sed -i "s/^category: .*/category: c$RANDOM/" corpus/s-000007.yaml'
 # The cache is warm for all but the edited scenario.
 ONE_EDIT = f"{EDIT}; skewguard sync --no-cache s-000007; git add -u"
+ROW = 's/"category": "/&x/'
+ONE_ROW = (
+    f"{RESET}; skewguard check --staged; sed -i '50000{ROW}' corpus/all.jsonl; "
+    "skewguard sync --no-cache s-049999; git add -u"
+)
+SAMPLE_EDIT = (
+    'sed -i "0,/Summarise/s//& $RANDOM/" corpus/mail.yaml; skewguard sync --all; git add -u'
+)
 API = """python -c "import json, skewguard
 corpus = {s['scenario_id']: s for s in map(json.loads, open('corpus/all.jsonl'))}
 manifest = json.load(open('oracle/manifest.json'))
@@ -28,9 +37,13 @@ INSPECT = """python -c "from inspect_ai.log import read_eval_log_sample_summarie
 print({s.id: [score.value for score in s.scores.values()] for s in read('results/a.eval')})" """
 
 
+def fresh(shape, number, **options):
+    return repos.build(Path(tempfile.mkdtemp(dir=SCRATCH)), shape, number, **options)
+
+
 @cache
-def repo(shape, number, words=repos.ASCII, pipelines=5):
-    return repos.build(Path(tempfile.mkdtemp(dir=SCRATCH)), shape, number, words, pipelines)
+def repo(shape, number, words=repos.ASCII, pipelines=5, flat=False):
+    return fresh(shape, number, words=words, pipelines=pipelines, flat=flat)
 
 
 def row(*cells):
@@ -48,28 +61,58 @@ def against_plain(title, job, *goal):
     row(title, ours, plain, f"{plain.seconds / ours.seconds:.1f}x", *goal)
 
 
-def goals():
-    files, jsonl = repo("files", 10_000), repo("jsonl", 100_000)
-    table("Case", "skewguard", "Plain script", "Ratio", "Goal")
+def _goal_jobs(flat):
+    files, jsonl = (repo(*size, flat=flat) for size in (("files", 10_000), ("jsonl", 100_000)))
     hook = Job(files, "skewguard check", in_hook=True)
-    against_plain(
-        "10,000 YAML files: a commit that touches nothing guarded",
+    return [
         hook._replace(before=UNRELATED),
-        "25x",
-    )
-    against_plain(
-        "The same: one scenario and its entry edited", hook._replace(before=ONE_EDIT), "10x"
-    )
-    against_plain("The same: `--no-cache`", Job(files, COLD, before=RESET), "3x")
-    against_plain("100,000 scenarios in one JSONL file: `--no-cache`", Job(jsonl, COLD), "2.5x")
-    ours, plain = (shared_peak(Job(jsonl, command)) for command in (COLD, PLAIN))
-    row(
-        "Peak memory on that file",
-        f"{ours:.0f} MB",
-        f"{plain:.0f} MB",
-        f"{plain / ours:.1f}x",
-        "1x",
-    )
+        hook._replace(before=ONE_EDIT),
+        Job(files, COLD, before=RESET),
+        Job(jsonl, COLD, before=RESET),
+        hook._replace(folder=jsonl, before=ONE_ROW),
+        Job(jsonl, API, before=RESET),
+    ]
+
+
+def goals():
+    cases = {
+        "10,000 YAML files: a commit that touches nothing guarded": "25x",
+        "The same: one scenario and its entry edited": "10x",
+        "The same: cold": "3x",
+        "100,000 JSONL rows: cold": "2.5x",
+        "The same: one row and its entry edited": "5x",
+        "The same: `json.loads` and the API's `score_run`": "1.5x",
+    }
+    table("Case", "Nested corpus", "Flat corpus", "Worse ratio", "Goal")
+    for (title, goal), *jobs in zip(
+        cases.items(), _goal_jobs(False), _goal_jobs(True), strict=True
+    ):
+        pairs = [compare(job, Job(job.folder, PLAIN)) for job in jobs]
+        worse = min(plain.seconds / ours.seconds for ours, plain in pairs)
+        row(title, *(f"{ours} / {plain}" for ours, plain in pairs), f"{worse:.1f}x", goal)
+    folder = repo("csv", 100_000)
+    ours, plain = compare(Job(folder, COLD), Job(folder, PLAIN))
+    ratio = f"{plain.seconds / ours.seconds:.1f}x"
+    row("100,000 CSV rows: cold", "", f"{ours} / {plain}", ratio, "2x")
+
+
+def overheads():
+    table("Case", "This", "Against", "Ratio", "At most")
+
+    def measure(title, job, other, goal):
+        ours, theirs = compare(job, other)
+        row(title, ours, theirs, f"{ours.seconds / theirs.seconds:.2f}x", goal)
+
+    large, tiny = (growing.tracked_files(fresh("files", 20), n) for n in (200_000, 0))
+    measure("An unrelated commit among 200,000 files, against a tiny repo", large, tiny, "3x")
+    ours, idle = (repos.sample(SCRATCH / name, name) for name in ("skewguard", "true"))
+    for kind, before in (("unrelated", UNRELATED), ("one edit", SAMPLE_EDIT)):
+        jobs = (Job(folder, "git commit -qm Change", before=before) for folder in (ours, idle))
+        measure(f"`git commit` through pre-commit, {kind}, against an idle hook", *jobs, "1.2x")
+    jsonl = repo("jsonl", 100_000, flat=True)
+    peaks = [shared_peak(Job(jsonl, command)) for command in (COLD, PLAIN)]
+    title = "Peak memory on 100,000 JSONL rows, against the plain script"
+    row(title, *(f"{peak:.0f} MB" for peak in peaks), f"{peaks[0] / peaks[1]:.2f}x", "1x")
 
 
 def shapes():
@@ -79,7 +122,6 @@ def shapes():
         ("20 YAML files", repo("files", 20)),
         ("10,000 scenarios in one YAML file", repo("yaml", 10_000)),
         ("50,000 in one JSON file", repo("json", 50_000)),
-        ("100,000 in one CSV file", repo("csv", 100_000)),
         ("100,000 in JSONL, not ASCII", repo("jsonl", 100_000, repos.NON_ASCII)),
     ):
         against_plain(f"{title}, cold", Job(folder, COLD))
@@ -94,43 +136,41 @@ def shapes():
     skew = f"{RESET}; sed -i 's/^category:/kind:/' corpus/*"
     against_plain("10,000 YAML files, all skewed, cold", Job(files, COLD, 1, skew))
     repos.sh(files, RESET)
-    against_plain(
-        "100,000 in JSONL, `score_run` and its `json.loads`", Job(repo("jsonl", 100_000), API)
-    )
 
 
 def commands():
-    sizes = {20: repo("files", 20), 10_000: repo("files", 10_000)}
-    for number, folder in sizes.items():
-        repos.sh(folder, RESET)
-        repos.add_results(folder, number)
+    sizes = {20: fresh("files", 20), 10_000: fresh("files", 10_000)}
+    for folder in sizes.values():
+        repos.add_whole_run(folder)
         repos.sh(folder, "echo 'litmus run --no-fail-on-skew' > report.sh")
         repos.sh(folder, "skewguard waive report.sh:1 --reason x; skewguard install")
         repos.sh(folder, "git add -A; git commit -qm Results")
     table("Command", "20 YAML files", "10,000 YAML files")
     for command, before in (
         ("skewguard check", RESET),
-        ("skewguard hash", ""),
         ("skewguard gate", ""),
-        ("skewguard run -- touch results/run.json", ""),
-        ("skewguard waive report.sh:1 --reason y", ""),
+        ("skewguard gate --baseline HEAD", ""),
+        ("skewguard promote --subject m -- true", ""),
         ("skewguard doctor", ""),
-        ("skewguard install", ""),
-        ("skewguard sync s-000007", EDIT),
+        ("python -c 'import skewguard; skewguard.scenarios()'", ""),
+        (
+            "skewguard run --stale --subject m -- python harness.py 1",
+            f"{RESET}; {EDIT}; skewguard sync --all",
+        ),
+        ("skewguard sync s-000007", f"{RESET}; {EDIT}"),
         ("skewguard diff HEAD", ""),
         ("skewguard init corpus --expect ask", "rm -r .skewguard oracle"),
         ("git commit -qm Unrelated", UNRELATED),
         ("git commit -qm Edit", ONE_EDIT),
     ):
-        row(
-            f"`{command}`",
-            *compare(*(Job(folder, command, before=before) for folder in sizes.values())),
-        )
+        status = int("doctor" in command)  # these repos have gaps
+        jobs = (Job(folder, command, status, before) for folder in sizes.values())
+        row(f"`{command}`", *compare(*jobs))
 
 
 def results():
     table("Results", "`skewguard gate`", "`inspect_ai` summaries", "Ratio")
-    large, logged = repo("jsonl", 100_000), repo("jsonl", 1_000)
+    large, logged = fresh("jsonl", 100_000), fresh("jsonl", 1_000)
     repos.add_results(large, 100_000)
     for title, option in (("warm", ""), ("cold", "--no-cache")):
         row(
@@ -164,52 +204,40 @@ def top_ups():
 def scaling():
     table("Ten times the", "Small", "Large", "Time", "Memory")
 
-    def measure(title, command, folders):
-        small, large = compare(*(Job(folder, command) for folder in folders))
-        row(
-            title,
-            small,
-            large,
-            f"{large.seconds / small.seconds:.1f}x",
-            f"{large.megabytes / small.megabytes:.1f}x",
-        )
+    def measure(title, jobs):
+        small, large = compare(*jobs)
+        memory = f"{large.megabytes / small.megabytes:.1f}x"
+        row(title, small, large, f"{large.seconds / small.seconds:.1f}x", memory)
 
     sizes = (10_000, 100_000)
-    measure("scenarios, to 100,000", COLD, [repo("jsonl", n) for n in sizes])
-    measure("pipeline files, to 5,000", COLD, [repo("files", 20, pipelines=n) for n in (500, 5000)])
-    for number in sizes:
-        repos.add_results(repo("jsonl", number), number)
-    measure("results, to 100,000", "skewguard gate --no-cache", [repo("jsonl", n) for n in sizes])
-    histories = {number: repo("files", 200, pipelines=number // 20) for number in (20, 200)}
+    measure("scenarios, to 100,000", [Job(repo("jsonl", n), COLD) for n in sizes])
+    pipelines = [Job(repo("files", 20, pipelines=n), COLD) for n in (500, 5000)]
+    measure("pipeline files, to 5,000", pipelines)
+    for title, grow, most in (
+        ("lines of a script", growing.script_lines, 5000),
+        ("owners' rules, in `diff`", growing.owners_rules, 3000),
+        ("symlinked scenarios", growing.symlinks, 3000),
+        ("the same, an unrelated commit", growing.symlinks_unrelated, 3000),
+        ("suites, warm", growing.suites, 300),
+        ("task folders", growing.task_folders, 5000),
+    ):
+        measure(f"{title}, to {most:,}", [grow(fresh("files", 20), n) for n in (most // 10, most)])
+    measure("top-ups, to 1,000", [growing.top_ups(fresh("jsonl", 2000), n) for n in (100, 1000)])
+    histories = {number: fresh("files", 200) for number in (20, 200)}
     for number, folder in histories.items():
         repos.add_commits(folder, number)
-    measure("commits in a range, to 200", "skewguard check --range start..HEAD", histories.values())
-
-
-def dvc():
-    if not shutil.which("dvc"):
-        return
-    files, tracked = repo("files", 10_000), SCRATCH / "dvc"
-    shutil.copytree(files / "corpus", tracked / "corpus")
-    repos.sh(
-        tracked, "git init -q; dvc init -q; dvc config core.check_update false; dvc add -q corpus"
-    )
-    table("10,000 YAML files, the working tree, warm", "Time")
-    costs = compare(Job(files, "skewguard check", before=RESET), Job(tracked, "dvc status"))
-    for command, cost in zip(("skewguard check", "dvc status"), costs, strict=True):
-        row(f"`{command}`", cost)
+    command = "skewguard check --range start..HEAD"
+    measure("commits in a range, to 200", [Job(one, command) for one in histories.values()])
 
 
 if __name__ == "__main__":
     identity = (
         f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
     )
-    os.environ.update(
-        dict.fromkeys(identity, "bench"), GIT_CONFIG_GLOBAL=os.devnull, DVC_NO_ANALYTICS="1"
-    )
+    os.environ.update(dict.fromkeys(identity, "bench"), GIT_CONFIG_GLOBAL=os.devnull)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
-        for tables in (goals, shapes, commands, results, top_ups, scaling, dvc):
+        for tables in (goals, overheads, shapes, commands, results, top_ups, scaling):
             if tables.__name__ in sys.argv or len(sys.argv) == 1:
                 tables()
     finally:

@@ -7,6 +7,7 @@ working tree. Only inside a hook does a change that touches nothing guarded go t
 from argparse import ArgumentParser, Namespace
 
 from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import folders_upward, join
 from skewguard.base.report import Report, combined
 from skewguard.commands import add_all_configs
 from skewguard.config.context import Context
@@ -65,7 +66,9 @@ def _pushed(context: Context, only: str | None, push: hook_stage.Push) -> Report
 
 
 def _being_committed(context: Context, only: str | None) -> Report:
-    index, finish = Index(context.repo), changes.begin_staged(context.repo)
+    own_folders = (join(folder, ".skewguard") for folder in folders_upward(context.here))
+    settings = Index(context.repo, [f":(literal){folder}" for folder in own_folders])
+    finish = changes.begin_staged(context.repo)
     from skewguard.routes import commits  # while git works
 
-    return commits.judge_in_hook(context, index, finish(), only)
+    return commits.judge_in_hook(context, settings, finish(), only)

@@ -18,7 +18,7 @@ from skewguard.repo.snapshot import Snapshot
 
 Value = TypeVar("Value")
 
-MAX_TABLES = 64  # beside those in use
+MAX_TABLES = 64  # unless more are in use
 _PARSERS = ("pyyaml-", "jiter-", "tomli-", "tree_sitter", "arro3")
 _SPARE_ENTRIES = 3  # beyond half as many again as one call asks for
 _CHECKSUM_BYTES = 32
@@ -103,10 +103,11 @@ class Cache:
                 payload = marshal.dumps(self._tables[name])
                 data = self._checksum(name, payload) + payload
                 write_file(os.path.join(self._folder, name), name, data, durable=False)
-            newest_first = sorted(os.scandir(self._folder), key=lambda file: -file.stat().st_mtime)
-            for file in newest_first[MAX_TABLES:]:
-                if file.name not in self._tables:
-                    os.unlink(file)
+            files = list(os.scandir(self._folder))
+            idle = (file for file in files if file.name not in self._tables)
+            oldest_first = sorted(idle, key=lambda file: file.stat().st_mtime)
+            for file in oldest_first[: max(len(files) - MAX_TABLES, 0)]:
+                os.unlink(file)
         self._changed.clear()
 
     def _load(self, name: str) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Snapshots whose content is in git's object store: the index, and a commit."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -92,19 +92,21 @@ class Index(Stored):
 
     name = "the index"
 
-    def __init__(self, repo: Repo, entries: Callable[[str], str] | None = None) -> None:
+    def __init__(self, repo: Repo, pathspecs: Sequence[str] = ()) -> None:
+        """With `pathspecs` it holds only what they match, which is quicker in a large repo."""
         super().__init__(repo)
-        self._entries = entries or repo.begin("ls-files", "-s", "-z")
+        self._entries = repo.begin(
+            "--no-literal-pathspecs", "ls-files", "-s", "-z", "--", *pathspecs
+        )
 
     @cached_property
     def _output(self) -> str:
         return "\0" + self._entries("")
 
-    def narrowed(self, part: str) -> "Index":
-        """Only the links, and the files with this part in their paths. It parses no other entry."""
-        starts = [f"\0{mode} " for mode in LINK_MODES]
-        entries = _entries_with(self._output, [*starts, part])
-        return Index(self.repo, lambda _: "".join(f"{entry}\0" for entry in entries))
+    @property
+    def has_links(self) -> bool:
+        """Told without parsing its entries."""
+        return any(f"\0{mode} " in self._output for mode in LINK_MODES)
 
     def _read(self, paths: Sequence[str]) -> Iterable[bytes]:
         if len(paths) > _MOST_LOOKED_UP:
@@ -141,18 +143,6 @@ class Index(Stored):
         if len(empty) < 100:  # more might not fit a command line
             command += empty
         return set(empty).difference(self.repo.fields(*command))
-
-
-def _entries_with(output: str, needles: Iterable[str]) -> list[str]:
-    """`output` has a NUL before and after each entry."""
-    entries = []
-    for needle in needles:
-        found = output.find(needle)
-        while found >= 0:
-            start, end = output.rfind("\0", 0, found + 1) + 1, output.find("\0", found + 1)
-            entries.append(output[start:end])
-            found = output.find(needle, end)
-    return entries
 
 
 def conflict_stages(repo: Repo, path: str) -> dict[int, bytes]:

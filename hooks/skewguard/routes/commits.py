@@ -21,33 +21,24 @@ def judge_whole(context: Context, snapshot: Snapshot, only: str | None) -> Repor
 
 
 def judge_in_hook(
-    context: Context, index: Index, change: Change | None, only: str | None
+    context: Context, settings: Index, change: Change | None, only: str | None
 ) -> Report:
+    """`settings` is the part of the index that holds each `.skewguard/`."""
     if change:
         journal.check_untouched(context.repo, change.paths)
-        if unrelated.to_the_nearest_config(context, index, change):
-            return unrelated.nothing_changed(index)
+        config = None if settings.has_links else context.find_config(settings)
+        if config and unrelated.is_sure(context, settings, [config], change):
+            return unrelated.nothing_changed(settings)
+    index = Index(context.repo)
     return _judge(context, index, context.config(index), only, change)
-
-
-def _judge(
-    context: Context, snapshot: Snapshot, config: Config, only: str | None, change: Change | None
-) -> Report:
-    from skewguard.routes import judging
-
-    report = judging.judge(context, snapshot, config, only, change)
-    if isinstance(snapshot, Commit):
-        return report
-    return judging.with_hints(context, snapshot, config, report)
 
 
 def judge_by_every_config(context: Context) -> Iterator[Report]:
     """The index, with the gate on any results that the commit touches."""
-    index, change = Index(context.repo), changes.staged(context.repo)
-    if change:
-        journal.check_untouched(context.repo, change.paths)
-        if unrelated.to_every_config(context, index, change):
-            return
+    settings, change = Index(context.repo, ["*.skewguard*"]), changes.staged(context.repo)
+    if change and _is_unrelated_to_all(context, settings, change):
+        return
+    index = Index(context.repo)
     folders = config_file.all_folders(index)
     if change:
         yield from _deleted_config(context, folders, change)
@@ -59,6 +50,25 @@ def judge_by_every_config(context: Context) -> Iterator[Report]:
             from skewguard.gate import gating
 
             yield gating.in_commit_hook(local, index, config, change, gating.Request())
+
+
+def _is_unrelated_to_all(context: Context, settings: Index, change: Change) -> bool:
+    journal.check_untouched(context.repo, change.paths)
+    if settings.has_links or config_file.folders_among(change.paths):
+        return False
+    configs = [context.config_in(settings, folder) for folder in config_file.all_folders(settings)]
+    return unrelated.is_sure(context, settings, configs, change)
+
+
+def _judge(
+    context: Context, snapshot: Snapshot, config: Config, only: str | None, change: Change | None
+) -> Report:
+    from skewguard.routes import judging
+
+    report = judging.judge(context, snapshot, config, only, change)
+    if isinstance(snapshot, Commit):
+        return report
+    return judging.with_hints(context, snapshot, config, report)
 
 
 def _deleted_config(context: Context, folders: Sequence[str], change: Change) -> Iterator[Report]:

@@ -32,14 +32,18 @@ def judge(
     suites = suite_states(context, snapshot, config) if only != FLAGS else []
     opt_outs = [OptOutState(context, snapshot, config, date)] if only != LOCKSTEP else []
 
-    touched = [state for state in opt_outs if not change or state.is_touched_by(change)]
-    if change and not touched and not any(state.is_touched_by(change) for state in suites):
+    touched = _touched(opt_outs, change)
+    if not touched and not _touched(suites, change):
         return nothing_changed(snapshot)
     halves = [_lockstep(context, suites)] if suites else []
     for state in opt_outs:
         unchanged = Report("no pipeline changed", advice=state.expiring())
         halves.append(_opt_outs(state) if touched else unchanged)
     return _together(halves, snapshot)
+
+
+def _touched(states: Sequence[SuiteState | OptOutState], change: Change | None) -> bool:
+    return any(not change or state.is_touched_by(change) for state in states)
 
 
 def _lockstep(context: Context, states: Sequence[SuiteState]) -> Report:

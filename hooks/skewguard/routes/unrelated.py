@@ -1,10 +1,10 @@
-"""Lets most commits through without parsing the index or importing any rule."""
+"""Lets most commits through without listing the index or importing any rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from skewguard.base.patterns import folders_upward
+from skewguard.base.patterns import any_match
 from skewguard.base.report import Report
-from skewguard.config import Config, config_file
+from skewguard.config import Config, Suite
 from skewguard.config.context import Context
 from skewguard.lockstep import inputs as lockstep_inputs
 from skewguard.optouts import inputs as opt_out_inputs
@@ -17,35 +17,31 @@ def nothing_changed(snapshot: Snapshot) -> Report:
     return Report(f"Nothing that skewguard guards has changed in {snapshot.name}.")
 
 
-def to_the_nearest_config(context: Context, index: Index, change: Change) -> bool:
-    """True only where that is sure. Otherwise the whole index must tell."""
-    narrow = _narrowed(index, folders_upward(context.here))
-    config = context.find_config(narrow) if narrow else None
-    return bool(narrow and config and _is_unrelated(context, narrow, config, change))
-
-
-def to_every_config(context: Context, index: Index, change: Change) -> bool:
-    narrow = _narrowed(index, [])
-    if not narrow or config_file.folders_among(change.paths):
+def is_sure(context: Context, settings: Index, configs: Sequence[Config], change: Change) -> bool:
+    """`settings` holds the configs and their waivers. If this is false, the whole index tells."""
+    suites = [(config, suite) for config in configs for suite in context.suites(config)]
+    if any(_is_near(settings, *pair, change) for pair in suites):
         return False
-    configs = [context.config_in(narrow, folder) for folder in config_file.all_folders(narrow)]
-    return all(_is_unrelated(context, narrow, config, change) for config in configs)
+    # A symlink among a suite's files can make any path one of them.
+    own = Index(context.repo, _top_folders(suite for _, suite in suites))
+    if any(opt_out_inputs.may_be_touched(settings, one, change, context.cache) for one in configs):
+        return False
+    return not own.has_links
 
 
-def _narrowed(index: Index, folders: Sequence[str]) -> Index | None:
-    """To each `.skewguard/`. None where a link may stand for one, or for one of `folders`."""
-    narrow = index.narrowed(".skewguard/")
-    if any(link in folders or ".skewguard" in link for link in narrow.listing.links):
-        return None
-    return narrow
+def _is_near(settings: Index, config: Config, suite: Suite, change: Change) -> bool:
+    if any(map(suite.holds_results, change.paths)):
+        return True
+    # Only the whole index knows which folders are scenarios.
+    if suite.shape.per_folder and any(any_match(suite.paths, path) for path in change.paths):
+        return True
+    return lockstep_inputs.are_touched(settings, config, suite, change)
 
 
-def _is_unrelated(context: Context, narrow: Index, config: Config, change: Change) -> bool:
-    for suite in context.suites(config):
-        # Only the whole index knows which folders are scenarios.
-        is_near = suite.shape.per_folder and any(p.among(sorted(change.paths)) for p in suite.paths)
-        if is_near or any(map(suite.holds_results, change.paths)):
-            return False
-        if lockstep_inputs.are_touched(narrow, config, suite, change):
-            return False
-    return not opt_out_inputs.may_be_touched(narrow, config, change, context.cache)
+def _top_folders(suites: Iterable[Suite]) -> list[str]:
+    """As pathspecs. There are none, and so all is listed, if a suite starts at the root."""
+    tops: set[str] = set()
+    for suite in suites:
+        roots = (pattern.root for pattern in (*suite.paths, *suite.files, *suite.oracle_files))
+        tops.update(path.partition("/")[0] for path in (*roots, suite.manifest))
+    return [] if "" in tops else [f":(literal){top}" for top in tops]
