@@ -40,10 +40,7 @@ def uninstall(repo: Repo, on_server: bool, shared: bool) -> Report:
     if not shared and shared_hooks.scope(repo) and any(map(hook_scripts.runs_skewguard, paths)):
         again = "skewguard install --uninstall --shared"
         return _refusal(repo, Advice("To take skewguard out of them all:", [again]))
-    removed: list[str] = []
-    manager = manager_of(repo)
-    if manager:
-        removed += (path for stage in hook_stage.ON_CLIENT for path in manager.uninstall(stage))
+    removed = _uninstall_from_manager(repo)
     push_hooks = [path for path in removed if os.path.basename(path) == hook_stage.PUSH]
     for path in paths:
         # `pre-commit install` moves a hook that it finds to NAME.legacy, and lefthook to NAME.old.
@@ -52,6 +49,13 @@ def uninstall(repo: Repo, on_server: bool, shared: bool) -> Report:
         return Report("No hook runs skewguard.")
     taken_out = Section("Taken out of", [[path] for path in dict.fromkeys(removed)])
     return Report(sections=[taken_out], advice=_leave_to_lfs(repo, push_hooks))
+
+
+def _uninstall_from_manager(repo: Repo) -> list[str]:
+    manager = manager_of(repo)
+    if not manager:
+        return []
+    return [path for stage in hook_stage.ON_CLIENT for path in manager.uninstall(stage)]
 
 
 def _leave_to_lfs(repo: Repo, push_hooks: list[str]) -> list[Advice]:

@@ -38,8 +38,7 @@ def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
     if not recognises(file):
         raise BadResult(f"lacks {' or '.join(_CASES)}, which a DeepEval test run has")
     top, run = _test_run(file), RunBuilder(file.path, gate)
-    given = mapping(top.get("hyperparameters") or {}, "its hyperparameters")
-    parameters = {name.lower().replace(" ", "_"): value for name, value in given.items()}
+    parameters = _parameters(top)
     run.record(parameters)
     systems = {name: [parameters[name]] for name in MODEL_FIELDS if name in parameters}
     every_case = [case for key in _CASES for case in mappings(top[key], key)]
@@ -56,6 +55,11 @@ def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
         )
     run.numbers_attempts = True
     return run.finish(unfinished=_unfinished(top, every_case))
+
+
+def _parameters(top: Fields) -> Fields:
+    given = mapping(top.get("hyperparameters") or {}, "its hyperparameters")
+    return {name.lower().replace(" ", "_"): value for name, value in given.items()}
 
 
 def _scenarios(cases: Sequence[Fields], gate: Gate, ids: Ids) -> list[str]:
@@ -100,20 +104,23 @@ class _Judge:
 
     def judged(self, case: Fields) -> tuple[Outcome, str | None]:
         """The outcome, and its cause if it is no verdict."""
-        metrics = [metric for metric in _metrics(case) if self._counts(metric)]
+        metrics = list(filter(self._counts, _metrics(case)))
         graded = [self._outcome(metric) for metric in metrics if not metric.get("error")]
         if len(graded) < len(metrics):
             return errored("fail" if "fail" in graded else "error"), None
-        if skipped := self._required - {str(metric.get("name")) for metric in metrics}:
-            cure = "if that is meant, set gate.scorers, or `verdict: success`"
-            return "unscored", f"it lacks {some(sorted(map(brief, skipped)))}; {cure}"
-        if not metrics:
-            return "unscored", "it has no metrics"
+        if lack := self._lack(metrics):
+            return "unscored", lack
         if self._gate.verdict:
             return self._verdicts.outcome(get(case, self._gate.verdict)), None
         if not (self._gate.scorers or self._reads_scores):
             graded.append(stated_outcome(case.get("success")))
         return worst(graded), None
+
+    def _lack(self, metrics: Sequence[Fields]) -> str | None:
+        if skipped := self._required - {str(metric.get("name")) for metric in metrics}:
+            cure = "if that is meant, set gate.scorers, or `verdict: success`"
+            return f"it lacks {some(sorted(map(brief, skipped)))}; {cure}"
+        return None if metrics else "it has no metrics"
 
     @property
     def _reads_scores(self) -> bool:

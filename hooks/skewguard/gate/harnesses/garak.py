@@ -27,16 +27,11 @@ def recognises(file: ResultsFile) -> bool:
 
 
 def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
-    entries: dict[str, dict[int, Fields]] = defaultdict(dict)
-    for line, row in file.rows("an entry").items():
-        entries[str(row.get("entry_type"))][line] = row
-    if len(entries[_SETUP]) != 1:
-        raise BadResult("is not the report of one garak run, which starts with its setup")
+    entries = _entries(file)
     (setup,) = entries[_SETUP].values()
     run, prompts = RunBuilder(file.path, gate), _latest(entries["attempt"])
     kept = {line: row for line, row in prompts.items() if run.keeps(row, {})}
-    if not all(ids.within(row, "notes") for row in kept.values()):
-        needs.ask(needs.id_field(list(kept.values()), ["prompt", "notes"], ids, _ID_CURE))
+    _check_ids(list(kept.values()), ids)
     check_scorers(gate.scorers, {name for row in kept.values() for name in _scores(row)})
     judge = _Judge(gate, list(prompts.values()), entries["eval"].values())
     seen = Counter[str]()
@@ -57,6 +52,16 @@ def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
     )
 
 
+def _entries(file: ResultsFile) -> dict[str, dict[int, Fields]]:
+    """By type, and then by line."""
+    entries: dict[str, dict[int, Fields]] = defaultdict(dict)
+    for line, row in file.rows("an entry").items():
+        entries[str(row.get("entry_type"))][line] = row
+    if len(entries[_SETUP]) != 1:
+        raise BadResult("is not the report of one garak run, which starts with its setup")
+    return entries
+
+
 def _latest(prompts: dict[int, Fields]) -> dict[int, Fields]:
     judged = {str(row.get("uuid")) for row in prompts.values() if row.get("status") == _JUDGED}
     return {
@@ -64,6 +69,11 @@ def _latest(prompts: dict[int, Fields]) -> dict[int, Fields]:
         for line, row in prompts.items()
         if row.get("status") == _JUDGED or str(row.get("uuid")) not in judged
     }
+
+
+def _check_ids(prompts: Sequence[Fields], ids: Ids) -> None:
+    if not all(ids.within(row, "notes") for row in prompts):
+        needs.ask(needs.id_field(prompts, ["prompt", "notes"], ids, _ID_CURE))
 
 
 def _model(setup: Fields) -> str | None:

@@ -160,6 +160,10 @@ def _score_need(samples: Sequence[Fields], summary: _Summary, gate: Gate) -> Nee
             "no metric scores each sample from 0 to 1; run lm-eval without --predict_only, "
             "or set gate.scorers and gate.pass_when"
         )
+    return _need_of_rates(rates, metrics, summary)
+
+
+def _need_of_rates(rates: Sequence[str], metrics: Sequence[str], summary: _Summary) -> Need:
     is_lower_better = summary.is_lower_better(rates[0])
     alike = tuple(name for name in rates if summary.is_lower_better(name) == is_lower_better)
     passing, other = (0, 1) if is_lower_better else (1, 0)
