@@ -137,3 +137,15 @@ def test_an_error_is_exit_2_in_every_format(repo, format):
     repo.write("corpus/files.yaml", "- prompt: SECRET\n  [")
     output = repo.sg("check", "--format", format, status=2).output
     assert "corpus/files.yaml" in output and "SECRET" not in output
+
+
+def test_sarif_is_cut_to_what_github_takes(repo):
+    rows = (f'{{"scenario_id": "s{n}", "severity": "low"}}\n' for n in range(25_010))
+    repo.write("corpus/a.jsonl", "".join(rows))
+    repo.skew()
+    total = len(repo.json("check", status=1).json["findings"])
+    (run,) = repo.sg("check", "--format", "sarif", status=1).json["runs"]
+    assert len(run["results"]) == 25_000
+    assert "scenario-changed" in {result["ruleId"] for result in run["results"]}
+    (note,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert note["message"]["text"].startswith(f"{total - 25_000} of {total:,} results are left out")
