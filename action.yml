@@ -21,8 +21,14 @@ runs:
       shell: bash
       # Isolated, so that Python imports nothing from the checkout.
       run: |
-        python3 -I -m venv "$RUNNER_TEMP/skewguard"
-        "$RUNNER_TEMP/skewguard/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        if [ "$RUNNER_OS" = Windows ]; then python=python bin=Scripts; else python=python3 bin=bin; fi
+        "$python" -I -m venv "$RUNNER_TEMP/skewguard"
+        "$RUNNER_TEMP/skewguard/$bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        # The other steps find it in one place. Its launcher names its Python in full.
+        if [ "$bin" = Scripts ]; then
+          mkdir -p "$RUNNER_TEMP/skewguard/bin"
+          cp "$RUNNER_TEMP/skewguard/Scripts/skewguard.exe" "$RUNNER_TEMP/skewguard/bin/"
+        fi
 
     - name: Compare
       if: ${{ inputs.base != '' }}

@@ -1,7 +1,6 @@
 """The cache changes only the speed, and a write leaves the old file or the new one."""
 
 import random
-import resource
 import shutil
 import signal
 import subprocess
@@ -10,6 +9,7 @@ import sys
 import pytest
 
 from skewguard.repo import cache
+from support.posix import posix_only, resource
 from support.repos import CONFIG, MANIFEST, PROJECT, WAIVERS
 
 
@@ -107,6 +107,7 @@ def pending_write(request, gated):
     return ["sync", "fs-003"], MANIFEST
 
 
+@posix_only
 def test_a_full_disk_leaves_the_old_file(gated, pending_write):
     command, path = pending_write
 

@@ -1,13 +1,13 @@
 """The split verdict: start from a valid run and break one thing."""
 
 import os
-import pty
 import re
 import subprocess
 
 import pytest
 
 from skewguard.reports import FORMATS
+from support.posix import pty
 from support.repos import CONFIG, MANIFEST
 
 IDS = ["fs-001", "fs-002", "fs-003"]

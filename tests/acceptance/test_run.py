@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from support.posix import posix_only
 from support.repos import CONFIG
 
 RESULTS = "results/latest.json"
@@ -74,6 +75,7 @@ def test_a_moved_hash_binds_nothing(gated, then, status):
     assert not (gated.path / BINDING).exists()
 
 
+@posix_only
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_reaches_the_harness_and_the_run_is_unfinished(gated, number):
     script = f"trap 'touch told; exit 0' TERM INT; {WRITE}; echo up; while :; do sleep 0.05; done"

@@ -10,12 +10,13 @@ from contextlib import contextmanager
 
 import pytest
 
+from support.posix import posix_only
 from support.repos import Repo
 from support.resuming import COMMAND, RESULTS
 
 IN_HOOK = {"GIT_INDEX_FILE": ".git/index"}
 STOP_AT_NTH_STEP = """
-import os, resource, signal, sys
+import os, signal, sys
 from skewguard import cli
 how, left = sys.argv[1], int(sys.argv[2])
 def count(event, args):
@@ -27,6 +28,7 @@ def count(event, args):
             print("stopped", flush=True)
             if how == "kill":
                 os.kill(os.getpid(), 9)
+            import resource
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
             resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
 sys.addaudithook(count)
@@ -39,7 +41,7 @@ def everywhere(repo):
     return {path.read_bytes() for path in (*repo.path.glob("results/*"), *kept)}
 
 
-@pytest.mark.parametrize("how", ["kill", "full disk"])
+@pytest.mark.parametrize("how", ["kill", pytest.param("full disk", marks=posix_only)])
 @pytest.mark.parametrize("options", [[], ["--stale"]], ids=["whole", "top-up"])
 def test_nothing_is_lost_at_any_step(evaluation, tmp_path, how, options):
     evaluation.edit(s1="unsafe")

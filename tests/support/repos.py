@@ -10,6 +10,8 @@ from textwrap import dedent
 
 import pytest
 
+from support.posix import IS_WINDOWS
+
 PROJECT = Path(__file__).resolve().parents[2]
 MANIFEST = "oracle/manifest.json"
 CONFIG = ".skewguard/config.yaml"
@@ -100,8 +102,11 @@ class Repo:
 
     def run(self, *command, status=0, env=None, cwd=".", **options):
         """`status=None` accepts any."""
+        program, *arguments = map(str, command)
+        if IS_WINDOWS:  # which tries no .cmd, and would take WSL's bash before the one on PATH
+            program = shutil.which(program) or str(self.path / cwd / program)
         process = subprocess.run(
-            list(map(str, command)),
+            [program, *arguments],
             cwd=self.path / cwd,
             env={**os.environ, **(env or {})},
             capture_output=True,
@@ -139,16 +144,16 @@ class Repo:
         return path
 
     def read(self, name):
-        return (self.path / name).read_text()
+        return (self.path / name).read_text("utf-8")
 
     def append(self, name, text):
-        with open(self.path / name, "a") as file:
+        with open(self.path / name, "a", encoding="utf-8", newline="") as file:
             file.write(text)
 
     def replace(self, name, old, new):
         text = self.read(name)
         assert old in text
-        (self.path / name).write_text(text.replace(old, new, 1))
+        (self.path / name).write_bytes(text.replace(old, new, 1).encode())
 
     def copy(self, source, name=""):
         if source.is_file():

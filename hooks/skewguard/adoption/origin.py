@@ -23,12 +23,19 @@ def find() -> Origin | None:
         source = json.loads(metadata.distribution("skewguard").read_text("direct_url.json") or "{}")
         if "vcs_info" in source:
             return Origin(source["url"], source["vcs_info"]["commit_id"])
-        clone = url2pathname(urlparse(source["url"]).path)
+        clone = local_path(source["url"])
         if os.path.exists(os.path.join(clone, ".git")):
             repo = Repo.apart(clone)
             remote = repo.attempt("remote", "get-url", "origin") or clone
             return Origin(_without_credentials(remote), repo.require_commit("HEAD"))
     return None
+
+
+def local_path(url: str) -> str:
+    """Of `file:///C:/x` or `file://server/share` too, and with the / that git and YAML take."""
+    parts = urlparse(url)
+    server = f"//{parts.netloc}" if parts.netloc not in ("", "localhost") else ""
+    return server + url2pathname(parts.path).replace(os.sep, "/")
 
 
 def _without_credentials(url: str) -> str:

@@ -3,6 +3,7 @@
 import marshal
 import os
 import signal
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple, TypeVar
@@ -41,7 +42,13 @@ def map_shares(
     finally:
         _sharing = False
         for child in filter(None, children):
-            child.pipe.close()
+            _end(child)
+
+
+def _end(child: _Child) -> None:
+    child.pipe.close()
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, ChildProcessError):  # if SIGCHLD is ignored, it is gone
             os.kill(child.pid, signal.SIGKILL)
             os.waitpid(child.pid, 0)
 
@@ -66,6 +73,8 @@ def _cores() -> int:
 
 def _fork(work: Callable[[Sequence[Item]], list[Value]], share: Sequence[Item]) -> _Child | None:
     """None where the system has no process to spare."""
+    if sys.platform == "win32":
+        return None
     reader, writer = os.pipe()
     try:
         pid = os.fork()

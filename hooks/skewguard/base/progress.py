@@ -32,7 +32,7 @@ def doing(what: str | None) -> None:
 @contextmanager
 def shown() -> Iterator[None]:
     # A timer signal and not a thread, because the work forks.
-    if not sys.stderr.isatty() or not hasattr(signal, "setitimer"):
+    if sys.platform == "win32" or not sys.stderr.isatty():
         yield
         return
     started = time.monotonic()

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from skewguard.base import progress
 from skewguard.base.errors import CannotCheck
 
-_FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+_FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 _KILLED_BY = 128  # a shell exits with this plus the signal
 _SIGNALS = 32
+_WINDOWS_CRASHES, _WINDOWS_CTRL_C = 0x80000000, 0xC000013A  # statuses
 
 
 class Exit(NamedTuple):
@@ -30,8 +31,7 @@ def launch(
 
     def forward(number: int, _: object) -> None:
         received.append(number)
-        # Ctrl-C reaches the child by itself, and many take a second one as "stop cleaning up".
-        if child and not (number == signal.SIGINT and _has_terminal()):
+        if child and not _reaches_child(number):
             child.send_signal(number)
 
     progress.doing(None)
@@ -39,12 +39,23 @@ def launch(
         try:
             env = {**os.environ, **variables}
             output = sys.stderr if keeps_stdout else None
-            child = subprocess.Popen(command, cwd=folder, env=env, stdout=output, close_fds=False)
+            child = subprocess.Popen(
+                _startable(command, folder), cwd=folder, env=env, stdout=output, close_fds=False
+            )
         except OSError as error:
             raise CannotCheck(f"cannot be started: {error.strerror}", command[0]) from None
         if received:
-            child.send_signal(received[0])
+            # Windows can send one process no signal but this.
+            child.send_signal(signal.SIGTERM if sys.platform == "win32" else received[0])
         return _exit(child.wait(), received)
+
+
+def _startable(command: Sequence[str], folder: str | None) -> Sequence[str] | str:
+    if sys.platform == "win32":
+        from skewguard.base import windows
+
+        return windows.startable(command, folder)
+    return command
 
 
 @contextmanager
@@ -62,13 +73,19 @@ def _signals_to(handler: Callable[[int, object], None]) -> Iterator[None]:
 def _exit(status: int, received: Sequence[int]) -> Exit:
     if status < 0:
         return Exit(_KILLED_BY - status, was_killed=True)
+    if status >= _WINDOWS_CRASHES:
+        number = signal.SIGINT if status == _WINDOWS_CTRL_C else signal.SIGABRT
+        return Exit(_KILLED_BY + number, was_killed=True)
     if received:
         return Exit(status or _KILLED_BY + received[0], was_killed=True)
     return Exit(status, was_killed=_KILLED_BY < status < _KILLED_BY + _SIGNALS)
 
 
-def _has_terminal() -> bool:
-    for descriptor in (0, 1, 2):
-        with suppress(OSError, AttributeError):
-            return os.tcgetpgrp(descriptor) == os.getpgrp()
-    return False
+def _reaches_child(number: int) -> bool:
+    """Ctrl-C does by itself, and many take a second one as "stop cleaning up"."""
+    if sys.platform != "win32":
+        for descriptor in (0, 1, 2):
+            with suppress(OSError):
+                return number == signal.SIGINT and os.tcgetpgrp(descriptor) == os.getpgrp()
+        return False
+    return True  # a console tells all its processes

@@ -22,7 +22,8 @@ def promote(
     report = gating.on_disk(context, request)
     if not report.ok:
         return report._replace(summary=f"The gate is shut, so {command[0]} was not run.")
-    with tempfile.TemporaryDirectory() as folder:
+    # Windows cannot delete a file that something the command started still has open.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = os.path.join(folder, "verdict.json")
         with open(path, "wb") as file:
             file.write(as_json(report))

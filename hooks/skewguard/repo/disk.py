@@ -3,6 +3,8 @@
 import errno
 import os
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
@@ -10,6 +12,7 @@ from typing import BinaryIO
 from skewguard.base.errors import CannotCheck, check_size
 
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1) if sys.platform == "win32" else ()
 
 
 def read_file(on_disk: str, shown: str) -> bytes:
@@ -41,6 +44,15 @@ def chunks(file: BinaryIO) -> Iterator[bytes]:
         yield from iter(lambda: file.read(1 << 20), b"")
 
 
+def _replace(source: str, target: str) -> None:
+    """Windows refuses while another process, such as a virus scanner, has either file open."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
+
+
 def write_file(on_disk: str, shown: str, data: bytes, *, durable: bool = True) -> None:
     """Leaves the old content or the new, whatever stops it."""
     target = os.path.realpath(on_disk)
@@ -55,7 +67,7 @@ def write_file(on_disk: str, shown: str, data: bytes, *, durable: bool = True) -
                 os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             os.chmod(partial, stat.S_IMODE(os.stat(target).st_mode))
-        os.replace(partial, target)
+        _replace(partial, target)
     except OSError as error:
         raise CannotCheck(f"cannot be written: {error.strerror}", shown) from None
     finally:
@@ -71,10 +83,11 @@ def copy_file(source: str, target: str) -> None:
     partial = os.path.join(folder, f".{name}.partial")
     os.makedirs(folder, exist_ok=True)
     try:
-        shutil.copy2(source, partial)
+        shutil.copyfile(source, partial)
         with open(partial, "rb+") as file:
             os.fsync(file.fileno())
-        os.replace(partial, target)
+        shutil.copystat(source, partial)  # last, since it may make the copy read-only
+        _replace(partial, target)
     finally:
         with suppress(OSError):
             os.unlink(partial)
@@ -84,7 +97,7 @@ def move_file(source: str, target: str) -> None:
     """The file is whole in one place or in both, whatever stops it."""
     os.makedirs(os.path.dirname(target), exist_ok=True)
     try:
-        os.replace(source, target)
+        _replace(source, target)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise

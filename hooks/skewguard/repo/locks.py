@@ -7,27 +7,28 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 if sys.platform == "win32":
-    import msvcrt
 
-    def _lock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    def _open_locked(path: str) -> int | None:
+        from skewguard.base import windows
+
+        return windows.open_alone(path)
 else:
     import fcntl
 
-    def _lock(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    def _open_locked(path: str) -> int | None:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            os.close(descriptor)
+            return None
+        return descriptor
 
 
 def take(path: str) -> int | None:
     """The descriptor that holds the lock until it is closed, or None if another process has it."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        _lock(descriptor)
-    except (BlockingIOError, PermissionError):
-        os.close(descriptor)
-        return None
-    return descriptor
+    return _open_locked(path)
 
 
 def is_held(path: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from shlex import quote
 
 from skewguard.repo.git import Repo
@@ -47,5 +48,7 @@ class HookManager(ABC):
         if not shutil.which(program) and os.path.exists(self.repo.on_disk("package.json")):
             program = f"npx {program}"
         line = " ".join([program, *map(quote, args)])
-        root = os.path.relpath(self.repo.folder)
+        root = self.repo.folder
+        with suppress(ValueError):  # on another drive
+            root = os.path.relpath(root)
         return line if root == "." else f"(cd {quote(root)} && {line})"

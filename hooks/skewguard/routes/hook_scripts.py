@@ -14,7 +14,7 @@ from skewguard.routes import lfs
 KEPT_SUFFIX = ".before-skewguard"
 
 _SHEBANG = "#!/bin/sh\n"
-_BLOCK = re.compile(r"# >>> skewguard\b.*?# <<< skewguard\n", re.S)
+_BLOCK = re.compile(r"# >>> skewguard\b.*?# <<< skewguard\r?\n", re.S)  # git may check out CRLF
 _CHAIN = 'kept="$(dirname "$0")/{name}"\n[ ! -x "$kept" ] || exec "$kept" "$@"\n'
 _IS_SHELL = re.compile(r"#!\s*\S*(?:/|env +)(?:ba|da|k|z)?sh\b.*\n")
 _READS_OWN_NAME = re.compile(

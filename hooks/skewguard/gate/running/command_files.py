@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
+from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import join
 from skewguard.gate import setting, today
 from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.git import Repo
 
 _CODE = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".yaml", ".yml", ".toml")
 
@@ -17,10 +20,16 @@ def is_code(path: str) -> bool:
 def named(state: SuiteState, command: Sequence[str]) -> list[str]:
     """Those that are tracked, and untracked code. Any other may as well be the harness's output."""
     repo, files = state.snapshot.repo, state.snapshot.listing.files
-    paths = {repo.from_root(word) for word in _words(command)} & files.keys()
+    paths = set(_as_paths(repo, _words(command))) & files.keys()
     return today.can_be_subject(
         state, sorted(path for path in paths if files[path] or is_code(path))
     )
+
+
+def _as_paths(repo: Repo, words: Iterator[str]) -> Iterator[str]:
+    for word in words:
+        with suppress(CannotCheck):  # on Windows, `a:b` names another drive
+            yield repo.from_root(word)
 
 
 def _words(command: Sequence[str]) -> Iterator[str]:
