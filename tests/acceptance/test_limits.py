@@ -1,12 +1,14 @@
 """Input past a limit is refused by name, under a 2 GB memory cap."""
 
 import io
-import resource
+import json
+import sys
 import zipfile
 
 import pytest
 
 from support.inspect_logs import archive, inspect_log
+from support.posix import IS_WINDOWS, resource
 from support.repos import CONFIG, MANIFEST, WAIVERS
 
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
@@ -26,12 +28,13 @@ BAD_YAML = {
 }
 
 
-def capped(repo, *args, status=2):
+def capped(repo, *args, status=2, memory=2 << 30):
     def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        if sys.platform == "linux":  # macOS refuses it
+            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
-    return repo.sg(*args, status=status, preexec_fn=cap).output
+    return repo.sg(*args, status=status, preexec_fn=None if IS_WINDOWS else cap).output
 
 
 @pytest.mark.parametrize("path", ["corpus/bad.yaml", CONFIG, WAIVERS, "ci.yml"])
@@ -141,3 +144,24 @@ def test_a_codeowners_pattern_that_backtracks(repo):
     )
     repo.write("ci.sh", "litmus run")
     assert "@org/safety" in capped(repo, "check", status=1)
+
+
+def large_log(repo, megabytes):
+    """Its transcripts take over 20 times their size once they are parsed."""
+    header, samples = inspect_log(repo)
+    events = [{"a": []}] * (megabytes * 1000 // 11)
+    filler = [{**samples[0], "epoch": 3 + n, "events": events} for n in range(1000)]
+    return json.dumps({**header, "samples": samples + filler}).encode()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux holds to a memory cap")
+def test_a_large_log_is_read_or_refused_under_a_cap(gated):
+    log = large_log(gated, 20)
+    gated.write("results/latest.json", log)
+    uncapped = gated.sg("gate", status=None)
+    assert uncapped.status != 2
+    assert capped(gated, "gate", status=uncapped.status, memory=300 << 20) == uncapped.output
+    gated.write("results/latest.json", log[:-100])
+    assert "cut off" in capped(gated, "gate", memory=300 << 20)
+    gated.write("results/latest.json", log.replace(b'"status"', b'"other"'))
+    assert "latest.json: is too large for the memory" in capped(gated, "gate", memory=300 << 20)

@@ -11,7 +11,7 @@ from skewguard import formats
 from skewguard.base.patterns import Pattern, join
 from skewguard.config import results_path
 from skewguard.formats import Document, json_file
-from skewguard.gate import harnesses, side_files
+from skewguard.gate import harnesses, large_json, side_files
 from skewguard.gate.bad_results import mapping, placed
 from skewguard.repo.disk import read_file
 from skewguard.repo.git import Repo
@@ -110,6 +110,7 @@ class ResultsFile:
 
     @cached_property
     def document(self) -> Document:
+        large_json.check_fits(self.data, self.path)
         return formats.read_document(self.data, self.path)
 
     def lines(self) -> Iterator[tuple[int, Any]]:

@@ -1,5 +1,6 @@
 """Inspect logs, as JSON or as an `.eval` archive."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from skewguard.base import dotted
 from skewguard.base.wording import brief
 from skewguard.config import Gate
-from skewguard.gate import chat
+from skewguard.gate import chat, large_json
 from skewguard.gate.bad_results import BadResult, check_scorers, mapping, mappings
 from skewguard.gate.meanings import Ids, Verdicts
 from skewguard.gate.results_files import ResultsFile
@@ -17,15 +18,23 @@ from skewguard.gate.runs import Echo, Outcome, Result, Retry, Run, errored, wors
 Fields = dict[str, Any]
 
 _GRADES: dict[str, Outcome] = {"c": "pass", "i": "fail"}
+_OPENING = rb'\s*\{\s*("version":\s*\d+,\s*)?"status":\s*"\w+",\s*"eval":'
+_TRANSCRIPT = {"events", "events_data", "messages", "attachments", "output", "store", "timelines"}
 
 
 def recognises(file: ResultsFile) -> bool:
+    if _is_large_log(file):
+        return True
     top = file.document.value
     return isinstance(top, dict) and "eval" in top and "status" in top
 
 
+def _is_large_log(file: ResultsFile) -> bool:
+    return len(file.data) >= large_json.LARGE and bool(re.match(_OPENING, file.data))
+
+
 def read(file: ResultsFile, gate: Gate, ids: Ids) -> Run:
-    log = _log(file)
+    log = _log(file, gate)
     spec, samples = mapping(log.get("eval"), "'eval'"), mappings(log.get("samples"), "samples")
     run = RunBuilder(file.path, gate)
     run.record(spec.get("metadata"))
@@ -108,8 +117,23 @@ def _dotted_names(grades: Fields) -> Iterator[str]:
             yield from (f"{name}.{part}" for part in value)
 
 
-def _log(file: ResultsFile) -> Fields:
+def _without_transcripts(file: ResultsFile, gate: Gate) -> Fields:
+    """They are most of a log, and count only where the config points into them."""
+    fields = [*gate.id, *gate.where, gate.verdict or ""]
+    unread = _TRANSCRIPT - {field.partition(".")[0] for field in fields}
+
+    def thin(sample: Any) -> Any:
+        if not isinstance(sample, dict):
+            return sample
+        return {key: value for key, value in sample.items() if key not in unread}
+
+    return large_json.read_thinned(file.data, file.path, "samples", thin)
+
+
+def _log(file: ResultsFile, gate: Gate) -> Fields:
     if file.extension != ".eval":
+        if _is_large_log(file):
+            return _without_transcripts(file, gate)
         return mapping(file.document.value, "an Inspect log")
     from skewguard.gate import eval_archive
 
