@@ -5,11 +5,12 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from itertools import pairwise, takewhile
 from types import ModuleType
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from skewguard import __version__, reports
 from skewguard.base import progress
@@ -51,9 +52,20 @@ def run() -> NoReturn:
     """The console script."""
     # One short run builds millions of objects that form no cycles, and need not free them.
     gc.disable()
+    _fill_closed_streams()
     status = main(sys.argv[1:])
-    sys.stderr.flush()
+    with suppress(OSError):
+        sys.stderr.flush()
     os._exit(status)
+
+
+def _fill_closed_streams() -> None:
+    """Or else the next file to be opened would take a stream's number, and get its output."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, errors="backslashreplace"))
 
 
 def main(argv: Sequence[str]) -> int:
@@ -61,7 +73,8 @@ def main(argv: Sequence[str]) -> int:
     try:
         report = _execute(argv, outputs)
     except SystemExit:  # argparse has printed the help
-        sys.stdout.flush()
+        with suppress(OSError):
+            sys.stdout.flush()
         return FINE
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -74,7 +87,8 @@ def main(argv: Sequence[str]) -> int:
     except BrokenPipeError:
         pass
     except Exception as error:
-        print(f"error: {printable(str(_explained(error)))}", file=sys.stderr)
+        with suppress(OSError):
+            print(f"error: {printable(str(_explained(error)))}", file=sys.stderr)
         return COULD_NOT_CHECK
     return report.status
 
@@ -85,8 +99,16 @@ def _print(report: Report, argv: Sequence[str]) -> None:
     is_aside = (report.error and not report.findings) or argv[:1] in (["run"], ["promote"])
     if format == "text" and is_aside:
         stream = sys.stderr
-    stream.buffer.write(reports.render(report, format, stream.isatty()))
+    stream.buffer.write(reports.render(report, format, _shows_colour(stream)))
     stream.flush()
+
+
+def _shows_colour(stream: TextIO) -> bool:
+    if sys.platform == "win32" and stream.isatty():
+        from skewguard.base import windows
+
+        return windows.enable_colour(stream.fileno())
+    return stream.isatty()
 
 
 def _execute(argv: Sequence[str], outputs: list[Output]) -> Report:
@@ -137,7 +159,8 @@ def _bug(error: Exception) -> CannotCheck:
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)
-    sys.stderr.writelines(frames.format())
+    with suppress(OSError):
+        sys.stderr.writelines(frames.format())
     where = f"{os.path.basename(frames[-1].filename)}:{frames[-1].lineno}"
     what = f"{type(error).__name__} at {where}"
     return CannotCheck(f"a bug in skewguard: {what}; please report it, with the frames above")

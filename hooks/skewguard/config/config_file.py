@@ -1,5 +1,6 @@
 """Finds and reads `.skewguard/config.yaml`."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 
@@ -112,7 +113,7 @@ def _subject_files(subject: Settings, folder: str) -> tuple[Pattern, ...] | None
 def _shape(corpus: Settings, folder: str) -> Shape:
     default, per_folder = Shape(), corpus["per_folder"].text()
     if per_folder is not None:
-        if not re.fullmatch(r"[^/\\*?]+", per_folder) or "records" in corpus:
+        if not re.fullmatch(r"[^/\\*?\0]+", per_folder) or "records" in corpus:
             raise corpus["per_folder"].error("must be one file's name, and cannot go with records")
         default = Shape(id=(PATH_ID,))
     return Shape(
@@ -211,8 +212,10 @@ def _pattern(item: Settings, folder: str) -> Pattern:
     text = item.required()
     if "\\" in text:
         raise item.error("must separate folders with /")
+    if "\0" in text:
+        raise item.error("has a NUL character, which no path can have")
     pattern = Pattern(text, folder)
-    if is_outside(pattern.path):
+    if is_outside(pattern.path) or os.path.splitdrive(text)[0]:
         raise item.error("must be a relative path that stays inside the repository")
     if pattern.glob:
         try:

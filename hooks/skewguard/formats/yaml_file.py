@@ -126,6 +126,11 @@ def read(
     `scalar` turns an event into a value in place of YAML's own rules. `lenient` is for files that
     are not ours to refuse: it keeps repeated keys, and reads past tags and unknown aliases.
     """
+    if not yaml.__with_libyaml__:
+        raise CannotCheck(
+            "this PyYAML was built without libyaml, which skewguard needs; install its wheel: "
+            "pip install --force-reinstall --only-binary :all: PyYAML"
+        )
     check_content(data, path)
     try:
         roots, notes = _build(data, path, scalar, lenient)

@@ -1,6 +1,7 @@
 """A repository, reached through git's plumbing."""
 
 import os
+import re
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,6 +13,10 @@ from skewguard.base.errors import CannotCheck, check_size
 SYMLINK, SUBMODULE = "120000", "160000"
 LINK_MODES = (SYMLINK, SUBMODULE)
 
+OLDEST = (2, 30)  # the first whose rev-parse knows --end-of-options
+
+# Only an older git answers this, so its age costs no process of its own.
+_AGE_PROBE = ("--revs-only", "--end-of-options", "--is-bare-repository")
 _NO_MATCH = 1
 _EMPTY_BLOB = {
     "sha1": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
@@ -128,18 +133,32 @@ def _environment_without(*names: str) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in names}
 
 
+def _locate(git: Git) -> list[str]:
+    questions = ("--absolute-git-dir", "--git-common-dir", "--show-object-format")
+    questions_of_place = ("--is-inside-work-tree", "--show-prefix")
+    try:
+        answers = git.run("rev-parse", *questions, *questions_of_place, *_AGE_PROBE).split("\n")
+    except GitFailed as error:
+        _check_age(git)
+        raise CannotCheck(f"skewguard needs a git repository: {error.reason}") from None
+    if answers[5:] != [""]:
+        _check_age(git)
+    return answers[:5]
+
+
+def _check_age(git: Git) -> None:
+    version = re.search(r"(\d+)\.(\d+)\S*", git.attempt("version") or "")
+    if version and (int(version[1]), int(version[2])) < OLDEST:
+        oldest = ".".join(map(str, OLDEST))
+        raise CannotCheck(f"git {version[0]} is too old; skewguard needs git {oldest} or later")
+
+
 class Repo(Git):
     """Commands run from the git root. `prefix` is the way from there to where the user stands."""
 
     def __init__(self, start: str, env: Mapping[str, str] | None = None) -> None:
-        questions = ("--absolute-git-dir", "--git-common-dir", "--show-object-format")
-        try:
-            answers = Git(start, env).run(
-                "rev-parse", *questions, "--is-inside-work-tree", "--show-prefix"
-            )
-        except GitFailed as error:
-            raise CannotCheck(f"skewguard needs a git repository: {error.reason}") from None
-        self.git_dir, common, self.object_format, inside, prefix = answers.split("\n")[:5]
+        git_dir, common, self.object_format, inside, prefix = _locate(Git(start, env))
+        self.git_dir = os.path.normpath(git_dir)  # git writes / on Windows too
         start = os.path.realpath(start)
         self.common_dir = os.path.normpath(os.path.join(start, common))
         self.empty_blob = _EMPTY_BLOB[self.object_format]
@@ -159,7 +178,7 @@ class Repo(Git):
             # Hooks in a linked worktree get GIT_DIR alone, and git then takes any folder for root.
             with suppress(CannotCheck):
                 repo = cls(start, _environment_without("GIT_DIR"))
-                if repo.git_dir == git_dir:
+                if os.path.realpath(repo.git_dir) == git_dir:
                     return repo
         return cls(start, {**os.environ, "GIT_DIR": git_dir})
 
@@ -177,7 +196,10 @@ class Repo(Git):
         if os.path.isabs(typed):
             parent, name = os.path.split(os.path.normpath(typed))
             absolute = os.path.join(os.path.realpath(parent), name)
-        path = os.path.relpath(absolute, self.folder).replace(os.sep, "/")
+        try:
+            path = os.path.relpath(absolute, self.folder).replace(os.sep, "/")
+        except ValueError:  # on Windows
+            raise CannotCheck("is not on the repository's drive", typed) from None
         if path == ".":
             return ""
         return path
