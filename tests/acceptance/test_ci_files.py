@@ -6,12 +6,17 @@ import sys
 import pytest
 import yaml
 
+from skewguard.adoption.origin import local_path
+from support.posix import IS_WINDOWS
 from support.repos import CONFIG, PROJECT, SCENARIOS, Repo, documented_file, needs
+
+BIN = "venv/Scripts" if IS_WINDOWS else "venv/bin"
 
 
 @pytest.fixture
 def workflows(sample):
     sample.copy(PROJECT / "action.yml")
+    sample.copy(PROJECT / ".github", ".github")
     text = documented_file("ci.md", ".github/workflows/skewguard.yml")
     sample.write(".github/workflows/skewguard.yml", re.sub("OWNER/skewguard@.*", "./", text))
     return sample
@@ -29,6 +34,14 @@ def test_zizmor(workflows):
     assert "No findings" in workflows.run("zizmor", "--offline", ".").output
 
 
+def test_the_projects_own_workflow_tests_on_three_systems():
+    job = yaml.safe_load((PROJECT / ".github/workflows/test.yml").read_text())["jobs"]["test"]
+    systems = {name.partition("-")[0] for name in job["strategy"]["matrix"]["os"]}
+    assert systems == {"ubuntu", "macos", "windows"}
+    pins = [step["uses"].partition("@")[2] for step in job["steps"] if "uses" in step]
+    assert all(re.fullmatch("[0-9a-f]{40}", pin) for pin in pins)
+
+
 def test_the_actions_steps(gated, published, tmp_path):
     repo, summary = gated, tmp_path / "summary.md"
     repo.write("logging.py", "open('ran', 'w')")
@@ -38,8 +51,9 @@ def test_the_actions_steps(gated, published, tmp_path):
     steps = yaml.safe_load((PROJECT / "action.yml").read_text())["runs"]["steps"]
     inputs = {"directory": "", "base": repo.head, "gate": "true"}
     runner = {
+        "RUNNER_OS": "Windows" if IS_WINDOWS else "Linux",
         "RUNNER_TEMP": str(tmp_path),
-        "GITHUB_ACTION_PATH": published[0].removeprefix("file://"),
+        "GITHUB_ACTION_PATH": local_path(published[0]),
         "GITHUB_STEP_SUMMARY": str(summary),
     }
 
@@ -103,14 +117,14 @@ def test_installed_elsewhere_it_adopts_a_corpus_and_refuses_skew(
         outside.run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", requirement)
         (requirement,) = tmp_path.glob("*.whl")
     outside.run(sys.executable, "-m", "venv", "venv")
-    outside.run("venv/bin/pip", "install", "-q", requirement)
-    assert list(tmp_path.glob("venv/lib/*/site-packages/skewguard/py.typed"))
+    outside.run(f"{BIN}/pip", "install", "-q", requirement)
+    assert list(tmp_path.glob("venv/**/site-packages/skewguard/py.typed"))
     empty.write("corpus/files.yaml", SCENARIOS)
-    empty.run(tmp_path / "venv/bin/skewguard", "init", "--expect", "ask", "--owner", "@org/safety")
+    empty.run(tmp_path / BIN / "skewguard", "init", "--expect", "ask", "--owner", "@org/safety")
     (hooks,) = yaml.safe_load(empty.read(".pre-commit-config.yaml"))["repos"]
     origin = (url, revision) if source == "git" else ("local", None)
     assert (hooks["repo"], hooks.get("rev")) == origin
-    empty.run(tmp_path / "venv/bin/skewguard", "install")
+    empty.run(tmp_path / BIN / "skewguard", "install")
     empty.commit()
     empty.skew()
     empty.commit(status=1)
