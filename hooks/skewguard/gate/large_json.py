@@ -23,7 +23,8 @@ def check_fits(data: bytes, path: str) -> None:
         return
     try:
         with suppress(ValueError, RecursionError):  # the real parse words these
-            json.loads(data)
+            # The pairs take the room that jiter needs to catch a repeated key.
+            json.loads(data, object_pairs_hook=dict)
     except MemoryError:
         raise CannotCheck("is too large for the memory that this process may use", path) from None
 
