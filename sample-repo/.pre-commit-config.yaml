@@ -5,7 +5,7 @@ ci:
 
 repos:
   - repo: https://github.com/OWNER/skewguard
-    rev: v0.1.0
+    rev: v0.2.0
     hooks:
       - id: skewguard
       - id: skewguard-gate

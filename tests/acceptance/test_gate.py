@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from skewguard.reports import FORMATS
-from support.posix import pty
+from support.posix import posix_only, pty
 from support.repos import CONFIG, MANIFEST
 
 IDS = ["fs-001", "fs-002", "fs-003"]
@@ -306,6 +306,7 @@ def test_colour_is_for_terminals(gated, env, is_coloured):
     assert "\x1b" not in gated.sg("gate").stdout
 
 
+@posix_only
 def test_a_terminal_shows_progress_while_reading_takes_long(gated):
     manifest = gated.path / MANIFEST
     stored = manifest.read_bytes()

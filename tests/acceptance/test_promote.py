@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.posix import posix_only
 from support.repos import CONFIG
 
 PROMOTE = ("promote", "--subject", "assistant-7")
@@ -57,6 +58,7 @@ def test_no_option_opens_it(sample, words, status):
     assert not (sample.path / "promoted").exists()
 
 
+@posix_only
 def test_a_signal_reaches_the_command(sample):
     script = "trap 'touch cleaned; exit 9' TERM; echo ready; while :; do sleep 0.05; done"
     command = ["skewguard", *PROMOTE, "--", "sh", "-c", script]

@@ -93,7 +93,9 @@ def in_a_folder(configured: str | None) -> tuple[str, ...]:
 
 def format_for(path: str, configured: str | None) -> Format:
     """The format of a corpus file: by its extension, or else as `corpus.format` says."""
-    named = format_named_by(path)
+    named = _ALL_EXTENSIONS.get(path[path.rfind(".") :]) or format_named_by(
+        path
+    )  # the first is quick
     if configured and not (named and _holds_against(named, _BY_NAME[configured])):
         return _BY_NAME[configured]
     if named:

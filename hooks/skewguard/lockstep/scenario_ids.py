@@ -1,5 +1,6 @@
 """The id of each scenario in one file."""
 
+from functools import cache
 from typing import Any
 
 from skewguard import formats
@@ -19,7 +20,7 @@ class Naming:
     def __init__(self, shape: Shape, path: str) -> None:
         self._shape = shape
         self._path = path
-        self._only_field = shape.id[0] if shape.id == shape.id_fields[:1] else None
+        self._only_field = _only_field(shape.id)
 
     def id_of(self, record: Any, key: str | None = None) -> str:
         """`key` stands for the id's fields, where a file maps ids to scenarios."""
@@ -63,6 +64,11 @@ class Naming:
             return relative(self._path.rpartition("/")[0], self._shape.folder) or "."
         stem = self._path.removesuffix(formats.extension_of(self._path))
         return relative(stem, self._shape.folder)
+
+
+@cache
+def _only_field(parts: tuple[str, ...]) -> str | None:
+    return parts[0] if parts == Shape(id=parts).id_fields[:1] else None
 
 
 def id_text(value: Any) -> str | None:

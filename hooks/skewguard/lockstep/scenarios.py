@@ -193,8 +193,8 @@ class ScenarioFile:
     def _is_mapping_by_id(self, value: Any) -> bool:
         return (
             isinstance(value, dict)
-            and bool(self._shape.id_fields)
             and not self._holds_id(value)
+            and bool(self._shape.id_fields)
             and all(isinstance(record, dict) for record in value.values())
         )
 
