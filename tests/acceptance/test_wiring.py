@@ -77,6 +77,7 @@ def test_a_deep_chain_that_is_also_a_cycle(repo):
         ({CI: workflow(f"run: {PROMOTE} python scripts/ship.py || true")}, []),
         ({CI: workflow(f"run: {PROMOTE} sh -c 'cd a && ./scripts/ship.py'")}, []),
         ({CI: workflow(f"run: {PROMOTE} true; scripts/ship.py")}, [(CI, 5)]),
+        ({CI: workflow(f"run: scripts/ship.py {PROMOTE} true")}, [(CI, 5)]),
         ({CI: workflow("run: chmod +x scripts/ship.py; make ship; echo scripts/ship.py")}, []),
         ({"Makefile": "ship:\n\tscripts/ship.py"}, [("Makefile", 2)]),
         ({"Makefile": "ship:\n\tscripts/ship.py", CI: workflow(f"run: {PROMOTE} make ship")}, []),

@@ -64,7 +64,7 @@ class Classifier:
             arguments=tuple(map(str, invocation.judged())),
             conditions=outcome.conditions,
             consumer=consumer,
-            is_gated="promote" in (role, self._programs.invocation(call.scope.launcher).role),
+            is_gated=self._programs.promotes([*call.scope.launcher, *call.words]),
             callees=called,
         )
 

@@ -77,6 +77,11 @@ class Programs:
                     return _invocation(program.role, words[position + 1 :])
         return UNRELATED
 
+    def promotes(self, words: Sequence[Word]) -> bool:
+        """Whether they run `skewguard promote`, and no consumer comes before it."""
+        role, arguments = self.invocation(words)
+        return role == "promote" and not self.consumer(words[: -len(arguments)])
+
     def consumer(self, words: Sequence[Word]) -> str | None:
         """The one of `pipelines.consumers` that these words run."""
         texts = [word.text.removeprefix("./") for word in words]
