@@ -188,9 +188,11 @@ def test_prose_data_and_the_options_definition_do_not(repo):
 
 
 def test_a_tracked_file_that_an_ignore_rule_matches_is_searched(repo):
-    repo.write(".env", f"MODE={FLAG}")
+    repo.write(".env", "MODE=")
     repo.commit()
-    assert found(repo, {".gitignore": ".env"}) == [("unwaived-flag", ".env", 1)]
+    assert found(repo, {".gitignore": ".env", ".env": f"MODE={FLAG}"}) == [
+        ("unwaived-flag", ".env", 1)
+    ]
 
 
 def test_what_runs_or_calls_a_gate_needs_an_owner(repo):

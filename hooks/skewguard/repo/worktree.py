@@ -109,9 +109,13 @@ class Worktree(Snapshot):
     def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]:
         # Git would load all of a model's weights before it sees that they are no text.
         small = [*pathspecs, ":(exclude,attr:filter=lfs)"]
-        found = self.repo.grep(regex, "--untracked", small)
-        # With --untracked, it passes over tracked files that an ignore rule matches.
-        return found + self.repo.grep(regex, "--cached", pathspecs)
+        # With --untracked alone, it passes over tracked files that an ignore rule matches.
+        found = self.repo.grep(regex, "--no-untracked", small)
+        if not all(self.listing.files.values()):
+            found += self.repo.grep(regex, "--untracked", small)
+        if self._sparse:
+            found += self.repo.grep(regex, "--cached", pathspecs)
+        return found
 
     def _link_text(self, link: str) -> str:
         if os.path.islink(self._root + link):
