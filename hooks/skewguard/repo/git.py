@@ -66,7 +66,7 @@ class Git:
         def finish(stdin: str) -> str:
             output, errors = process.communicate(os.fsencode(stdin) or None)
             if process.returncode:
-                raise _failure(errors, args[0])
+                raise _failure(errors, next(word for word in args if not word.startswith("-")))
             return os.fsdecode(output)
 
         return finish
