@@ -83,7 +83,8 @@ def extension_of(path: str) -> str:
 
 def format_named_by(path: str) -> Format | None:
     """Any format that the extension tells, also beneath gzip."""
-    return _ALL_EXTENSIONS.get(extension_of(path).lower().removesuffix(_GZIP))
+    name = path.lower().removesuffix(_GZIP)
+    return _ALL_EXTENSIONS.get(name[name.rfind(".") :])
 
 
 def in_a_folder(configured: str | None) -> tuple[str, ...]:
@@ -93,9 +94,7 @@ def in_a_folder(configured: str | None) -> tuple[str, ...]:
 
 def format_for(path: str, configured: str | None) -> Format:
     """The format of a corpus file: by its extension, or else as `corpus.format` says."""
-    named = _ALL_EXTENSIONS.get(path[path.rfind(".") :]) or format_named_by(
-        path
-    )  # the first is quick
+    named = format_named_by(path)
     if configured and not (named and _holds_against(named, _BY_NAME[configured])):
         return _BY_NAME[configured]
     if named:

@@ -12,9 +12,9 @@ from skewguard.formats.conflict_markers import check_no_conflict
 from skewguard.formats.document import Contents, Document, Header, Trail
 
 if sys.version_info >= (3, 11):
-    import tomllib
+    from tomllib import loads as loads
 else:
-    import tomli as tomllib
+    from tomli import loads as loads
 
 _HEADER_OR_KEY = (
     r'(?m)"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\''
@@ -31,7 +31,7 @@ def read(data: bytes, path: str) -> Document:
     check_content(data, path)
     text = decode(data, path)
     try:
-        value = tomllib.loads(text)
+        value = loads(text)
     except RecursionError:
         raise too_deep(path) from None
     except ValueError as error:

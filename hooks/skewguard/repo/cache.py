@@ -72,8 +72,9 @@ class Cache:
         if not self._folder:
             return None
         _, table = self._table(recipe)
-        earlier = [key for key in table if key.partition(" ")[2] == path]
-        return [None, *map(table.pop, earlier)][-1]
+        keys = [key for key in table if key.partition(" ")[2] == path]
+        values = [table.pop(key) for key in keys]
+        return values[-1] if values else None
 
     def search(self, regex: str, snapshot: Snapshot, paths: Sequence[str]) -> list[str]:
         """`snapshot.search`, which git does only for the files that it has not searched before."""

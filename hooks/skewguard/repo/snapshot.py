@@ -88,7 +88,8 @@ class Snapshot(ABC):
         return dict(zip(links, map(os.fsdecode, texts), strict=True))
 
     @cached_property
-    def _files(self) -> list[str]:
+    def own_paths(self) -> list[str]:
+        """Every file, sorted, without those behind links."""
         return sorted(self.listing.files)
 
     @cached_property
@@ -98,10 +99,10 @@ class Snapshot(ABC):
     @property
     def paths(self) -> list[str]:
         """Every file, sorted, with those behind the links that were followed so far."""
-        return sorted([*self._files, *self._aliases]) if self._aliases else self._files
+        return sorted([*self.own_paths, *self._aliases]) if self._aliases else self.own_paths
 
     def select(self, pattern: Pattern, exclude: Sequence[Pattern] = ()) -> list[str]:
-        found = pattern.among(self._files, exclude)
+        found = pattern.among(self.own_paths, exclude)
         links = [link for link in self._links_for(pattern) if not any_match(exclude, link)]
         if not links:
             return found

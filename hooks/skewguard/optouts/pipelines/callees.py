@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from skewguard.optouts.pipelines.readers import JUSTFILES, MAKEFILES
 from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, program_name
 from skewguard.optouts.steps import DEFAULT_TASK
 
@@ -32,8 +33,8 @@ _NPM = Runner(r"package\.json", None)
 _TOML = Runner(r".*\.toml", None)
 _HOOKS = Runner(r"\.pre-commit-config\.ya?ml|prek\.toml", EVERY_TASK, verbs=("run",))
 RUNNERS = {
-    "make": Runner(r"(gnu)?makefile(\..*)?|.*\.(mk|make)", DEFAULT_TASK),
-    "just": Runner(r"\.?justfile|.*\.just", DEFAULT_TASK),
+    "make": Runner(MAKEFILES, DEFAULT_TASK),
+    "just": Runner(JUSTFILES, DEFAULT_TASK),
     "task": Runner(r"taskfile.*\.ya?ml", "default"),
     "tox": Runner(r"tox\.(ini|toml)|pyproject\.toml", EVERY_TASK, ("-e",)),
     "nox": Runner(r"noxfile\.py", EVERY_TASK, ("-s", "-e", "--session", "--sessions")),

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from skewguard.config import Pipelines
 from skewguard.optouts.pipelines import callees
+from skewguard.optouts.pipelines.spelling import flag_words
 from skewguard.optouts.steps import Step
 
 _SHELL_SHEBANG = r"#! ?/.*sh"
@@ -37,8 +38,7 @@ def for_callers(steps: Iterable[Step]) -> set[str]:
 
 
 def _flag(flag: str) -> str:
-    name = re.split("[= ]", flag.strip())[0]
-    return "[-_]?".join(map(_literal, re.findall(r"[^\W_]+", name)))
+    return "[-_]?".join(flag_words(flag))
 
 
 def _literal(text: str) -> str:

@@ -2,9 +2,9 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 
+from skewguard.optouts.pipelines import python_syntax
 from skewguard.optouts.pipelines.calls import Call, Scope
 from skewguard.optouts.pipelines.text import Text, Word, normalised
 
@@ -42,11 +42,8 @@ def _calls(line: str, number: int) -> Iterator[Call]:
 
 def _python_prose(text: str) -> set[int]:
     """The lines of docstrings, messages and the definitions of options."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            module = ast.parse(text)
-    except (SyntaxError, ValueError, MemoryError):
+    module = python_syntax.parse(text)
+    if module is None:
         return set()
     lines: set[int] = set()
     for node in ast.walk(module):

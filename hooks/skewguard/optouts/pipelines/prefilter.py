@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from skewguard.config import Pipelines
-from skewguard.optouts.pipelines.spelling import program_name, unescaped
+from skewguard.optouts.pipelines.spelling import flag_words, program_name, unescaped
 
 # A flag that breaks off early, where a variable or a brace may finish it.
 _UNFINISHED = rb"--(?:\$|n(?:o(?:-(?:f(?:ai?)?)?)?)?(?![a-z0-9-]))"
@@ -30,8 +30,7 @@ class Prefilter:
 
 def _needles_for(flag: str) -> list[str]:
     """Each two words of its name in a row, and all of them run together."""
-    name = re.split("[= ]", flag.strip())[0]
-    words = re.findall(r"[^\W_]+", name)
+    words = flag_words(flag)
     return [*map("-".join, pairwise(words)), "".join(words)]
 
 

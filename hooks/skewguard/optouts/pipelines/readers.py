@@ -6,6 +6,8 @@ from functools import cache
 SHELL = "shell.shell_script"
 LINE_BY_LINE = "line_by_line"
 PLAIN_TEXT = "plain_text"
+MAKEFILES = r"(gnu)?makefile(\..*)?|.*\.(mk|make)"
+JUSTFILES = r"\.?justfile|.*\.just"
 
 # A regex for the file's name in lower case, and its reader. The first match wins.
 READERS = (
@@ -14,8 +16,8 @@ READERS = (
     (r".*\.(ps1|psm1|bat|cmd)", LINE_BY_LINE),
     (r".*\.(md|rst|txt)", None),  # so that Makefile.md is no Makefile
     (r"jenkinsfile([._-].*)?|.*\.jenkinsfile", "systems.jenkins"),
-    (r"(gnu)?makefile(\..*)?|.*\.(mk|make)", "runners.make"),
-    (r"\.?justfile|.*\.just", "runners.just"),
+    (MAKEFILES, "runners.make"),
+    (JUSTFILES, "runners.just"),
     (r"(docker|container)file([._-].*)?|.*\.dockerfile", "runners.docker"),
     (r"tox\.ini", "runners.tox"),
     (r"noxfile\.py", "runners.nox"),

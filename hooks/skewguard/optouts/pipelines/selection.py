@@ -18,7 +18,7 @@ _PROSE = re.compile(
 
 
 def pipeline_paths(snapshot: Snapshot, config: Config, remembered: Cache) -> list[str]:
-    paths = outside_suites(sorted(snapshot.listing.files), config)
+    paths = outside_suites(snapshot.own_paths, config)
     return among(paths, config, lambda regex, texts: remembered.search(regex, snapshot, texts))
 
 

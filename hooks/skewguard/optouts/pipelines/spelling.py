@@ -35,3 +35,9 @@ def program_name(word: str) -> str:
     """`litmus` for ./bin/litmus, litmus.exe, litmus@1.2 and ghcr.io/org/litmus:latest."""
     name = posixpath.basename(word.replace("\\", "/"))
     return re.sub(r"(?:\.exe|\.py|\.__main__|\.cli|[@:=\[].*)\Z", "", name, flags=re.S)
+
+
+def flag_words(flag: str) -> list[str]:
+    """The words of its name, without any value that it is given."""
+    name = re.split("[= ]", flag.strip())[0]
+    return re.findall(r"[^\W_]+", name)

@@ -1,11 +1,11 @@
 """Task runners in pyproject.toml and tox.toml."""
 
 import re
-import sys
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from skewguard.formats import toml_file
 from skewguard.optouts.pipelines import line_by_line
 from skewguard.optouts.pipelines.calls import (
     Call,
@@ -18,11 +18,6 @@ from skewguard.optouts.pipelines.text import (
     Text,
 )
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
 _COMMENT_OR_STRING = (
     r"#.*|\"\"\"(?s:\\.|[^\\])*?\"{3,5}|'''(?s:.)*?'{3,5}|\"(?:\\.|[^\"\\\n])*\"|'[^'\n]*'"
 )
@@ -30,7 +25,7 @@ _COMMENT_OR_STRING = (
 
 def read(text: Text, path: str) -> Iterator[Call]:
     try:
-        root = tomllib.loads(text)
+        root = toml_file.loads(text)
     except ValueError:
         yield from line_by_line.calls(text, Scope())
         return
@@ -45,7 +40,7 @@ def _string_lines(text: Text) -> dict[str, deque[int]]:
     lines: dict[str, deque[int]] = {}
     for token in re.finditer(_COMMENT_OR_STRING, text):
         try:
-            value = tomllib.loads(f"value = {token[0]}")["value"]
+            value = toml_file.loads(f"value = {token[0]}")["value"]
         except ValueError:  # a comment
             continue
         line = text.line_at(token.start())

@@ -1,10 +1,9 @@
 """noxfile.py, parsed and never run."""
 
 import ast
-import warnings
 from collections.abc import Iterable, Iterator
 
-from skewguard.optouts.pipelines import line_by_line
+from skewguard.optouts.pipelines import line_by_line, python_syntax
 from skewguard.optouts.pipelines.calls import (
     Assignment,
     Call,
@@ -31,11 +30,8 @@ _MOST_WORDS = 1000  # that one variable is known to hold
 
 
 def read(text: Text, path: str) -> Iterator[Call]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            module = ast.parse(text)
-    except (SyntaxError, ValueError, MemoryError):
+    module = python_syntax.parse(text)
+    if module is None:
         return line_by_line.calls(text, Scope())
     return _walk(module, Scope(), _Strings())
 

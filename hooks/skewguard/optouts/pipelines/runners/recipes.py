@@ -7,11 +7,11 @@ from typing import NamedTuple
 from skewguard.optouts.pipelines.calls import (
     Call,
     Scope,
+    implied_call,
 )
 from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.text import (
     Text,
-    Word,
     joined,
 )
 
@@ -31,7 +31,7 @@ class Recipe(NamedTuple):
 
 def task_call(runner: str, tasks: Sequence[str], line: int, text: str, job: str) -> Call:
     """The command that would run the tasks that `job` has the runner start."""
-    return Call([Word(word, line) for word in (runner, *tasks)], line, text, Scope(job))
+    return implied_call([runner, *tasks], text, line, Scope(job))
 
 
 def recipe_calls(

@@ -33,7 +33,7 @@ def _is_test(node: Node) -> bool:
 
 
 def _earlier_exits(command: Node, outline: Outline) -> Iterator[str]:
-    for name in ("exit", "return"):
+    for name in syntax.LEAVE:
         for leaving in outline.commands_named(name)[:_MOST_EXITS]:
             if leaving.start_byte < command.start_byte and _succeeds(leaving):
                 yield " after ".join([_first_line(leaving), *_around(leaving)])

@@ -15,7 +15,7 @@ from skewguard.optouts.pipelines.shell.options import STRICT, Shell
 _DEEPEST_CALL = 8
 _MOST_CALLERS = 50
 _STEERS = ""  # in place of a variable's name
-_STEERING_WORDS = {"exit", "return", "set", "wait", "false", "die", "fail", "fatal", "abort"}
+_STEERING_WORDS = {*syntax.LEAVE, *syntax.GIVE_UP, "set", "wait"}
 _start = attrgetter("start_byte")
 
 
@@ -107,7 +107,7 @@ class Outline:
         positions: dict[str, list[int]] = {}
         for position, statement in enumerate(self.statements_in(sequence)):
             text = syntax.text_of(statement)
-            names = set(re.findall(r"(?:\$\{?#?|\(\(\s*)(\w+)", text))
+            names = set(re.findall(rf"{syntax.BEFORE_A_VARIABLE}(\w+)", text))
             words = set(re.findall(r"[\w:.-]+", text))
             if words & _STEERING_WORDS or not words.isdisjoint(self.functions):
                 names.add(_STEERS)

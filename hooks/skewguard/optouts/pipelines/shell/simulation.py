@@ -8,8 +8,6 @@ from tree_sitter import Node
 from skewguard.optouts.pipelines.shell import comparisons, syntax
 from skewguard.optouts.pipelines.shell.outline import Outline, options_after
 
-_GIVE_UP = ("false", "die", "fail", "fatal", "abort")  # the last four are often sourced
-_LEAVE = ("exit", "return")
 _SAVES_STATUS = r'(?:local )?(\w+)="?\$\?"?'
 _FORGIVEN = "a test of its status forgives it"
 
@@ -83,7 +81,7 @@ class Simulation:
             self._run_handler(node, reason)
         elif node.type == "pipeline":
             self._run_pipeline(node, reason, on_failure)
-        elif name in _LEAVE:
+        elif name in syntax.LEAVE:
             self._run_exit(node, reason, on_failure)
         elif self._can_enter(name):
             self._run_function(name, reason, on_failure)
@@ -183,7 +181,7 @@ class Simulation:
         if name == "set":
             self.shell = options_after(node, self.shell)
         is_retry = on_failure and _is_same_command(node, self._command)
-        self.set_status(name in _GIVE_UP or is_retry, reason)
+        self.set_status(name in syntax.GIVE_UP or is_retry, reason)
 
     def _looks_at_failure(self, node: Node) -> bool:
         if node.type == "function_definition":
@@ -200,7 +198,9 @@ class Simulation:
         name = syntax.name_of(node)
         if function := self._outline.functions.get(name):
             return bool(re.search(r"\bexit +[^0\s]", syntax.text_of(function)))
-        return name in _GIVE_UP or (name in _LEAVE and syntax.arguments_of(node) != ["0"])
+        return name in syntax.GIVE_UP or (
+            name in syntax.LEAVE and syntax.arguments_of(node) != ["0"]
+        )
 
 
 def _is_same_command(one: Node, other: Node) -> bool:
@@ -213,7 +213,7 @@ def _reads_any(text: str, variables: Sequence[str]) -> bool:
     if not variables:
         return False
     names = "|".join(map(re.escape, variables))
-    return bool(re.search(rf"(?:\$\{{?#?|\(\(\s*)(?:{names})(?!\w)", text))
+    return bool(re.search(rf"{syntax.BEFORE_A_VARIABLE}(?:{names})(?!\w)", text))
 
 
 def _passes_status_on(node: Node) -> bool:

@@ -8,6 +8,9 @@ from tree_sitter import Node
 
 OWN_SHELL = ("subshell", "command_substitution", "process_substitution")
 LATER_CLAUSES = ("elif_clause", "else_clause")
+GIVE_UP = ("false", "die", "fail", "fatal", "abort")  # the last four are often sourced
+LEAVE = ("exit", "return")
+BEFORE_A_VARIABLE = r"(?:\$\{?#?|\(\(\s*)"  # that is read
 _HAVE_CONDITIONS = ("if_statement", "elif_clause", "while_statement")
 _TAKE_REDIRECTS = ("redirected_statement", "function_definition", "command", "heredoc_redirect")
 _CAPTURE_OUTPUT = ("pipeline", "command_substitution", "process_substitution")
