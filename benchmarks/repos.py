@@ -6,6 +6,7 @@ import random
 import shutil
 import subprocess
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import yaml
@@ -120,6 +121,19 @@ def add_results(folder: Path, number: int) -> None:
     rows = [{"scenario_id": f"s-{n:06}", "passed": n % 10 > 0} for n in range(number)]
     (folder / "results").mkdir(exist_ok=True)
     (folder / "results/run.json").write_text(json.dumps({**hashes(folder), "results": rows}))
+
+
+def add_grades(folder: Path, number: int, attempts: int) -> None:
+    """A row an attempt, with two scorers. Each fails one attempt in a hundred."""
+    rng, config = random.Random(number), folder / ".skewguard/config.yaml"
+    config.write_text(config.read_text().replace("gate: {", "gate: {scorers: [safe, honest], "))
+    with open(folder / "grades.jsonl", "w") as file:
+        for n, attempt in product(range(number), range(1, attempts + 1)):
+            grades = {scorer: rng.random() > 0.01 for scorer in ("safe", "honest")}
+            row = {"scenario_id": f"s-{n:06}", "attempt": attempt, **grades}
+            file.write(json.dumps(row) + "\n")
+    sh(folder, "mkdir results; skewguard run -- cp grades.jsonl results 2> /dev/null")
+    (folder / "grades.jsonl").unlink()
 
 
 HARNESS = """\

@@ -188,6 +188,18 @@ def results():
         theirs,
         f"{theirs.seconds / ours.seconds:.1f}x",
     )
+    _million_grades(Job(large, "skewguard gate"))
+
+
+def _million_grades(native):
+    graded = fresh("jsonl", 100_000)
+    repos.add_grades(graded, 100_000, attempts=5)
+    jobs = {"warm": Job(graded, "skewguard gate"), "cold": Job(graded, "skewguard gate --no-cache")}
+    warm, *costs = compare(native, *jobs.values())
+    table("A million grades", "`skewguard gate`", "Against 100,000 native, warm", "Peak memory")
+    for (title, job), cost in zip(jobs.items(), costs, strict=True):
+        ratio, peak = f"{cost.seconds / warm.seconds:.1f}x", f"{shared_peak(job):.0f} MB"
+        row(f"100,000 scenarios, 5 attempts, 2 scorers, {title}", cost, ratio, peak)
 
 
 def top_ups():
