@@ -3,15 +3,20 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(CURDIR)/.tools/conda/bin:$(CURDIR)/.tools/node_modules/.bin:$(PATH)
 
-.PHONY: demo test coverage bench
+.PHONY: demo lint quick test coverage bench
 
 demo: $(VENV)/.demo
 	$(BIN)/python demo/incident.py
 
-test: $(VENV)/.test
+lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+quick: lint
+	$(BIN)/pytest -n auto -q tests/unit
+
+test: lint
 	$(BIN)/pytest -n auto -q -rs
 
 coverage: $(VENV)/.test

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -28,6 +29,15 @@ tools = [
 os.environ.update(incident.IDENTITY, GIT_CONFIG_NOSYSTEM="1", GIT_EDITOR="true")
 os.environ.update(PROMPTFOO_DISABLE_TELEMETRY="1", PROMPTFOO_DISABLE_UPDATE="1")
 os.environ["PATH"] = os.pathsep.join([*tools, os.environ["PATH"]])
+
+ARGPARSE = f"""\
+#!{sys.executable} -S
+import argparse
+parser = argparse.ArgumentParser(fromfile_prefix_chars="@")
+parser.add_argument("--fail-on-skew", action="store_true")
+parser.add_argument("--no-fail-on-skew", action="store_true")
+print("opted out" if parser.parse_known_args()[0].no_fail_on_skew else "strict")
+"""
 
 
 @pytest.fixture
@@ -61,6 +71,19 @@ def evaluation(empty):
     evaluation = Evaluation(empty)
     evaluation.run()
     return evaluation
+
+
+@pytest.fixture(scope="module")
+def bash(tmp_path_factory):
+    """Runs a script, with a `litmus` that parses its flags and a `skewguard` that fails."""
+    folder = tmp_path_factory.mktemp("programs")
+    for name, text in (("litmus", ARGPARSE), ("skewguard", "#!/bin/sh\nexit 1\n")):
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
+    env = {"PATH": f"{folder}:{os.defpath}"}
+    return lambda script: subprocess.run(
+        ["bash", "-c", script], cwd=folder, env=env, capture_output=True, text=True
+    )
 
 
 @pytest.fixture(scope="session")
