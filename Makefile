@@ -17,7 +17,7 @@ quick: lint
 	$(BIN)/pytest -n auto -q tests/unit
 
 test: lint
-	$(BIN)/pytest -n auto -q -rs
+	$(BIN)/pytest -n auto -q -rs --every-route
 
 coverage: $(VENV)/.test
 	$(BIN)/coverage erase

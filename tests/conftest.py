@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import incident
+from support import routes
 from support.repos import CONFIG, GATE, PROJECT, Repo
 from support.resuming import Evaluation
 
@@ -38,6 +39,22 @@ parser.add_argument("--fail-on-skew", action="store_true")
 parser.add_argument("--no-fail-on-skew", action="store_true")
 print("opted out" if parser.parse_known_args()[0].no_fail_on_skew else "strict")
 """
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--every-route",
+        action="store_true",
+        help="after each plain `skewguard gate`, check that promote, diff and a baseline agree",
+    )
+
+
+@pytest.fixture(autouse=True, scope="session")
+def every_route(pytestconfig):
+    with pytest.MonkeyPatch.context() as patch:
+        if pytestconfig.getoption("--every-route"):
+            patch.setattr(Repo, "sg", routes.watching(Repo.sg))
+        yield
 
 
 @pytest.fixture

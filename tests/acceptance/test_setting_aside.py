@@ -2,17 +2,14 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import contextmanager
 
 import pytest
 
 from support.posix import posix_only
 from support.repos import Repo
-from support.resuming import COMMAND, RESULTS
+from support.resuming import COMMAND, RESULTS, living_run
 
 IN_HOOK = {"GIT_INDEX_FILE": ".git/index"}
 STOP_AT_NTH_STEP = """
@@ -61,29 +58,6 @@ def test_nothing_is_lost_at_any_step(evaluation, tmp_path, how, options):
             assert before.items() <= evaluation.stored().items()
         assert not list(repo.path.glob(".git/skewguard-runs/*"))
     assert 12 < step < 99 and evaluation.gate().verdict["score"] == 0.75
-
-
-@contextmanager
-def living_run(repo, *options):
-    script = (
-        "touch up; while [ -e up ]; do sleep 0.02; done; " + " ".join(COMMAND) + "; touch ended"
-    )
-    command = ["skewguard", "run", *options, "--", "sh", "-c", script]
-    process = subprocess.Popen(command, cwd=repo.path, stdout=subprocess.DEVNULL)
-    wait_for(repo.path / "up")
-    try:
-        yield process
-    finally:
-        (repo.path / "up").unlink()
-        process.wait(30)
-        wait_for(repo.path / "ended")
-
-
-def wait_for(path):
-    deadline = time.monotonic() + 30
-    while not path.exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_while_a_run_lives_its_results_are_neither_gated_nor_committed_nor_run(evaluation):

@@ -1,7 +1,10 @@
 """A harness that appends to its file and skips what is in it, and a repo that it evaluates."""
 
 import json
+import subprocess
 import sys
+import time
+from contextlib import contextmanager
 
 from support.repos import CONFIG, MANIFEST
 
@@ -78,3 +81,26 @@ class Evaluation:
 
     def stored(self):
         return {path.name: path.read_bytes() for path in self.repo.path.glob("results/[!.]*")}
+
+
+@contextmanager
+def living_run(repo, *options):
+    script = (
+        "touch up; while [ -e up ]; do sleep 0.02; done; " + " ".join(COMMAND) + "; touch ended"
+    )
+    command = ["skewguard", "run", *options, "--", "sh", "-c", script]
+    process = subprocess.Popen(command, cwd=repo.path, stdout=subprocess.DEVNULL)
+    wait_for(repo.path / "up")
+    try:
+        yield process
+    finally:
+        (repo.path / "up").unlink()
+        process.wait(30)
+        wait_for(repo.path / "ended")
+
+
+def wait_for(path):
+    deadline = time.monotonic() + 30
+    while not path.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
