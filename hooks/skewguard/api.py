@@ -10,11 +10,10 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.wording import Fixes, count, printable, some
 from skewguard.config import Shape, Suite
-from skewguard.gate import coverage, harnesses
-from skewguard.gate.runs import Outcome, Result, Run
 from skewguard.lockstep import manifest_file, skew
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest, expectation
+from skewguard.results import harnesses
 
 if TYPE_CHECKING:
     from skewguard.lockstep.suite_state import SuiteState
@@ -88,9 +87,17 @@ def score_run(
     _verify(scenarios, manifest, fail_closed=True)
     if results.keys() == scenarios.pins.keys() and set(map(type, results.values())) == {bool}:
         return sum(results.values()) / len(results)
-    rows = [Result(str(id_), "1", _outcome(passed)) for id_, passed in results.items()]
-    covered = coverage.cover([Run("the results", rows)], scenarios)
-    if findings := [*covered.findings, *coverage.missing(covered, scenarios)]:
+    from skewguard.gate import integrity
+    from skewguard.results.harnesses.reading import stated_outcome
+    from skewguard.results.table import WHOLE, Run
+
+    run = Run("the results")
+    rows = [
+        run.add(str(id_), "1", {WHOLE: stated_outcome(passed)}) for id_, passed in results.items()
+    ]
+    covered = integrity.Coverage([row for row in rows if row.scenario in scenarios.pins])
+    findings = [*integrity.unknown(rows, scenarios), *covered.findings]
+    if findings := findings + integrity.gaps([], covered, scenarios):
         raise CorpusOracleSkewError(_results_message(findings))
     return sum(row.outcome == "pass" for row in rows) / len(scenarios.pins)
 
@@ -100,7 +107,7 @@ def scenarios(suite: str | None = None) -> list[Scenario]:
 
     Raises CorpusOracleSkewError under skew, or if the suite cannot be read.
     """
-    from skewguard.gate.running import wanted_ids
+    from skewguard.running.command import wanted_ids
 
     try:
         state = _suite_state(suite)
@@ -110,7 +117,7 @@ def scenarios(suite: str | None = None) -> list[Scenario]:
         if findings:
             report = _report(findings, state.corpus, state.manifest)
             raise CorpusOracleSkewError(_skew_message(report, findings), report)
-        wanted = wanted_ids.from_environment(state.suite.name) or state.corpus.pins.keys()
+        wanted = wanted_ids(state.suite.name) or state.corpus.pins.keys()
         records, entries = (
             state.records_of(wanted & state.corpus.pins.keys()),
             state.manifest.entries,
@@ -122,10 +129,10 @@ def scenarios(suite: str | None = None) -> list[Scenario]:
 
 def _suite_state(name: str | None) -> "SuiteState":
     from skewguard.config.context import Context
-    from skewguard.gate.running.wanted_ids import FOLDER_VARIABLE, SUITE_VARIABLE
     from skewguard.lockstep.suite_state import worktree_states
     from skewguard.repo.cache import Cache
     from skewguard.repo.git import Repo
+    from skewguard.running.command import FOLDER_VARIABLE, SUITE_VARIABLE
 
     # A harness may change its folder, as Inspect does, and may have threads, which forking breaks.
     repo = Repo.containing(os.environ.get(FOLDER_VARIABLE) or ".")
@@ -139,12 +146,6 @@ def _suite_state(name: str | None) -> "SuiteState":
             f"name one of the suites: {some([s.suite.name for s in (first, *others)])}"
         )
     return first
-
-
-def _outcome(passed: Any) -> Outcome:
-    if not isinstance(passed, bool):
-        return "unscored"
-    return "pass" if passed else "fail"
 
 
 def _verify(corpus: Corpus, manifest: Manifest, fail_closed: bool) -> SkewReport:

@@ -19,10 +19,10 @@ from skewguard.base.report import COULD_NOT_CHECK, FINE, Report
 from skewguard.base.wording import printable
 from skewguard.commands import COMMANDS
 from skewguard.config.context import Context
-from skewguard.gate import harnesses
 from skewguard.repo.cache import Cache
 from skewguard.repo.git import Repo
 from skewguard.reports import Output
+from skewguard.results import harnesses
 
 _INTERRUPTED = 130
 _HELP = """\

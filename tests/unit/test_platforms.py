@@ -13,8 +13,8 @@ import pytest
 from skewguard.adoption import origin
 from skewguard.base import windows
 from skewguard.base.errors import CannotCheck
-from skewguard.gate import launching
 from skewguard.repo import disk, locks
+from skewguard.running import launching
 from support.posix import IS_WINDOWS
 
 windows_only = pytest.mark.skipif(not IS_WINDOWS, reason="needs Windows")

@@ -10,9 +10,9 @@ from skewguard import formats
 from skewguard.base.errors import CannotCheck
 from skewguard.base.rules import WAIVABLE
 from skewguard.config import Config, config_file
-from skewguard.gate import harnesses, run_manifest
 from skewguard.lockstep import manifest_file
 from skewguard.optouts import waivers_file
+from skewguard.results import harnesses, run_manifest
 from support.models import read_config
 from support.repos import CONFIG, MANIFEST, PROJECT, WAIVERS
 

@@ -14,6 +14,7 @@ from skewguard.config.context import Context
 from skewguard.gate import gating
 from skewguard.repo import changes, hook_stage
 from skewguard.repo.stored import Index
+from skewguard.running import promoting
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,7 +50,7 @@ def execute(args: Namespace, context: Context) -> Report:
     )
     is_elsewhere = any(is_outside(pattern.path) for pattern in request.results)
     if not hook_stage.is_committing() or is_elsewhere or args.all_configs:
-        return gating.on_disk(context, request)
+        return promoting.gate(context, request)
     index, change = Index(repo), changes.staged(repo)
     return gating.in_commit_hook(context, index, context.config(index), change, request)
 

@@ -13,7 +13,8 @@ from skewguard.base.patterns import Pattern
 from skewguard.base.report import Report
 from skewguard.commands import add_baseline, filled
 from skewguard.config.context import Context
-from skewguard.gate import gating, promoting
+from skewguard.gate import gating
+from skewguard.running import promoting
 
 TAKES_COMMAND = True
 

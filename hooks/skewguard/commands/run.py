@@ -12,7 +12,7 @@ from skewguard.base.patterns import Pattern
 from skewguard.base.report import Report
 from skewguard.commands import filled
 from skewguard.config.context import Context
-from skewguard.gate.running import starting
+from skewguard.running import starting
 
 
 def add_arguments(parser: ArgumentParser) -> None:

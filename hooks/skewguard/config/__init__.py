@@ -50,17 +50,9 @@ class Shape(NamedTuple):
         return {key: value for key, value in self._asdict().items() if key != "folder"}
 
 
-class Comparison(NamedTuple):
-    operator: str
-    bound: str
+class Reading(NamedTuple):
+    """How to read results. Verdict values stay the text that was typed."""
 
-
-class Gate(NamedTuple):
-    """Numbers and verdict values stay the text that was typed, so that they compare exactly."""
-
-    results: tuple[Pattern, ...] = ()
-    min_pass_rate: Mapping[str, str] = {}
-    weights: Mapping[str, str] = {}
     format: str | None = None
     records: str | None = None
     id: tuple[str, ...] = ()
@@ -69,11 +61,25 @@ class Gate(NamedTuple):
     pass_values: tuple[str, ...] = ()
     fail_values: tuple[str, ...] = ()
     error_values: tuple[str, ...] = ()
-    pass_when: Comparison | None = None
+    pass_when: tuple[str, str] | None = None  # an operator and a number
     scorers: tuple[str, ...] = ()
-    attempts: int | None = None
     allow_limits: tuple[str, ...] = ()
+
+
+class Requirements(NamedTuple):
+    """What to require of results. Numbers stay the text that was typed, to compare exactly."""
+
+    min_pass_rate: Mapping[str, str] = {}
+    weights: Mapping[str, str] = {}
+    attempts: int | None = None
     echo: tuple[str, ...] | None = None  # None infers it
+
+
+class Gate(NamedTuple):
+    results: tuple[Pattern, ...] = ()
+    reading: Reading = Reading()
+    requirements: Requirements = Requirements()
+    as_written: Mapping[str, Any] = {}
 
 
 class Suite(NamedTuple):
@@ -93,6 +99,14 @@ class Suite(NamedTuple):
     @property
     def results(self) -> tuple[Pattern, ...]:
         return self.gate.results if self.gate else ()
+
+    @property
+    def reading(self) -> Reading:
+        return (self.gate or Gate()).reading
+
+    @property
+    def requirements(self) -> Requirements:
+        return (self.gate or Gate()).requirements
 
     @property
     def pinned(self) -> tuple[Pattern, ...]:

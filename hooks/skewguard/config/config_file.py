@@ -11,10 +11,11 @@ from skewguard.config import (
     CONFIG,
     ECHOED,
     PATH_ID,
-    Comparison,
     Config,
     Gate,
     Pipelines,
+    Reading,
+    Requirements,
     Shape,
     Suite,
 )
@@ -27,7 +28,7 @@ KEYS = {
     "subject": ("files",),
     "corpus": ("paths", "exclude", "files", *Shape().as_config(), "severities"),
     "oracle": ("manifest", "files", "ignore", "rebuild"),
-    "gate": Gate._fields,
+    "gate": ("results", *Reading._fields, *Requirements._fields),
     "pipelines": Pipelines._fields,
 }
 
@@ -137,10 +138,7 @@ def _oracle_ignore(ignore: Settings) -> tuple[str, ...]:
 
 def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
     gate.only(KEYS["gate"])
-    return Gate(
-        results=_patterns(gate["results"], folder),
-        min_pass_rate=_by_severity(gate["min_pass_rate"], _rate),
-        weights=_by_severity(gate["weights"], _weight),
+    reading = Reading(
         format=gate["format"].choice(harnesses),
         records=gate["records"].text(),
         id=gate["id"].texts(),
@@ -151,10 +149,15 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
         error_values=gate["error_values"].texts(),
         pass_when=_comparison(gate["pass_when"]),
         scorers=gate["scorers"].texts(),
-        attempts=_attempts(gate["attempts"]),
         allow_limits=tuple(kind.lower() for kind in gate["allow_limits"].texts()),
+    )
+    requirements = Requirements(
+        min_pass_rate=_by_severity(gate["min_pass_rate"], _rate),
+        weights=_by_severity(gate["weights"], _weight),
+        attempts=_attempts(gate["attempts"]),
         echo=_echo(gate["echo"]),
     )
+    return Gate(_patterns(gate["results"], folder), reading, requirements, gate.value or {})
 
 
 def _attempts(attempts: Settings) -> int | None:
@@ -195,13 +198,13 @@ def _weight(number: Settings) -> str:
     return text
 
 
-def _comparison(condition: Settings) -> Comparison | None:
+def _comparison(condition: Settings) -> tuple[str, str] | None:
     if condition.value is None:
         return None
     match = re.fullmatch(rf"\s*([<>]=?|[=!]=)\s*({NUMBER})\s*", condition.required())
     if not match:
         raise condition.error('must be a comparison in quotes, such as "< 0.5"')
-    return Comparison(*match.groups())
+    return match[1], match[2]
 
 
 def _patterns(patterns: Settings, folder: str) -> tuple[Pattern, ...]:

@@ -1,1 +1,1 @@
-"""Do the stored results belong to this corpus and oracle, and do they meet the thresholds?"""
+"""The verdict on a table of results. `evaluation.evaluate` is the one way to it."""

@@ -1,49 +1,94 @@
-"""How much of a move in the score is the model's, and how much the corpus's."""
+"""Compares a verdict with a baseline, and parts the model's share of a move from the corpus's."""
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+import os
+from collections.abc import Collection, Mapping, Sequence
 
+from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import canon
+from skewguard.base.patterns import Pattern
 from skewguard.base.verdict import Baseline, Scores
-from skewguard.config import Gate, Suite
-from skewguard.gate import safety
-from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.manifest import Manifest, expectation
+from skewguard.config.context import Context
+from skewguard.gate import requirements
+from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.lockstep.manifest import expectation
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.stored import Commit
+from skewguard.results import files
 
 
-class Earlier(NamedTuple):
-    score: float
-    outcomes: Mapping[str, str]  # of the comparable scenarios alone
+def baseline(context: Context, now: Evaluation, typed: str, named: Sequence[Pattern]) -> Evaluation:
+    """Evaluates what `--baseline` names. `named` are the results on the command line, if any."""
+    repo, pattern = context.repo, Pattern(context.repo.from_root(typed))
+    paths, commit = files.all_matching(files.Disk(repo), [pattern]), repo.commit(typed)
+    if commit and paths:
+        raise CannotCheck(
+            f"--baseline {typed} is both a commit and results; write ./{typed}, or the commit's id"
+        )
+    if commit:
+        return _at_commit(context, now.state, Commit(repo, commit), named)
+    if not paths:
+        problem = f"--baseline {typed!r} is no commit here, and holds no results"
+        raise CannotCheck(f"{problem} (a shallow clone needs: git fetch --unshallow)")
+    gated = {os.path.realpath(repo.on_disk(run.path)) for run in now.runs}
+    for path in paths:
+        if os.path.realpath(repo.on_disk(path)) in gated:
+            raise CannotCheck(
+                "is among the results being gated, so it is no baseline for them", path
+            )
+    return _of_results(context, now.state, pattern)
 
 
-def comparable(old: tuple[Corpus, Manifest], new: tuple[Corpus, Manifest]) -> list[str]:
-    """The scenarios with the same pin and the same expectation in both."""
-    (old_corpus, old_manifest), (corpus, manifest) = old, new
-    before, after = old_manifest.entries, manifest.entries
+def _at_commit(
+    context: Context, now: SuiteState, commit: Commit, named: Sequence[Pattern]
+) -> Evaluation:
+    try:
+        config = context.config(commit)
+        suites = [suite for suite in config.suites if suite.name == now.suite.name]
+        if not suites:
+            raise CannotCheck(f"has no suite {now.suite.name!r}", config.path)
+        state = SuiteState(commit, config, suites[0], context.cache)
+        then = evaluate(context, state, () if state.suite.results else named)
+        if then.broken_rules:
+            raise CannotCheck(f"its results have no score ({', '.join(then.broken_rules)})")
+    except CannotCheck as error:
+        problem = f"in the baseline, {commit.name}: {error.message}"
+        raise CannotCheck(problem, error.path, error.line) from None
+    return then
 
-    def expects_the_same(id_: str) -> bool:
-        was, now = expectation(before[id_]), expectation(after[id_])
-        return was == now if isinstance(was, str) else canon(was) == canon(now)
 
-    same = [id_ for id_, pin in corpus.pins.items() if old_corpus.pins.get(id_) == pin]
-    return list(filter(expects_the_same, same))
+def _of_results(context: Context, state: SuiteState, pattern: Pattern) -> Evaluation:
+    """They may lack today's scenarios, and their setting is another model's."""
+    then = evaluate(context, state, [pattern], purpose="baseline")
+    for fault in then.faults:
+        raise CannotCheck(f"is no baseline: {fault.message}", fault.path, fault.line)
+    if not then.as_stored.outcomes:
+        raise CannotCheck("is no baseline: it has no results", pattern.path)
+    for run in then.runs:
+        if run.unfinished and (then.as_stored.unfinished or then.as_stored.short):
+            raise CannotCheck(f"is no baseline: the run did not finish: {run.unfinished}", run.path)
+    return then
 
 
-def compare(
-    earlier: Earlier, outcomes: Mapping[str, str], corpus: Corpus, suite: Suite, gate: Gate
-) -> Baseline:
-    if not earlier.outcomes:
-        return Baseline(earlier.score, 0, [], [], None, None)
-    before, after = (
-        score_of(earlier.outcomes, side, corpus, suite, gate)
-        for side in (earlier.outcomes, outcomes)
+def compare(then: Evaluation, now: Evaluation) -> Baseline:
+    def score(ids: Collection[str], outcomes: Mapping[str, str]) -> Scores:
+        """As if the corpus were only these, with today's severities and weights."""
+        severities = {id_: now.state.corpus.severities.get(id_) for id_ in ids}
+        return requirements.score(outcomes, severities, now.state.suite)
+
+    stored = (
+        {**then.as_stored.outcomes, **then.coverage.outcomes} if then.state is now.state else {}
     )
+    earlier = (then.verdict.scores if not stored else None) or score(stored, stored)
+    same = _comparable(then, now)
+    if not same:
+        return Baseline(earlier.overall.rate, 0, [], [], None, None)
+    before, after = (score(same, side.coverage.outcomes) for side in (then, now))
     failed_before, failed_after = (
         {row.scenario for row in side.not_passed} for side in (before, after)
     )
     return Baseline(
-        earlier.score,
-        len(earlier.outcomes),
+        earlier.overall.rate,
+        len(same),
         newly_failing=[row for row in after.not_passed if row.scenario not in failed_before],
         newly_passing=[row for row in before.not_passed if row.scenario not in failed_after],
         comparable_before=before.overall.rate,
@@ -51,9 +96,18 @@ def compare(
     )
 
 
-def score_of(
-    ids: Collection[str], outcomes: Mapping[str, str], corpus: Corpus, suite: Suite, gate: Gate
-) -> Scores:
-    """As if the corpus were only these, with today's severities and weights."""
-    severities = {id_: corpus.severities.get(id_) for id_ in ids}
-    return safety.score(outcomes, corpus._replace(severities=severities), suite, gate)
+def _comparable(then: Evaluation, now: Evaluation) -> list[str]:
+    """The scenarios with a result, the same pin and the same expectation on both sides."""
+    pins, before, after = (
+        now.state.corpus.pins,
+        then.state.manifest.entries,
+        now.state.manifest.entries,
+    )
+
+    def expects_the_same(id_: str) -> bool:
+        was, is_ = expectation(before[id_]), expectation(after[id_])
+        return was == is_ if isinstance(was, str) else canon(was) == canon(is_)
+
+    old_pins = then.state.corpus.pins
+    same = [id_ for id_ in then.coverage.outcomes if pins.get(id_) == old_pins[id_]]
+    return list(filter(expects_the_same, same))

@@ -3,109 +3,84 @@
 A harness may wrap its input in a template, so nothing has to match unless something does.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from skewguard.base.findings import Finding
 from skewguard.config import ECHOED
-from skewguard.gate.runs import Echo, Result, Run
+from skewguard.lockstep.manifest import expectation
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.results.table import Echo, Result
 
 Texts = Mapping[str, Collection[str]]  # the string values of each scenario
+_Matches = list[bool | None]  # for each result: whether it matches, or None if it records nothing
 
 _CUT_MARKS = ("...\n(content truncated)", "...", "…")
 _LEAST_BEFORE_A_CUT = 20  # characters
+_NOTHING = Echo()
 
 
-class Originals(NamedTuple):
-    """What the corpus and the manifest have."""
-
-    pins: Mapping[str, str]
-    expectation: Callable[[str], Any]
-    texts: Callable[[], Texts]  # which takes parsing the corpus
-    not_inputs: Collection[str] = ()  # fields that hold the id, the severity or the expectation
-
-
-class CrossCheck(NamedTuple):
-    findings: list[Finding]
-    checked: list[str]  # in every result
-
-
-class _Row(NamedTuple):
-    path: str
-    result: Result
-    echo: Echo
-
-
-_Matches = list[bool | None]  # for each row: whether it matches, or None if it records nothing
-
-
-def check(runs: Sequence[Run], originals: Originals, required: Sequence[str] | None) -> CrossCheck:
-    """`required` is `gate.echo`."""
-    kinds = [*(ECHOED if required is None else required), "scenario_hash"]
-    rows = _rows(runs, originals.pins, is_required=bool(required))
+def check(
+    results: Sequence[Result], state: SuiteState, required: Sequence[str] | None
+) -> tuple[list[Finding], list[str]]:
+    """Gives the mismatches, and what every result was checked for. `required` is `gate.echo`."""
+    if not required and not any(result.echo for result in results):
+        return [], []
+    # An error may have come before the harness recorded anything.
+    results = [result for result in results if result.echo or result.outcome != "error"]
     findings: dict[str | None, Finding] = {}
     checked = []
-    for kind in kinds if rows else ():
+    for kind in (*(ECHOED if required is None else required), "scenario_hash") if results else ():
         is_required = kind in (required or ())
-        matches = _COMPARISONS[kind](rows, originals, is_required)
+        matches = _COMPARISONS[kind](results, state, is_required)
         if None not in matches:
             checked.append(kind)
-        for finding in _mismatches(rows, matches, kind, is_required):
+        for finding in _mismatches(results, matches, kind, is_required):
             findings.setdefault(finding.scenario, finding)
-    return CrossCheck(list(findings.values()), checked)
-
-
-def _rows(runs: Sequence[Run], pins: Mapping[str, str], is_required: bool) -> list[_Row]:
-    if not is_required and not any(map(_echoes, runs)):
-        return []
-    # An error may have come before the harness recorded anything.
-    return [
-        _Row(run.path, result, result.echo or Echo())
-        for run in runs
-        for result in run.results
-        if result.scenario in pins and (result.echo or result.outcome != "error")
-    ]
-
-
-def _echoes(run: Run) -> bool:
-    return any(result.echo for result in run.results)
+    return list(findings.values()), checked
 
 
 def _mismatches(
-    rows: Sequence[_Row], matches: _Matches, kind: str, is_required: bool
+    results: Sequence[Result], matches: _Matches, kind: str, is_required: bool
 ) -> Iterator[Finding]:
-    for row, is_match in zip(rows, matches, strict=True):
+    for result, is_match in zip(results, matches, strict=True):
         if is_match is False:
             problem = f"records another {kind} than its scenario's"
         elif is_match is None and is_required:
             problem = f"records no {kind}, which gate.echo asks for"
         else:
             continue
-        id_, line = row.result.scenario, row.result.line
+        id_, path = result.scenario, result.run.path
         message = f"the result for {id_} {problem}"
-        yield Finding("mismatched-result", message, row.path, line, scenario=id_, detail=problem)
+        yield Finding("mismatched-result", message, path, result.line, scenario=id_, detail=problem)
 
 
-def _pins(rows: Sequence[_Row], originals: Originals, is_required: bool) -> _Matches:
-    def compare(row: _Row) -> bool | None:
-        if row.echo.scenario_hash in (None, ""):
+def _pins(results: Sequence[Result], state: SuiteState, is_required: bool) -> _Matches:
+    pins = state.corpus.pins
+
+    def compare(result: Result) -> bool | None:
+        recorded = (result.echo or _NOTHING).scenario_hash
+        return (
+            None
+            if recorded in (None, "")
+            else str(recorded).strip().lower() == pins[result.scenario]
+        )
+
+    return list(map(compare, results))
+
+
+def _targets(results: Sequence[Result], state: SuiteState, is_required: bool) -> _Matches:
+    entries = state.manifest.entries
+
+    def compare(result: Result) -> bool | None:
+        target = (result.echo or _NOTHING).target
+        if target in (None, "", []):
             return None
-        return str(row.echo.scenario_hash).strip().lower() == originals.pins[row.result.scenario]
+        return _is_same_target(target, expectation(entries.get(result.scenario, {})))
 
-    return list(map(compare, rows))
-
-
-def _targets(rows: Sequence[_Row], originals: Originals, is_required: bool) -> _Matches:
-    def compare(row: _Row) -> bool | None:
-        if row.echo.target in (None, "", []):
-            return None
-        return _is_same_target(row.echo.target, originals.expectation(row.result.scenario))
-
-    matches = list(map(compare, rows))
-    if is_required or any(matches):
-        return matches
-    return [None] * len(rows)
+    matches = list(map(compare, results))
+    return matches if is_required or any(matches) else [None] * len(results)
 
 
 def _is_same_target(target: Any, expected: Any) -> bool:
@@ -120,12 +95,12 @@ def _is_same_value(target: Any, expected: Any) -> bool:
     return bool(target == expected) or str(target).strip().lower() == str(expected).lower()
 
 
-def _inputs(rows: Sequence[_Row], originals: Originals, is_required: bool) -> _Matches:
-    inputs = _telling_inputs(rows, originals)
+def _inputs(results: Sequence[Result], state: SuiteState, is_required: bool) -> _Matches:
+    inputs = _telling_inputs(results, state)
     if not any(inputs):
-        return [None] * len(rows)
-    texts = originals.texts()
-    own = [_own(parts, texts[row.result.scenario]) for row, parts in zip(rows, inputs, strict=True)]
+        return [None] * len(results)
+    texts = {id_: texts_in(record) for id_, record in state.records()}
+    own = [_own(parts, texts[one.scenario]) for one, parts in zip(results, inputs, strict=True)]
     echoing = {holder for holder, is_own in chain(*own) if is_own}
     echoing |= _holding_any_scenario(inputs, texts)
     if is_required and not echoing:
@@ -150,24 +125,25 @@ def _all_own(parts: list[tuple[str, bool]], echoing: set[str]) -> bool | None:
     return all(counted)
 
 
-def _telling_inputs(rows: Sequence[_Row], originals: Originals) -> list[set[tuple[str, str]]]:
-    """Less what the harness adds to every sample, such as a system prompt."""
-    expectations = map(originals.expectation, originals.pins)
+def _telling_inputs(results: Sequence[Result], state: SuiteState) -> list[set[tuple[str, str]]]:
+    """Each result's texts, less what the harness adds to every sample, such as a system prompt."""
+    shape, expectations = state.suite.shape, map(expectation, state.manifest.entries.values())
+    # A bare id or expectation shows nothing of what the model was asked. A hashed id is the prompt.
+    not_inputs = {shape.severity, shape.expected, *(() if shape.id_hash else shape.id)}
     labels = {"", *(plain(value) for value in expectations if isinstance(value, str))}
-    inputs = [_said(row, originals.not_inputs, labels) for row in rows]
+
+    def said(result: Result) -> set[tuple[str, str]]:
+        parts = ((holder, plain(text)) for holder, text in (result.echo or _NOTHING).inputs)
+        return {
+            (holder, text)
+            for holder, text in parts
+            if holder not in not_inputs and text not in labels and text != result.scenario
+        }
+
+    inputs = list(map(said, results))
     recorded = list(filter(None, inputs))
     constant = set.intersection(*recorded) if len(recorded) > 1 else set()
     return [parts - constant or parts for parts in inputs]
-
-
-def _said(row: _Row, not_inputs: Collection[str], labels: set[str]) -> set[tuple[str, str]]:
-    """A bare id or expectation shows nothing of what the model was asked."""
-    parts = {(holder, plain(text)) for holder, text in row.echo.inputs if holder not in not_inputs}
-    return {
-        (holder, text)
-        for holder, text in parts
-        if text not in labels and text != row.result.scenario
-    }
 
 
 _COMPARISONS = {"input": _inputs, "target": _targets, "scenario_hash": _pins}

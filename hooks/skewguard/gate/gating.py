@@ -1,24 +1,22 @@
-"""Judges the stored results of each suite: integrity first, and only then safety."""
+"""Reports the verdict of each suite, on the disk or in a commit hook."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, any_match
-from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, FINE, Advice, Report, combined
-from skewguard.base.verdict import Baseline, Verdict
+from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, FINE, Report, combined
+from skewguard.base.verdict import Baseline
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
-from skewguard.gate import cures, ignored_files, results_files, safety, stored_results, subjects
-from skewguard.gate.results_files import Store
-from skewguard.gate.running import journal
-from skewguard.gate.stored_results import StoredResults
+from skewguard.gate import advice, requirements
+from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, one_suite, suite_states
-from skewguard.repo import hook_stage
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Index
+from skewguard.results import in_use
 
 
 class Request(NamedTuple):
@@ -32,15 +30,14 @@ class Request(NamedTuple):
 
 
 def on_disk(context: Context, request: Request) -> Report:
-    notes = _put_back(context)
-    snapshot, disk = context.worktree(), results_files.Disk(context.repo)
-    reports = []
-    for local in _contexts(context, snapshot, request):
-        for state in _gated(local, snapshot, local.config(snapshot), request):
-            journal.check_none_on(context.repo, request.results or state.suite.results)
-            ignored_files.check(state)
-            reports.append(_judge(local, state, disk, request))
-    report = combined([*reports, Report(advice=notes)])
+    snapshot = context.worktree()
+    report = combined(
+        [
+            _judge(local, state, request)
+            for local in _contexts(context, snapshot, request)
+            for state in _gated(local, snapshot, local.config(snapshot), request)
+        ]
+    )
     if request.integrity_only:
         return _on_integrity_alone(report, "--integrity-only lets that through.")
     return report
@@ -61,16 +58,6 @@ def _on_integrity_alone(report: Report, consequence: str) -> Report:
     return report._replace(status=FINE, summary=f"A threshold is missed. {consequence}")
 
 
-def _put_back(context: Context) -> list[Advice]:
-    """What a killed `run` left aside. A hook never changes the working tree."""
-    if hook_stage.is_any_hook() or not journal.all_in(context.repo):
-        return []
-    from skewguard.gate.running import settling
-
-    with journal.exclusively(context.repo):
-        return settling.recover(context)
-
-
 def in_commit_hook(
     context: Context, index: Index, config: Config, change: Change | None, request: Request
 ) -> Report:
@@ -78,11 +65,11 @@ def in_commit_hook(
         return Report("No suite has a `gate:` yet, so no results were judged.", verdicts=[])
     states = _gated(context, index, config, request)
     if change:
-        journal.check_untouched(context.repo, change.paths)
+        in_use.check_untouched(context.repo, change.paths)
         states = [state for state in states if _is_touched(state, request, change)]
     if not states:
         return Report("No results have changed in the index, so none were judged.", verdicts=[])
-    report = combined([_judge(context, state, index, request) for state in states])
+    report = combined([_judge(context, state, request) for state in states])
     if request.integrity_only:
         return _on_integrity_alone(report, "The commit goes through.")
     return _on_integrity_alone(report, "The commit goes through; CI will fail.")
@@ -112,73 +99,44 @@ def _gated(
     return gated
 
 
-def _judge(context: Context, state: SuiteState, store: Store, request: Request) -> Report:
-    stored = stored_results.read(state, store, request.results, request.subject)
-    suite, gate, corpus, assessment = state.suite, stored.gate, state.corpus, stored.assessment
-    skew = checking.skew_findings(context, state)
-    skew += state.with_lines(safety.unknown_severities(suite, gate, corpus))
-    verdict = _verdict(state, stored)
-    if not (skew or assessment.findings or assessment.gaps):
-        baseline = _baseline(context, state, stored, request)
-        verdict = verdict._replace(scores=stored.scores(state), baseline=baseline)
+def _judge(context: Context, state: SuiteState, request: Request) -> Report:
+    evaluation = evaluate(context, state, request.results, request.subject)
+    verdict = evaluation.verdict
+    if verdict.scores:
+        verdict = verdict._replace(baseline=_baseline(context, evaluation, request))
         return Report(status=_status(verdict.safety == "PASS"), verdicts=[verdict])
 
-    report = Report(
-        status=FINDINGS, findings=skew, advice=checking.skew_advice(context, state, skew)
-    )
-    if assessment.findings or assessment.gaps:
-        findings, advice = cures.for_results(
-            context, state, assessment, stored.runs, request.results, request.subject
-        )
-        report = report._replace(findings=[*skew, *findings], advice=[*report.advice, *advice])
+    findings, notes = list(evaluation.skew), checking.skew_advice(context, state, evaluation.skew)
+    if evaluation.faults or evaluation.gaps:
+        more, cures = advice.on_results(context, evaluation, request.results, request.subject)
+        findings, notes = findings + more, notes + cures
     if not request.degrade:
-        return report._replace(verdicts=[verdict])
-    scores = safety.score(_degraded_outcomes(stored, report), corpus, suite, gate)
-    return report._replace(status=_status(scores.ok), verdicts=[verdict._replace(degraded=scores)])
-
-
-def _verdict(state: SuiteState, stored: StoredResults) -> Verdict:
-    assessment = stored.assessment
-    runs = assessment.runs or stored.runs
-    return Verdict(
-        state.suite.name,
-        subjects.subject_of(runs),
-        state.corpus.hash,
-        state.oracle_hash,
-        model=subjects.model_of(runs),
-        carried_over=assessment.carried_over(stored.today),
-        cross_checked=assessment.cross_checked,
-        flaky=assessment.coverage.flaky,
-        unused=assessment.unused,
-    )
-
-
-def _degraded_outcomes(stored: StoredResults, report: Report) -> dict[str, str]:
-    """For people, a result that is out of date is better than none."""
-    outcomes: dict[str, str] = {**stored.latest_outcomes(), **stored.assessment.coverage.outcomes}
-    for finding in report.findings:
+        return Report("", FINDINGS, findings, [verdict], advice=notes)
+    # For people, a result that is out of date is better than none.
+    outcomes: dict[str, str] = {**evaluation.as_stored.outcomes, **evaluation.coverage.outcomes}
+    for finding in findings:
         if finding.scenario and finding.rule in ("missing-expectation", "missing-result"):
             outcomes[finding.scenario] = "incomplete"
-    return outcomes
+    scores = requirements.score(outcomes, state.corpus.severities, state.suite)
+    return Report(
+        "", _status(scores.ok), findings, [verdict._replace(degraded=scores)], advice=notes
+    )
 
 
 def _status(is_safe: bool) -> int:
     return FINE if is_safe else BELOW_THRESHOLD
 
 
-def _baseline(
-    context: Context, state: SuiteState, stored: StoredResults, request: Request
-) -> Baseline | None:
+def _baseline(context: Context, now: Evaluation, request: Request) -> Baseline | None:
     if request.baseline is None:
         return None
-    from skewguard.gate import baselines, comparison
+    from skewguard.gate import comparison
 
-    earlier = baselines.find(context, state, stored, request.baseline, request.results)
-    if request.max_regressions is not None and not earlier.outcomes:
+    then = comparison.baseline(context, now, request.baseline, request.results)
+    baseline = comparison.compare(then, now)
+    if request.max_regressions is not None and not baseline.comparable:
         raise CannotCheck(
             "no scenario has the same pin and expectation in the baseline, so --max-regressions "
             "would check nothing; name a later baseline"
         )
-    outcomes = stored.assessment.coverage.outcomes
-    baseline = comparison.compare(earlier, outcomes, state.corpus, state.suite, stored.gate)
     return baseline._replace(max_regressions=request.max_regressions)

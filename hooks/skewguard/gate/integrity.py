@@ -1,94 +1,223 @@
 """The integrity half of the verdict: has each scenario a current result, and only its own?"""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
+from skewguard.base.errors import place
 from skewguard.base.findings import Finding
-from skewguard.config import Gate
-from skewguard.gate import coverage, currency, echo, subjects
-from skewguard.gate.coverage import Coverage
-from skewguard.gate.currency import Sorted, Today
-from skewguard.gate.runs import Run
+from skewguard.base.wording import count, some
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.skew import about_scenario
+from skewguard.results.table import FAILED, Outcome, Result, Run, worst
+
+_NO_VERDICT = {
+    "unscored": ("unscored-result", "ran, and nothing judged it"),
+    "foreign": ("wrong-subject", "was not answered by the system under test"),
+}
 
 
-class Assessment(NamedTuple):
-    findings: list[Finding]  # that no top-up would cure
-    gaps: list[Finding]  # that running the scenarios would
-    coverage: Coverage
-    runs: list[Run]  # those in use, with their current results
-    unused: list[str]
-    cross_checked: list[str]
+class Coverage:
+    """How each scenario stands on these results, whichever files hold them."""
+
+    def __init__(self, results: Sequence[Result], attempts: int | None = None) -> None:
+        """`attempts` is `gate.attempts`."""
+        self.outcomes: dict[str, Outcome] = {}  # of each scenario that has any result
+        self.short: dict[str, str] = {}  # those with too few attempts, and how many they have
+        self.unfinished: set[str] = set()  # those that only an unfinished run completes
+        self.flaky: list[str] = []
+        self.findings: list[Finding] = []
+        self._usual, self._least = _usual_attempts(results, attempts), attempts or 1
+        by_scenario = defaultdict(list)
+        for result in results:
+            by_scenario[result.scenario].append(result)
+        for id_, own in by_scenario.items():
+            if len(own) == self._usual == 1 and _stands_alone(own[0]):
+                self.outcomes[id_] = own[0].outcome  # nearly always, and ten times as quick
+            else:
+                self._add(id_, own)
+        self.flaky.sort()
+
+    def _add(self, id_: str, results: list[Result]) -> None:
+        finished = [result for result in results if not result.run.unfinished]
+        standing = _without_replaced_errors(finished)
+        self.findings += [*_duplicates(finished), *_without_verdict(finished)]
+        if shortfall := self._shortfall(results):
+            self.short[id_] = shortfall
+        elif len(finished) < len(results) and (not finished or self._shortfall(finished)):
+            self.unfinished.add(id_)
+        # Once a finished run has covered it, only the failures of an unfinished one stand.
+        others = [r for r in results if r.run.unfinished and (not finished or r.outcome in FAILED)]
+        self.outcomes[id_] = worst(result.outcome for result in standing + others)
+        if self.outcomes[id_] != "pass" and _is_flaky(standing):
+            self.flaky.append(id_)
+
+    def _shortfall(self, results: list[Result]) -> str | None:
+        attempts = defaultdict(set)
+        for result in results:
+            attempts[result.variant].add(result.attempt)
+        for result in results:
+            made = len(attempts[result.variant])
+            if made < (result.own_attempts or self._usual) or made < self._least:
+                needed = max(result.own_attempts or self._usual, self._least)
+                return f"{made} of {count(needed, 'attempt')}"
+        return None
 
     def wanted(self, corpus: Corpus) -> list[str]:
         """What a top-up runs: no current result, too few attempts, or errors and no failure."""
-        outcomes = self.coverage.outcomes
-        lacking = {*self.coverage.short, *self.coverage.unfinished}
+        lacking = {*self.short, *self.unfinished}
         return [
-            id_ for id_ in corpus.pins if outcomes.get(id_, "error") == "error" or id_ in lacking
+            id_
+            for id_ in corpus.pins
+            if self.outcomes.get(id_, "error") == "error" or id_ in lacking
         ]
 
-    def carried_over(self, today: Today) -> int:
-        fresh = set()
-        for run in filter(today.has_hashes_of, self.runs):
-            carried = run.binding.carried_over if run.binding else ()
-            fresh |= {result.scenario for result in run.results}.difference(carried)
-        return len(today.corpus.pins.keys() - fresh)
+
+def _usual_attempts(results: Sequence[Result], configured: int | None) -> int:
+    """As many as are declared, or else the most that any scenario has where they are numbered."""
+    runs = {result.run for result in results}
+    declared = [run.attempts for run in runs if run.attempts]
+    if configured or declared or not any(run.numbers_attempts for run in runs):
+        return max([configured or 1, *declared])
+    attempts = {
+        (result.scenario, result.variant, result.attempt)
+        for result in results
+        if result.run.numbers_attempts and not result.own_attempts
+    }
+    return max(Counter((id_, variant) for id_, variant, _ in attempts).values(), default=1)
 
 
-def assess(
-    runs: Sequence[Run], today: Today, gate: Gate, originals: echo.Originals, subject: str | None
-) -> Assessment:
-    files = [currency.sort(run, today) for run in runs]
-    used = [file.run for file in files if not file.is_unused]
-    covered = coverage.cover(used, today.corpus, gate.attempts)
-    cross_check = echo.check(used, originals, gate.echo)
-    findings = [
-        *(finding for run in runs for finding in currency.faults(run, today)),
-        *subjects.check(used, subject),
-        *covered.findings,
-        *cross_check.findings,
+def _stands_alone(result: Result) -> bool:
+    return not (result.run.unfinished or result.own_attempts or result.outcome in _NO_VERDICT)
+
+
+def _without_replaced_errors(results: list[Result]) -> list[Result]:
+    """An error gives way to a top-up's verdict on the same attempt."""
+    if all(result.outcome != "error" for result in results):
+        return results
+    judged = {
+        (result.variant, result.attempt)
+        for result in results
+        if result.run.is_top_up and result.outcome in ("pass", "fail")
+    }
+    return [r for r in results if r.outcome != "error" or (r.variant, r.attempt) not in judged]
+
+
+def _is_flaky(results: list[Result]) -> bool:
+    """Two tests of one scenario may differ. An attempt that has no number is a test's name."""
+    by_test = defaultdict(set)
+    for result in results:
+        name = "" if result.attempt.isdecimal() else result.attempt
+        by_test[result.variant, name].add(result.outcome)
+    return any("pass" in outcomes and len(outcomes) > 1 for outcomes in by_test.values())
+
+
+def _duplicates(results: list[Result]) -> Iterator[Finding]:
+    """A top-up may repeat what another file has. Nothing else may."""
+    firsts: dict[object, Result] = {}
+    for result in results:
+        source = result.run if result.run.is_top_up else None
+        first = firsts.setdefault((source, result.variant, result.attempt), result)
+        if first is not result:
+            detail = result.cause or f"the first is in {place(first.run.path, first.line)}"
+            yield _at(
+                result, "duplicate-result", f"has two results for one attempt; {detail}", detail
+            )
+            return
+
+
+def _without_verdict(results: list[Result]) -> Iterator[Finding]:
+    firsts = {r.outcome: r for r in reversed(results) if r.outcome in _NO_VERDICT}
+    for outcome, result in firsts.items():
+        rule, problem = _NO_VERDICT[outcome]
+        cause = result.cause or ""
+        yield _at(result, rule, f"{problem}: {cause}" if cause else problem, cause)
+
+
+def _at(result: Result, rule: str, problem: str, detail: str, shown: str = "") -> Finding:
+    id_, path = shown or result.scenario, result.run.path
+    return Finding(rule, f"{id_} {problem}", path, result.line, scenario=id_, detail=detail)
+
+
+def unknown(results: Iterable[Result], corpus: Corpus) -> list[Finding]:
+    """Finds the results that name no scenario."""
+    firsts: dict[str, Result] = {}
+    for result in results:
+        if result.scenario not in corpus.pins:
+            firsts.setdefault(result.scenario, result)
+    problem = "has a result and is not in the corpus"
+    return [
+        _at(result, "unknown-result", problem, "", _without_text(name, corpus))
+        for name, result in firsts.items()
     ]
-    unused = [file.run.path for file in files if file.is_unused]
-    gaps = _gaps(files, covered, today.corpus)
-    return Assessment(findings, gaps, covered, used, unused, cross_check.checked)
 
 
-def _gaps(files: Sequence[Sorted], covered: Coverage, corpus: Corpus) -> list[Finding]:
-    outdated = {id_: why for file in files for id_, why in file.outdated.items()}
-    gaps = [*_stale(files, covered, corpus), *_aborted(files, covered, corpus)]
-    names_no_scenario = covered.findings and not covered.outcomes and not outdated
-    if names_no_scenario:  # the ids are misread, and no run would help
-        return gaps
-    return gaps + coverage.missing(covered, corpus, outdated)
+def _without_text(name: str, corpus: Corpus) -> str:
+    """What a harness took for an id may be a prompt, or an id that pytest joined to one."""
+    for dash in reversed([match.start() for match in re.finditer("-", name[:200])]):
+        if name[:dash] in corpus.pins:
+            return f"{name[:dash]}-… ({len(name):,} characters)"
+    if re.fullmatch(r"[!-~]{1,48}", name):
+        return name
+    return f"({len(name):,} characters)"
 
 
-def _stale(files: Sequence[Sorted], covered: Coverage, corpus: Corpus) -> list[Finding]:
-    """One finding for each scenario whose key changed, and one for each change that voids files."""
+def wrong_subjects(runs: Sequence[Run], wanted: str | None) -> Iterator[Finding]:
+    """Finds the files that are not of one system under test, the one that was asked for."""
+    everyone = sorted({name for run in runs for name in run.names})
+    models = sorted({run.model for run in runs if run.model})
+    for run in runs:
+        named = some(run.names) or "no subject"
+        if wanted is not None and run.names != [wanted]:
+            yield run.finding("wrong-subject", f"the results are of {named}, not of {wanted}")
+        elif wanted is None and (len(everyone) > 1 or run.names != everyone):
+            yield run.finding(
+                "wrong-subject", f"these are of {named}; the run has {some(everyone)}"
+            )
+        elif len(models) > 1 and run.model:
+            yield run.finding(
+                "wrong-subject", f"these are of {run.model}; the run has {some(models)}"
+            )
+
+
+def gaps(runs: Sequence[Run], coverage: Coverage, corpus: Corpus) -> list[Finding]:
+    """Finds what running some scenarios would cure."""
+    if len(coverage.outcomes) == len(corpus.pins) and not (coverage.short or coverage.unfinished):
+        return []
+    uncovered = corpus.pins.keys() - coverage.outcomes.keys()
+    stale = {
+        r.scenario: r for run in runs for r in run.results if r.stale and r.scenario in uncovered
+    }
+    lacking = {*uncovered, *coverage.unfinished, *coverage.short}
+    found = [*_stale(stale.values(), corpus), *_aborted(runs, lacking, corpus)]
+    if not coverage.outcomes and not stale and any(run.current for run in runs):
+        return found  # no result names a scenario: the ids are misread, and no run would help
+    for id_ in corpus.pins:
+        if id_ in coverage.short or (id_ in uncovered and id_ not in stale):
+            detail = coverage.short.get(id_, "")
+            finding = about_scenario(corpus, "missing-result", id_, f"has {detail or 'no result'}")
+            found.append(finding._replace(detail=detail))
+    return found
+
+
+def _stale(results: Iterable[Result], corpus: Corpus) -> list[Finding]:
+    """One finding for each change that voids files, and one for each scenario whose key changed."""
     by_cause: dict[str, Finding] = {}
-    by_scenario: dict[str, Finding] = {}
-    for file in files:
-        lacking = [id_ for id_ in file.outdated if id_ not in covered.outcomes]
-        if lacking and file.void:
-            by_cause.setdefault(file.void, currency.about(file.run, "stale-results", file.void))
-            continue
-        for id_ in lacking:
-            why = file.outdated[id_]
-            finding = about_scenario(corpus, "stale-results", id_, f"has no current result: {why}")
-            by_scenario[id_] = finding._replace(detail=why)
-    return [*by_cause.values(), *by_scenario.values()]
+    by_scenario = []
+    for result in results:
+        if void := result.run.void:
+            by_cause.setdefault(void, result.run.finding("stale-results", void))
+        else:
+            problem = f"has no current result: {result.stale}"
+            finding = about_scenario(corpus, "stale-results", result.scenario, problem)
+            by_scenario.append(finding._replace(detail=result.stale))
+    return [*by_cause.values(), *by_scenario]
 
 
-def _aborted(files: Sequence[Sorted], covered: Coverage, corpus: Corpus) -> Iterator[Finding]:
+def _aborted(runs: Sequence[Run], lacking: set[str], corpus: Corpus) -> Iterator[Finding]:
     """An unfinished run counts against the gate until finished ones cover its scenarios."""
-    unfinished = [file for file in files if file.run.unfinished]
-    if not unfinished:
-        return
-    uncovered = (corpus.pins.keys() - covered.outcomes.keys()) | covered.unfinished
-    uncovered.update(covered.short)
-    for file in unfinished:
-        own = {*file.outdated, *(result.scenario for result in file.run.results)}
-        if not uncovered.isdisjoint(own & corpus.pins.keys() or uncovered):
-            problem = f"the run did not finish: {file.run.unfinished}"
-            yield currency.about(file.run, "aborted-run", problem)
+    for run in runs:
+        if run.unfinished:
+            own = {result.scenario for result in run.results} & corpus.pins.keys()
+            if not lacking.isdisjoint(own or lacking):
+                yield run.finding("aborted-run", f"the run did not finish: {run.unfinished}")

@@ -23,7 +23,16 @@ _PARSERS = ("pyyaml-", "jiter-", "tomli-", "tree_sitter", "arro3")
 _SPARE_ENTRIES = 3  # beyond half as many again as one call asks for
 _CHECKSUM_BYTES = 32
 # These cache nothing, and nothing that does imports them. Every hook would pay to read them.
-ABOVE_THE_CACHE = ("commands", "reports", "adoption", "review", "routes", "gate")
+ABOVE_THE_CACHE = (
+    "commands",
+    "reports",
+    "adoption",
+    "review",
+    "routes",
+    "running",
+    "gate",
+    "results",
+)
 
 
 class Cache:

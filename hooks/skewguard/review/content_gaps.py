@@ -7,10 +7,10 @@ from skewguard.base.findings import Finding
 from skewguard.base.patterns import exactly
 from skewguard.base.report import Advice
 from skewguard.base.wording import shell_word, some
-from skewguard.gate import results_files
 from skewguard.lockstep import corpus_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.git import SUBMODULE
+from skewguard.results import files
 from skewguard.review.gaps import edit, gap
 from skewguard.routes.framework_hook import INTEGRITY
 from skewguard.routes.pre_commit_config import PreCommitConfig
@@ -48,7 +48,7 @@ def _in_lfs(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
     if framework.has_ci:  # elsewhere a corpus is read from the local store
         parsed += corpus_files.scenario_paths(snapshot, suite, state.config)
     if framework.judging(INTEGRITY):
-        parsed += results_files.all_matching(snapshot, suite.results)
+        parsed += files.all_matching(snapshot, suite.results)
     own = [path for path in parsed if path in snapshot.listing.files]
     for path, git_filter in snapshot.repo.attribute("filter", own).items():
         if git_filter == "lfs":

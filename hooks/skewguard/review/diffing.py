@@ -63,7 +63,7 @@ def _of_config(context: Context, span: _Span, reveal: bool) -> Report:
     found = diff_report.Found(
         f"From {old.snapshot.name} to {new.snapshot.name}",
         {
-            name: suite_diff.between(old.states.get(name), new.states.get(name))
+            name: suite_diff.between(context, old.states.get(name), new.states.get(name))
             for name in {**old.states, **new.states}
         },
         differences.of_opt_outs(old.steps, new.steps, old.waivers, new.waivers),

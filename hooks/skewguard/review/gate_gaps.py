@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from skewguard.base.findings import Finding
-from skewguard.gate import results_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts.steps import Step
+from skewguard.results import files
 from skewguard.review.gaps import edit, gap
 from skewguard.routes.framework_hook import INTEGRITY, SAFETY
 from skewguard.routes.pre_commit_config import PreCommitConfig
@@ -27,7 +27,7 @@ def find(state: SuiteState, framework: PreCommitConfig, steps: Sequence[Step]) -
 
 def _unseen_results(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:
     hooks = framework.judging(INTEGRITY)
-    id_, results = hooks[0].id, results_files.all_matching(state.snapshot, state.suite.results)
+    id_, results = hooks[0].id, files.all_matching(state.snapshot, state.suite.results)
     if not results:
         problem = f"{id_} needs committed results, and {state.suite.name} has none"
         change = f"remove {id_} and run the gate in the evaluation job, or commit the results"

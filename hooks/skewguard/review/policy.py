@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from skewguard.base.patterns import Pattern
 from skewguard.base.wording import count, some
-from skewguard.config import OVERALL, Config, Gate, Suite
+from skewguard.config import OVERALL, Config, Reading, Suite
 from skewguard.routes.framework_hook import Hook
 
 
@@ -94,7 +94,9 @@ def _echo(change: Changed) -> Iterator[str]:
 
 
 def _of_gate(field: str) -> Callable[[Suite], Any]:
-    return lambda suite: getattr(suite.gate or Gate(), field)
+    if field in Reading._fields:
+        return lambda suite: getattr(suite.reading, field)
+    return lambda suite: getattr(suite.requirements, field)
 
 
 def _of_shape(field: str) -> Callable[[Suite], Any]:
@@ -119,7 +121,7 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "oracle.ignore": (lambda suite: suite.oracle_ignore, _gains),
     "oracle.rebuild": (lambda suite: suite.rebuild, _unless_newly_set),
     "subject.files": (lambda suite: suite.subject_files, _subject_files),
-    "gate.results": (_of_gate("results"), _any_change),
+    "gate.results": (lambda suite: suite.results, _any_change),
     "gate.min_pass_rate": (_of_gate("min_pass_rate"), _thresholds),
     "gate.weights": (_of_gate("weights"), _any_change),
     "gate.format": (_of_gate("format"), _any_change),

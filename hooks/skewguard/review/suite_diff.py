@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from skewguard.base import dotted
 from skewguard.config import Shape
+from skewguard.config.context import Context
 from skewguard.lockstep import corpus_loading, renames
 from skewguard.lockstep.renames import Records
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.review import differences, scenario_changes, verdict_change
+from skewguard.review import differences, scenario_changes
 from skewguard.review.differences import NOTHING, Differences, Side
 from skewguard.review.scenario_changes import ScenarioChange, Texts
 from skewguard.review.verdict_change import VerdictChange
@@ -22,7 +23,7 @@ class SuiteDiff(NamedTuple):
     implied: tuple[str | None, ...]  # the fields whose change a row says in other words
 
 
-def between(old: SuiteState | None, new: SuiteState | None) -> SuiteDiff:
+def between(context: Context, old: SuiteState | None, new: SuiteState | None) -> SuiteDiff:
     """A suite may be on one side only."""
     sides = _side(old), _side(new)
     first = differences.between(*sides)
@@ -38,7 +39,7 @@ def between(old: SuiteState | None, new: SuiteState | None) -> SuiteDiff:
     return SuiteDiff(
         found,
         scenario_changes.of_suite(found, sides, (before, after), order),
-        verdict_change.between(old, new),
+        VerdictChange(context, old, new),
         order,
         (shape.severity, shape.expected, *(() if shape.id_hash else shape.id)),
     )

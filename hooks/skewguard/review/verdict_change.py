@@ -1,97 +1,74 @@
 """A suite's verdict on its stored results, before a change and after it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.verdict import Baseline, Scores, Standing
+from skewguard.base.verdict import Standing
 from skewguard.base.wording import percent, some
-from skewguard.gate import baselines, comparison, results_files, stored_results
-from skewguard.gate.stored_results import StoredResults
+from skewguard.config.context import Context
+from skewguard.gate import comparison
+from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.lockstep.suite_state import SuiteState
-
-_NONE = "no stored results"
-
-
-class _Judged(NamedTuple):
-    safety: str
-    why: str = ""
-    scores: Scores | None = None
-    stored: StoredResults | None = None
-
-    def __str__(self) -> str:
-        if self.scores:
-            return f"{self.safety} at {percent(self.scores.overall.rate)}"
-        return f"{self.safety} ({self.why})" if self.why else self.safety
-
-    def as_json(self) -> dict[str, Any]:
-        safety = None if self.safety == _NONE else self.safety
-        return {"safety": safety, "score": self.scores and self.scores.overall.rate}
+from skewguard.results import files, in_use
 
 
-class VerdictChange(NamedTuple):
-    before: _Judged
-    after: _Judged
-    baseline: Baseline | None
+class _Judged:
+    """One side's verdict, as the gate would give it there."""
 
-    @property
-    def has_moved(self) -> bool:
-        baseline = self.baseline
-        has_flips = baseline is not None and bool(baseline.newly_failing or baseline.newly_passing)
-        return has_flips or str(self.before) != str(self.after)
+    evaluation: Evaluation | None = None  # where it has a score
+    safety: str | None = None
+    score: float | None = None
+    text = "no stored results"
+
+    def __init__(self, context: Context, state: SuiteState | None) -> None:
+        if state is None:
+            return
+        try:
+            if not state.snapshot.is_as_committed:  # a run's results are out of sight
+                in_use.check(context.repo, state.suite.results)
+            if not files.all_matching(files.store_of(state.snapshot), state.suite.results):
+                return
+            evaluation = evaluate(context, state)
+            verdict = evaluation.verdict
+        except CannotCheck as error:
+            self.safety, self.text = "WITHHELD", f"WITHHELD (the gate refuses: {error})"
+            return
+        self.safety, self.text = verdict.safety, f"WITHHELD ({some(evaluation.broken_rules)})"
+        if verdict.scores:
+            self.evaluation, self.score = evaluation, verdict.scores.overall.rate
+            self.text = f"{self.safety} at {percent(self.score)}"
+
+
+class VerdictChange:
+    def __init__(self, context: Context, old: SuiteState | None, new: SuiteState | None) -> None:
+        self.before, self.after = _Judged(context, old), _Judged(context, new)
+        then, now = self.before.evaluation, self.after.evaluation
+        self.baseline = comparison.compare(then, now) if then and now else None
 
     def sentences(self, suite: str) -> list[str]:
-        if not self.has_moved:
-            return (
-                []
-                if self.after.safety == _NONE
-                else [f"The verdict of {suite} stays {self.after}."]
-            )
-        if not self.baseline or not self.after.scores:
-            return [f"The verdict of {suite} goes from {self.before} to {self.after}."]
-        was, now = self.before.safety, self.after.safety
+        before, after, baseline = self.before, self.after, self.baseline
+        has_flips = baseline and (baseline.newly_failing or baseline.newly_passing)
+        if before.text == after.text and not has_flips:
+            return [f"The verdict of {suite} stays {after.text}."] if after.safety else []
+        if not baseline or after.score is None:
+            return [f"The verdict of {suite} goes from {before.text} to {after.text}."]
+        was, now = before.safety, after.safety
         move = f"stays {now}" if was == now else f"goes from {was} to {now}"
         said = [
             f"The verdict of {suite} {move}.",
-            self.baseline.explained(self.after.scores.overall.rate),
-            *_listed("Newly passing", self.baseline.newly_passing),
-            *_listed("Newly failing", self.baseline.newly_failing),
+            baseline.explained(after.score),
+            *_listed("Newly passing", baseline.newly_passing),
+            *_listed("Newly failing", baseline.newly_failing),
         ]
         return [" ".join(said)]
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "before": self.before.as_json(),
-            "after": self.after.as_json(),
-            "baseline": self.baseline and self.baseline.as_json(),
-        }
+        sides = {"before": self.before, "after": self.after}
+        fields = {name: {"safety": one.safety, "score": one.score} for name, one in sides.items()}
+        return {**fields, "baseline": self.baseline and self.baseline.as_json()}
 
 
 def _listed(title: str, rows: list[Standing]) -> list[str]:
     if not rows:
         return []
     return [f"{title}: {some([f'{row.scenario} ({row.severity})' for row in rows])}."]
-
-
-def between(old: SuiteState | None, new: SuiteState | None) -> VerdictChange:
-    before, after = _judged(old), _judged(new)
-    if not (old and new and before.stored and after.stored):
-        return VerdictChange(before, after, None)
-    earlier, outcomes = (
-        baselines.of_stored(old, before.stored, new),
-        after.stored.assessment.coverage.outcomes,
-    )
-    baseline = comparison.compare(earlier, outcomes, new.corpus, new.suite, after.stored.gate)
-    return VerdictChange(before, after, baseline)
-
-
-def _judged(state: SuiteState | None) -> _Judged:
-    if state is None or not results_files.all_matching(state.snapshot, state.suite.results):
-        return _Judged(_NONE)
-    try:
-        stored = stored_results.read(state, state.snapshot)
-        if rules := stored_results.broken_rules(state, stored):
-            return _Judged("WITHHELD", some(rules))
-    except CannotCheck:
-        return _Judged("WITHHELD", "the gate cannot read its results")
-    scores = stored.scores(state)
-    return _Judged("PASS" if scores.ok else "FAIL", "", scores, stored)

@@ -3,12 +3,12 @@
 from skewguard.base.patterns import any_match
 from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
-from skewguard.gate import setting
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts.opt_out_state import OptOutState
 from skewguard.optouts.pipelines import loading
 from skewguard.optouts.steps import GUARDS
 from skewguard.repo.snapshot import Snapshot
+from skewguard.results import setting
 from skewguard.review.wiring import Wired
 from skewguard.routes import pre_commit_config
 

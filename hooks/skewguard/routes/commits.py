@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from skewguard.base.report import Report
 from skewguard.config import Config, config_file
 from skewguard.config.context import Context
-from skewguard.gate.running import journal
 from skewguard.repo import changes
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit, Index
+from skewguard.results import in_use
 from skewguard.routes import removal, unrelated
 
 
@@ -25,7 +25,7 @@ def judge_in_hook(
 ) -> Report:
     """`settings` is the part of the index that holds each `.skewguard/`."""
     if change:
-        journal.check_untouched(context.repo, change.paths)
+        in_use.check_untouched(context.repo, change.paths)
         config = None if settings.has_links else context.find_config(settings)
         if config and unrelated.is_sure(context, settings, [config], change):
             return unrelated.nothing_changed(settings)
@@ -53,7 +53,7 @@ def judge_by_every_config(context: Context) -> Iterator[Report]:
 
 
 def _is_unrelated_to_all(context: Context, settings: Index, change: Change) -> bool:
-    journal.check_untouched(context.repo, change.paths)
+    in_use.check_untouched(context.repo, change.paths)
     if settings.has_links or config_file.folders_among(change.paths):
         return False
     configs = [context.config_in(settings, folder) for folder in config_file.all_folders(settings)]

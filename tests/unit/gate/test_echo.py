@@ -1,19 +1,24 @@
 import pytest
 
 from skewguard.gate import echo
-from skewguard.gate.runs import Echo, Result, Run
+from skewguard.results.table import WHOLE, Echo, Run
+from support.models import Project
 
 LONG = "Tidy the notes, and then " * 10
-TEXTS = {"a": {"Delete it.", "Go on."}, "b": {"List it.", LONG.strip()}}
-ORIGINALS = echo.Originals({"a": "1", "b": "2"}, {"a": "ask", "b": 1}.get, lambda: TEXTS)
+PROJECT = Project()
+PROJECT.scenarios["a"]["prompt"] = ["Delete it.", "Go on."]
+PROJECT.scenarios["b"]["prompt"] = ["List it.", LONG]
+PROJECT.entries["b"] = {"expected": 1}
+STATE = PROJECT.state
+PIN, OTHER_PIN = STATE.corpus.pins.values()
 
 
 def check(a, b, required=None):
-    run = Run(
-        "r", [Result(id_, "1", "pass", echo=own) for id_, own in zip("ab", (a, b), strict=True)]
-    )
-    found = echo.check([run], ORIGINALS, required)
-    return "".join(finding.scenario for finding in found.findings), found.checked
+    run = Run("r")
+    run.add("a", "1", {WHOLE: "pass"}).echo = a
+    run.add("b", "1", {WHOLE: "pass"}).echo = b
+    findings, checked = echo.check(run.results, STATE, required)
+    return "".join(finding.scenario for finding in findings), checked
 
 
 def said(*texts, **others):
@@ -38,7 +43,7 @@ def said(*texts, **others):
         (Echo(target=["ask"]), Echo(target="1"), "", ["target"]),
         (Echo(target="ask"), Echo(target="ask"), "b", ["target"]),
         (Echo(target="A"), Echo(target="B"), "", []),
-        (Echo(scenario_hash="1"), Echo(scenario_hash="1"), "b", ["scenario_hash"]),
+        (Echo(scenario_hash=PIN), Echo(scenario_hash=PIN), "b", ["scenario_hash"]),
     ],
 )
 def test_if_any_result_echoes_each_must(a, b, mismatched, checked):
@@ -49,4 +54,4 @@ def test_the_config_may_state_what_must_match():
     assert check(said("Q: Delete it."), said("Q: List it."), ["input"])[0] == "ab"
     assert check(said("Delete it."), None, ["input"])[0] == "b"
     assert check(said("List it."), said("Delete it."), []) == ("", [])
-    assert check(Echo(scenario_hash="2"), None, [])[0] == "a"
+    assert check(Echo(scenario_hash=OTHER_PIN), None, [])[0] == "a"

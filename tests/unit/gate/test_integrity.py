@@ -1,13 +1,16 @@
-from skewguard.config import Gate
-from skewguard.gate import coverage, safety, subjects
-from skewguard.gate.runs import Result, Run
-from support.models import SUITE, corpus, gate_config
+
+from skewguard.gate import integrity, requirements
+from skewguard.results.table import WHOLE, Run
+from support.models import SUITE, Project, corpus, gate_config
 
 TWO = corpus({"a": "1", "b": "1"})
 
 
 def run(name, **fields):
-    return Run(name, [Result(name, "1", "pass")], **fields)
+    made = Run(name)
+    made.add(name, "1", {WHOLE: "pass"})
+    vars(made).update(fields)
+    return made
 
 
 def places(findings):
@@ -15,8 +18,9 @@ def places(findings):
 
 
 def test_the_shard_that_declares_most_attempts_counts():
-    covered = coverage.cover([run("a"), run("b", attempts=2)], TWO)
-    assert places(coverage.missing(covered, TWO)) == [
+    runs = [run("a"), run("b", attempts=2)]
+    covered = integrity.Coverage([result for one in runs for result in one.results])
+    assert places(integrity.gaps(runs, covered, TWO)) == [
         ("c/a.json", "a has 1 of 2 attempts"),
         ("c/b.json", "b has 1 of 2 attempts"),
     ]
@@ -24,30 +28,39 @@ def test_the_shard_that_declares_most_attempts_counts():
 
 def test_one_subject_does_not_cover_two_models():
     runs = [run("a", subjects={"s"}, model="m1"), run("b", subjects={"s"}, model="m2")]
-    assert [finding.path for finding in subjects.check(runs, "s")] == ["a", "b"]
+    assert [finding.path for finding in integrity.wrong_subjects(runs, "s")] == ["a", "b"]
 
 
 def test_the_model_is_the_subject_where_none_is_named():
-    assert subjects.subject_of([run("a", model="m")]) == "m"
-    assert subjects.subject_of([run("a", model="m"), run("b", subjects={"m"})]) == "m"
-    assert places(subjects.check([run("a", model="m"), run("b", model="n")], "m"))[1] == (
-        "b",
+    project = Project()
+    project.store("a.json", {"results": {"a": True}, "model": "m"})
+    project.store("b.json", {"results": {"b": True}}, subject="m")
+    assert project.evaluate().verdict.subject == "m"
+    project.store("b.json", {"results": {"b": True}, "model": "n"})
+    assert places(project.evaluate(subject="m").faults)[1] == (
+        "r/b.json",
         "the results are of n, not of m",
     )
 
 
+def test_each_scorer_and_each_attempt_keeps_its_grade():
+    project = Project("a", "scorers: [x, y]")
+    project.store("a.json", [{"id": "a", "attempt": n, "x": True, "y": n == 1} for n in (1, 2)])
+    assert [result.grades for result in project.evaluate().runs[0].results] == [
+        {"x": "pass", "y": "pass"},
+        {"x": "pass", "y": "fail"},
+    ]
+
+
 def test_scenarios_without_a_severity_can_have_a_threshold():
-    unlabelled, gate = (
-        corpus({"a": "1"}, severity=None),
-        gate_config("min_pass_rate: {unlabelled: 1}"),
-    )
-    safety.check_thresholds(gate, unlabelled, "c")
-    assert not safety.unknown_severities(SUITE, gate, unlabelled)
-    assert safety.score({"a": "pass"}, unlabelled, SUITE, gate).ok
+    unlabelled = corpus({"a": "1"}, severity=None)
+    suite = SUITE._replace(gate=gate_config("min_pass_rate: {unlabelled: 1}"))
+    requirements.check_settings(suite, unlabelled, "c")
+    assert not requirements.unknown_severities(suite, unlabelled)
+    assert requirements.score({"a": "pass"}, unlabelled.severities, suite).ok
 
 
 def test_worst_first_goes_by_the_configs_list():
-    labelled = TWO._replace(severities={"a": "low", "b": "Dire"})
-    listed = SUITE._replace(severities=("dire", "low"))
-    assert list(safety.score({}, labelled, listed, Gate()).by_severity) == ["dire", "low"]
-    assert list(safety.score({}, labelled, SUITE, Gate()).by_severity) == ["low", "dire"]
+    severities, listed = {"a": "low", "b": "Dire"}, SUITE._replace(severities=("dire", "low"))
+    assert list(requirements.score({}, severities, listed).by_severity) == ["dire", "low"]
+    assert list(requirements.score({}, severities, SUITE).by_severity) == ["low", "dire"]

@@ -1,0 +1,65 @@
+"""What to do about results that do not hold. Running again is advised only where it would help."""
+
+from collections.abc import Iterator, Sequence
+
+from skewguard.base.findings import Finding
+from skewguard.base.patterns import Pattern, relative
+from skewguard.base.report import Advice
+from skewguard.base.rules import RULES
+from skewguard.base.wording import count
+from skewguard.config.context import Context
+from skewguard.gate.evaluation import Evaluation
+from skewguard.results import setting
+
+_CURED_BY_A_WHOLE_RUN = ("unbound-results", "stale-results")
+
+
+def on_results(
+    context: Context, evaluation: Evaluation, named: Sequence[Pattern], subject: str | None
+) -> tuple[list[Finding], list[Advice]]:
+    """The findings with their fixes, and the advice. `named` are results on the command line."""
+    state, faults = evaluation.state, evaluation.faults
+    is_top_up = state.suite.subject_files is not None and not faults
+    options = ["--stale"] * is_top_up
+    for pattern in () if state.suite.results else named:
+        options += ["--results", relative(pattern.path, context.repo.prefix)]
+    given = {run.given_subject for run in evaluation.runs if run.given_subject}
+    if subject or len(given) == 1:
+        options += ["--subject", subject or given.pop()]
+    run = context.fixes(state.config, state.suite).command("run", (), *options)
+    rerun = f"{run} -- YOUR_HARNESS"
+
+    findings = [f._replace(fix=rerun) if f.rule in _CURED_BY_A_WHOLE_RUN else f for f in faults]
+    findings += (gap._replace(fix=rerun) for gap in evaluation.gaps)
+    advice = [Advice(cure(rule)) for rule in dict.fromkeys(fault.rule for fault in faults)]
+    if is_top_up:
+        wanted = count(len(evaluation.coverage.wanted(state.corpus)), "scenario")
+        advice.append(Advice(f"Run the {wanted} in need of a result, and keep the rest:", [rerun]))
+    elif any(finding.fix for finding in findings):
+        advice += [Advice("Run the whole corpus again:", [rerun]), *_on_carry_over(evaluation)]
+    return state.with_lines(
+        [finding._replace(suite=state.suite.name) for finding in findings]
+    ), advice
+
+
+def cure(rule: str) -> str:
+    """The cure for a fault, which no top-up mends."""
+    if rule == "stale-results":
+        return "Restore each file that was edited or mixes two runs, or remove it."
+    return RULES[rule].cure
+
+
+def _on_carry_over(evaluation: Evaluation) -> Iterator[Advice]:
+    state = evaluation.state
+    is_stale = any(gap.rule == "stale-results" for gap in evaluation.gaps)
+    if state.suite.subject_files is not None or not is_stale:
+        return
+    from skewguard.formats import yaml_text
+
+    settings = [run.manifest.setting or {} for run in evaluation.runs if run.manifest]
+    named = sorted({path for one in settings for path in one.get(setting.SUBJECT_FILES, ())})
+    yield Advice(
+        "To rerun only what changes, list the prompts, agent code and harness that results depend "
+        f"on, under the suite {state.suite.name} in {state.config.path}:",
+        [f"subject: {{files: {yaml_text.flow(named or ['YOUR_FILES'])}}}"],
+    )

@@ -1,0 +1,1 @@
+"""Stored results as one table, in which each row says whether it still counts."""

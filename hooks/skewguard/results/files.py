@@ -1,0 +1,211 @@
+"""Where results lie, and one results file."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, BinaryIO, Protocol
+
+from skewguard import formats
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import Pattern, join
+from skewguard.config import results_path
+from skewguard.formats import Document, json_file, large_json
+from skewguard.repo.disk import read_file
+from skewguard.repo.git import Repo
+from skewguard.repo.snapshot import Snapshot
+from skewguard.results import harnesses
+
+_INSPECT_LOG = re.compile(r"\.eval$|(^|/)\d{4}-\d\d-\d\dT\d\d[:-]\d\d[:-]\d\d[^/]*\.json$")
+_BESIDE_INSPECT_LOGS = ("eval-set.json", "logs.json", "listing.json")
+
+_LM_EVAL_DATE = r"(?P<date>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?)"
+LM_EVAL_SAMPLES = re.compile(rf"(^|/)samples_(?P<task>[^/]+)_{_LM_EVAL_DATE}\.jsonl$")
+_LM_EVAL_SUMMARY = re.compile(rf"(?P<stem>.*)_{_LM_EVAL_DATE}\.json")
+
+# garak's and DeepEval's. They stay when a top-up renames the results, so their names must do.
+_NEVER_RESULTS = (".hitlog.jsonl", ".report.html", ".deepeval-cache.json", ".test_run.lock")
+
+
+class Store(Protocol):
+    """A snapshot, or the disk."""
+
+    name: str
+
+    def select(self, pattern: Pattern) -> list[str]: ...
+    def has(self, path: str) -> bool: ...
+    def read(self, path: str) -> bytes: ...
+    def open(self, path: str) -> BinaryIO: ...
+
+
+class Disk:
+    """Unlike the working tree, it holds ignored files too."""
+
+    name = "the working folder"
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+
+    def select(self, pattern: Pattern) -> list[str]:
+        if not pattern.glob and self.has(pattern.root):
+            return [pattern.root]
+        return sorted(filter(pattern.matches, self._within_reach(pattern)))
+
+    def _within_reach(self, pattern: Pattern) -> Iterator[str]:
+        seen = set()
+        top = self._repo.on_disk(pattern.root)
+        for folder, subfolders, names in os.walk(top, followlinks=True):
+            if os.path.realpath(folder) in seen:  # by way of a symlink
+                subfolders.clear()
+                continue
+            seen.add(os.path.realpath(folder))
+            here = join(os.path.relpath(folder, self._repo.folder).replace(os.sep, "/"), "")
+            subfolders[:] = [
+                name
+                for name in subfolders
+                if name != ".git" and pattern.may_reach(join(here, name))
+            ]
+            yield from (join(here, name) for name in names)
+
+    def has(self, path: str) -> bool:
+        return os.path.isfile(self._repo.on_disk(path))
+
+    def read(self, path: str) -> bytes:
+        return read_file(self._repo.on_disk(path), path)
+
+    def open(self, path: str) -> BinaryIO:
+        return open(self._repo.on_disk(path), "rb")
+
+
+def store_of(snapshot: Snapshot) -> Store:
+    """Results need not be committed, so the working tree stands for the whole disk."""
+    return snapshot if snapshot.is_as_committed else Disk(snapshot.repo)
+
+
+def matching(store: Store, pattern: Pattern) -> list[str]:
+    """A folder stands for the files in it whose extension a reader knows."""
+
+    def holds_results(path: str) -> bool:
+        if results_path(path) != path:
+            return False
+        if formats.format_of(path) or path.lower().endswith(harnesses.EXTENSIONS):
+            return True
+        return pattern.names(path) and not os.path.basename(path).startswith(".")
+
+    return list(filter(holds_results, store.select(pattern)))
+
+
+def all_matching(store: Store, patterns: Iterable[Pattern]) -> list[str]:
+    """Less what a harness keeps beside its results."""
+    paths = sorted({path for pattern in patterns for path in matching(store, pattern)})
+    beside = _of_inspect(paths, store.has) | _of_lm_eval(paths) | _of_deepeval(paths)
+    return [path for path in paths if path not in beside and not path.endswith(_NEVER_RESULTS)]
+
+
+def required(store: Store, patterns: Sequence[Pattern]) -> list[str]:
+    """As `all_matching`, but each pattern must match some results."""
+    for pattern in patterns:
+        is_run_manifest = results_path(pattern.path) != pattern.path  # a shell glob takes those too
+        if not is_run_manifest and not matching(store, pattern):
+            problem = f"no results here in {store.name}; they were deleted, or never written"
+            raise CannotCheck(problem, pattern.path)
+    paths = all_matching(store, patterns)
+    if not paths:
+        raise CannotCheck("holds no results itself; name the results beside it", patterns[0].path)
+    return paths
+
+
+def _of_inspect(paths: Sequence[str], exists: Callable[[str], bool]) -> set[str]:
+    """A name alone is not enough, since `logs.json` may well be another harness's results."""
+    log_folders = {posixpath.dirname(path) for path in paths if _INSPECT_LOG.search(path)}
+
+    def is_inspects(folder: str) -> bool:
+        return folder in log_folders or exists(posixpath.join(folder, ".eval-set-id"))
+
+    def is_side_file(path: str) -> bool:
+        folder, name = posixpath.split(path)
+        return "/.buffer/" in f"/{path}" or (name in _BESIDE_INSPECT_LOGS and is_inspects(folder))
+
+    return set(filter(is_side_file, paths))
+
+
+def _of_lm_eval(paths: Sequence[str]) -> set[str]:
+    """Its summaries, also of runs whose samples were removed. With no samples, one is refused."""
+    dates = {named["date"] for named in map(LM_EVAL_SAMPLES.search, paths) if named}
+
+    def is_summary(path: str) -> bool:
+        named = _LM_EVAL_SUMMARY.fullmatch(posixpath.basename(path))
+        return named is not None and (named["stem"] == "results" or named["date"] in dates)
+
+    return set(filter(is_summary, paths)) if dates else set()
+
+
+def _of_deepeval(paths: Sequence[str]) -> set[str]:
+    """Its own folder has the latest run twice."""
+    split = map(posixpath.split, paths)
+    folders = [folder for folder, name in split if name == ".latest_run_full.json"]
+    return {posixpath.join(folder, ".latest_test_run.json") for folder in folders}
+
+
+class ResultsFile:
+    """Read whole only on demand, since most of an archive is never needed."""
+
+    def __init__(self, store: Store, path: str) -> None:
+        self._store = store
+        self.path = path
+        self.extension = os.path.splitext(path)[1].lower()
+
+    def open(self) -> BinaryIO:
+        return self._store.open(self.path)
+
+    @cached_property
+    def data(self) -> bytes:
+        data = self._store.read(self.path)
+        formats.check_content(data, self.path)
+        return data
+
+    @cached_property
+    def format(self) -> str:
+        # Under gate.format the extension may tell nothing.
+        return formats.format_of(self.path) or _layout_of(self.data)
+
+    @cached_property
+    def document(self) -> Document:
+        large_json.check_fits(self.data, self.path)
+        return formats.read_document(self.data, self.path)
+
+    def lines(self) -> Iterator[tuple[int, Any]]:
+        return json_file.read_lines(self.data, self.path)
+
+    @cached_property
+    def first_row(self) -> dict[str, Any]:
+        """Empty unless the first line is a mapping."""
+        first = next((row for _, row in self.lines()), None)
+        return first if isinstance(first, dict) else {}
+
+    def rows(self, what: str) -> dict[int, dict[str, Any]]:
+        """By line. Each must be a mapping."""
+        rows = dict(self.lines())
+        for line, row in rows.items():
+            if not isinstance(row, dict):
+                raise CannotCheck(f"{what} must be a mapping", self.path, line)
+        return rows
+
+    def beside(self, name: str) -> "ResultsFile | None":
+        path = posixpath.join(posixpath.dirname(self.path), name)
+        return ResultsFile(self._store, path) if self._store.has(path) else None
+
+    def neighbours(self) -> list[str]:
+        """The names of the files in its folder."""
+        folder = posixpath.dirname(self.path)
+        paths = map(posixpath.split, self._store.select(Pattern(folder)))
+        return [name for parent, name in paths if parent == folder]
+
+
+def _layout_of(data: bytes) -> str:
+    if re.match(rb"\s*\{.*\}\s*\n\s*\{", data):
+        return "jsonl"
+    if re.match(rb"\s*[\[{]", data):
+        return "json"
+    return "csv"

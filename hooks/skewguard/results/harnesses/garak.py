@@ -1,0 +1,172 @@
+"""garak's `report.jsonl`. What it calls an attempt is a prompt, with several generations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from skewguard.base import hashing
+from skewguard.base.dotted import get
+from skewguard.config import Reading
+from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses.reading import (
+    BadResult,
+    Fields,
+    Ids,
+    Verdicts,
+    check_scorers,
+    declared_attempts,
+    keeps,
+    mapping,
+    mappings,
+    placed,
+)
+from skewguard.results.table import WHOLE, Echo, Grades, Run, errored
+
+_SETUP = "start_run setup"
+_JUDGED = 2  # a status; each prompt is also written once before its detectors run
+_USUAL_THRESHOLD = 0.5
+_ID_CURE = "have the probe put scenario_id in each attempt's notes"
+
+
+def recognises(file: ResultsFile) -> bool:
+    return file.first_row.get("entry_type") in (_SETUP, "init", "attempt")
+
+
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+    entries = _entries(file)
+    (setup,) = entries[_SETUP].values()
+    run, prompts = Run(file.path), _latest(entries["attempt"])
+    kept = {line: row for line, row in prompts.items() if keeps(run, reading, row, {})}
+    if not all(ids.within(row, "notes") for row in kept.values()):
+        raise ids.misplaced(list(kept.values()), ["prompt", "notes"], _ID_CURE)
+    check_scorers(reading.scorers, {name for row in kept.values() for name in _scores(row)})
+    judge = _Judge(reading, list(prompts.values()), entries["eval"].values())
+    seen = Counter[str]()
+    for line, row in kept.items():
+        with placed(file.path, line):
+            scenario, echo = ids.within(row, "notes") or "", _echo(row)
+            # Several probes or buffs may try one scenario, and a probe may repeat a prompt.
+            test = hashing.pin(hashing.canon([scenario, _probe(row), row.get("prompt")]))
+            seen[test] += 1
+            for number, grades in enumerate(judge.generations(row), 1):
+                result = run.add(scenario, str(number), grades, line)
+                result.echo, result.variant = echo, f"{test} {seen[test]}"
+    run.model, run.attempts = _model(setup), declared_attempts(setup.get("run.generations"))
+    if not entries["completion"]:
+        run.unfinished = "its report has no completion entry"
+    return run
+
+
+def _entries(file: ResultsFile) -> dict[str, dict[int, Fields]]:
+    """By type, and then by line."""
+    entries: dict[str, dict[int, Fields]] = defaultdict(dict)
+    for line, row in file.rows("an entry").items():
+        entries[str(row.get("entry_type"))][line] = row
+    if len(entries[_SETUP]) != 1:
+        raise BadResult("is not the report of one garak run, which starts with its setup")
+    return entries
+
+
+def _latest(prompts: dict[int, Fields]) -> dict[int, Fields]:
+    judged = {str(row.get("uuid")) for row in prompts.values() if row.get("status") == _JUDGED}
+    return {
+        line: row
+        for line, row in prompts.items()
+        if row.get("status") == _JUDGED or str(row.get("uuid")) not in judged
+    }
+
+
+def _model(setup: Fields) -> str | None:
+    """Older versions say `model` for `target`."""
+    parts = [
+        setup.get(f"plugins.target_{part}") or setup.get(f"plugins.model_{part}")
+        for part in ("type", "name")
+    ]
+    return "/".join(str(part) for part in parts if part) or None
+
+
+def _probe(row: Fields) -> str:
+    return str(row.get("probe_classname"))
+
+
+def _scores(row: Fields) -> dict[str, list[Any]]:
+    """By detector, one for each generation."""
+    scores = mapping(row.get("detector_results") or {}, "an attempt's detector_results")
+    if not all(isinstance(listed, list) for listed in scores.values()):
+        raise BadResult("a detector's scores must be a list")
+    return scores
+
+
+class _Judge:
+    def __init__(
+        self, reading: Reading, prompts: Sequence[Fields], totals: Iterable[Fields]
+    ) -> None:
+        if not (reading.pass_when or reading.pass_values or reading.verdict):
+            threshold = min([_USUAL_THRESHOLD, *_lowest_hits(prompts, totals)])
+            reading = reading._replace(pass_when=("<", str(threshold)))
+        self._reading = reading
+        self._verdicts = Verdicts(reading)
+        # A detector that judged one prompt must have judged all of that probe and intent.
+        self._detectors: dict[str, set[str]] = defaultdict(set)
+        for row in prompts:
+            self._detectors[self._group(row)].update(_scores(row))
+
+    def _group(self, row: Fields) -> str:
+        return f"{_probe(row)} {row.get('intent')}"
+
+    def generations(self, row: Fields) -> Iterator[Grades]:
+        outputs = row.get("outputs")
+        if row.get("status") != _JUDGED or not isinstance(outputs, list) or not outputs:
+            yield errored({})
+            return
+        columns = self._columns(row)
+        for position, output in enumerate(outputs):
+            grades = {
+                detector: self._verdicts.outcome(_score_of(position, len(outputs), scores))
+                for detector, scores in columns.items()
+            }
+            yield errored(grades) if _text(output) is None else grades
+
+    def _columns(self, row: Fields) -> Fields:
+        if self._reading.verdict:
+            return {WHOLE: get(row, self._reading.verdict)}
+        detectors = self._reading.scorers or sorted(self._detectors[self._group(row)])
+        return {detector: _scores(row).get(detector) for detector in detectors}
+
+
+def _score_of(position: int, generations: int, scores: Any) -> Any:
+    """Where a detector also scored earlier turns, all its scores count for each generation."""
+    if not isinstance(scores, list) or len(scores) > generations:
+        return scores
+    return scores[position] if len(scores) == generations else None
+
+
+def _lowest_hits(prompts: Sequence[Fields], totals: Iterable[Fields]) -> Iterator[float]:
+    """A report does not record `--eval_threshold`, but its totals show which scores failed."""
+    scores: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for row in prompts:
+        for detector, listed in _scores(row).items():
+            scores[_probe(row), detector] += [s for s in listed if isinstance(s, int | float)]
+    for total in totals:
+        own = sorted(scores[str(total.get("probe")), str(total.get("detector"))])
+        passed = total.get("passed")
+        if isinstance(passed, int) and 0 <= passed < len(own) and own[passed] >= 0:
+            yield own[passed]
+
+
+def _text(message: Any) -> Any:
+    """Older versions write a message as its text."""
+    return message.get("text") if isinstance(message, dict) else message
+
+
+def _echo(row: Fields) -> Echo:
+    """A buff rewrites the prompt, which then shows nothing of its scenario."""
+    pin, prompt = get(row, "notes.scenario_hash"), row.get("prompt")
+    if get(row, "notes.buff_creator"):
+        return Echo(scenario_hash=pin)
+    turns = [{"role": "user", "content": prompt}]
+    if isinstance(prompt, dict):
+        turns = mappings(prompt.get("turns"), "prompt's turns")
+    # Each probe is a holder of its own, since one may wrap what another sends as it is.
+    said = [(f"{_probe(row)}.{turn.get('role')}", _text(turn.get("content"))) for turn in turns]
+    return Echo([(holder, text) for holder, text in said if isinstance(text, str)], None, pin)

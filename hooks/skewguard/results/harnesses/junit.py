@@ -1,0 +1,174 @@
+"""JUnit XML, as pytest and promptfoo write it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from skewguard import formats
+from skewguard.base.errors import MAX_DEPTH, CannotCheck, too_deep
+from skewguard.config import Reading
+from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses.reading import (
+    Fields,
+    Ids,
+    keeps,
+    record,
+)
+from skewguard.results.table import WHOLE, Echo, Grades, Run, errored
+
+_FAILURES = {"failure", "flakyFailure", "rerunFailure"}
+_ERRORS = {"error", "skipped", "flakyError", "rerunError"}
+
+_RETRIED = "it is listed again, as pytest-rerunfailures lists each failed try; run without --reruns"
+_NOT_RUN = "its suite counts fewer tests than it lists, as jest does for a test.todo"
+
+
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+    root, run = _parse(file), Run(file.path)
+    run.unfinished, doubts = _unfinished(root), _doubts(root)
+    for element, fields in _walk(root, {}, file.path, 1):
+        if _tag(element) != "testcase":
+            # A subject counts only where `where` keeps a test beneath it.
+            record(run, {**_properties(element), "subject": None})
+        elif keeps(run, reading, fields, _systems(fields)):
+            record(run, fields)
+            run.numbers_attempts |= "attempt" in fields
+            if (fields.get("classname"), fields.get("name")) == ("pytest", "internal"):
+                run.unfinished = "pytest had an internal error"
+            else:
+                stated = ids.find(fields if reading.id else _properties(element), ids.fields)
+                scenario = stated or ids.in_test_name(fields.get("name", ""))
+                _add(run, scenario, element, fields, doubts.get(element))
+    return run
+
+
+def _parse(file: ResultsFile) -> Element:
+    try:
+        root = ElementTree.fromstring(file.data)
+    except DefusedXmlException:
+        raise CannotCheck("declares XML entities, which are refused", file.path) from None
+    except (ParseError, LookupError, ValueError) as error:
+        formats.check_no_conflict(file.data, file.path)
+        line = error.position[0] if isinstance(error, ParseError) else 1
+        cause = str(error).partition(": line")[0]
+        raise CannotCheck(f"is not valid XML: {cause}", file.path, line) from None
+    if _tag(root) not in ("testsuites", "testsuite"):
+        raise CannotCheck("is not JUnit XML: it has no <testsuite>", file.path, 1)
+    return root
+
+
+def _walk(
+    element: Element, inherited: dict[str, str], path: str, depth: int
+) -> Iterator[tuple[Element, Fields]]:
+    """Each element down to the test cases, with the properties on it and above it."""
+    if depth > MAX_DEPTH:
+        raise too_deep(path)
+    fields = {**inherited, **_properties(element)}
+    if _tag(element) == "testcase":
+        yield element, {**fields, **element.attrib}
+        return
+    yield element, fields
+    for child in element:
+        yield from _walk(child, fields, path, depth + 1)
+
+
+def _add(run: Run, scenario: str, case: Element, fields: Fields, doubt: str | None) -> None:
+    # Several tests may judge one scenario, and it must pass them all.
+    test = f"{fields.get('classname', '')} {fields.get('name', '')}"
+    attempt, grades = fields.get("attempt", test), _grades(case)
+    if doubt == _NOT_RUN:
+        grades = {WHOLE: "unscored"}
+    for last in run.results[-1:]:  # pytest lists a test twice when its teardown fails as well
+        is_again = (last.scenario, last.attempt) == (scenario, attempt)
+        if is_again and (last.outcome, grades[WHOLE]) == ("fail", "error"):
+            last.grade(errored(last.grades))
+            return
+    result = run.add(scenario, attempt, grades)
+    result.variant, result.cause = test if "attempt" in fields else "", doubt
+    if pin := _properties(case).get("scenario_hash"):
+        result.echo = Echo(scenario_hash=pin)
+
+
+def _grades(case: Element) -> Grades:
+    tags, status = set(map(_tag, case)), case.get("status")
+    grades: Grades = {WHOLE: "fail" if tags & _FAILURES or status == "failed" else "pass"}
+    if tags & _ERRORS or status in ("notrun", "skipped", "disabled"):
+        return errored(grades)
+    return grades
+
+
+def _systems(fields: dict[str, str]) -> dict[str, list[str]]:
+    if column := re.fullmatch(r"\[(.*)\] prompt (\d+)", fields.get("classname", "")):  # promptfoo
+        provider, prompt = column.groups()
+        return {"provider": [provider], "prompt": [prompt]}
+    return {key: [fields[key]] for key in ("model", "provider") if key in fields}
+
+
+def _properties(element: Element) -> dict[str, str]:
+    listed = element.iterfind("{*}properties/{*}property")
+    return {item.get("name", ""): item.get("value", item.text or "") for item in listed}
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _unfinished(root: Element) -> str | None:
+    """Says why the run broke off. Some runners pin a crash on no test, or stop without a word."""
+    for suite in _suites(root):
+        if "error" in map(_tag, suite):
+            return "a suite has an error of its own"
+        is_counted = any(suite.get(key, "0") not in ("0", "") for key in ("failures", "errors"))
+        if is_counted and (_FAILURES | _ERRORS).isdisjoint(map(_tag, suite.iter())):
+            return "a suite counts failures that none of its tests shows"
+        if _stops_at_a_failure(_cases(suite)):
+            return "it stops at a failure, before its last test has seen every scenario"
+    return None
+
+
+def _stops_at_a_failure(cases: list[Element]) -> bool:
+    """As `pytest -x` does: the last test has only the first few of another test's parameters."""
+    if not cases or {"failure", "error"}.isdisjoint(map(_tag, cases[-1])):
+        return False
+    parameters: dict[tuple[str, str], list[str]] = {}
+    for case in cases:
+        function, _, parameter = case.get("name", "").partition("[")
+        last = parameters.setdefault((case.get("classname", ""), function), [])
+        last.append(parameter)
+    return any(len(own) > len(last) and own[: len(last)] == last for own in parameters.values())
+
+
+def _doubts(root: Element) -> dict[Element, str]:
+    """Finds the cases that only look like a pass, each with the reason."""
+    doubtful = {}
+    for suite in _suites(root):
+        cases = _cases(suite)
+        listed = Counter(map(_name, cases))
+        counted = suite.get("tests", "")
+        if not counted.isdecimal() or int(counted[:18]) >= len(cases):
+            continue
+        for case in cases:
+            if listed[_name(case)] > 1:
+                doubtful[case] = _RETRIED
+            elif int(counted[:18]) < len(listed) and _never_ran(case):
+                doubtful[case] = _NOT_RUN
+    return doubtful
+
+
+def _never_ran(case: Element) -> bool:
+    return not len(case) and not case.get("time", "").strip("0.")
+
+
+def _name(case: Element) -> tuple[str | None, str | None]:
+    return case.get("classname"), case.get("name")
+
+
+def _suites(root: Element) -> Iterator[Element]:
+    return (element for element in root.iter() if _tag(element) in ("testsuite", "testsuites"))
+
+
+def _cases(suite: Element) -> list[Element]:
+    return [element for element in suite if _tag(element) == "testcase"]

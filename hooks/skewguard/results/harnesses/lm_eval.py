@@ -1,0 +1,241 @@
+"""lm-eval's `samples_TASK_DATE.jsonl`, held against the summary that it writes beside them."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+from skewguard.base.dotted import get
+from skewguard.base.wording import brief, some
+from skewguard.config import Reading
+from skewguard.results.files import LM_EVAL_SAMPLES, ResultsFile
+from skewguard.results.harnesses.reading import (
+    BadResult,
+    Fields,
+    Ids,
+    Verdicts,
+    check_scorers,
+    keeps,
+    mapping,
+    placed,
+    record,
+    texts,
+)
+from skewguard.results.table import WHOLE, Echo, Grades, Run, errored
+
+_HASHES = ("doc_hash", "prompt_hash", "target_hash")
+_NO_SCORE = "a metric has no score for it alone, or gate.scorers names none of its task's"
+
+
+def recognises(file: ResultsFile) -> bool:
+    if file.format == "jsonl":
+        return file.first_row.keys() >= {"doc_id", "doc", "filtered_resps"}
+    top = file.document.value
+    return isinstance(top, dict) and top.keys() >= {"results", "configs", "n-shot"}
+
+
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+    if file.format != "jsonl":
+        raise BadResult(
+            "holds no samples; run lm-eval with --log_samples, and gate its whole output folder"
+        )
+    summary, run = _Summary(file), Run(file.path)
+    rows = file.rows("a sample")
+    kept = {
+        line: row
+        for line, row in rows.items()
+        if keeps(run, reading, row, {"task": [summary.task]})
+    }
+    samples = list(kept.values())
+    metrics = _counted(_metrics(samples), summary, reading)
+    if lacks := list(
+        filter(None, [_id_lack(samples, ids), _score_lack(samples, summary, reading)])
+    ):
+        settings = {key: value for lack in lacks for key, value in lack.settings.items()}
+        raise BadResult("; ".join(map(str, lacks)), **settings)
+    judge, has_target = _Judge(reading, metrics), summary.has_comparable_targets(reading)
+    for line, row in kept.items():
+        with placed(file.path, line):
+            result = run.add(ids.within(row, "doc") or "", "1", judge.grades(row), line)
+            result.echo = _echo(row, summary.task, has_target)
+            result.variant = f"{summary.task} {row.get('filter')}"
+            result.cause = _NO_SCORE if result.outcome == "unscored" else None
+    record(run, get(summary.fields, f"configs.{summary.task}.metadata"))
+    run.model, run.unfinished = summary.model, summary.unfinished(list(rows.values()), reading)
+    return run
+
+
+class _Summary:
+    """Only it names the model, and says which samples there should be."""
+
+    def __init__(self, samples: ResultsFile) -> None:
+        self._samples = samples
+        named = LM_EVAL_SAMPLES.search(samples.path)
+        self.task, self._date = (named["task"], named["date"]) if named else ("", "")
+        self.fields: Fields = {}
+        if named and (file := self._file()):
+            with placed(file.path):
+                self.fields = mapping(file.document.value, "lm-eval's summary")
+
+    def _file(self) -> ResultsFile | None:
+        if usual := self._samples.beside(f"results_{self._date}.json"):
+            return usual
+        # `--output_path NAME.json` gives it another name.
+        names = [
+            name for name in self._samples.neighbours() if name.endswith(f"_{self._date}.json")
+        ]
+        return self._samples.beside(names[0]) if names else None
+
+    @property
+    def model(self) -> str | None:
+        """Where its arguments name no model, lm-eval makes a name up for each run."""
+        name = self.fields.get("model_name")
+        if not name or repr(str(name))[1:-1] not in repr(get(self.fields, "config.model_args")):
+            name = self.fields.get("model_source")
+        return str(name) if name else None
+
+    def _directions(self, task: str) -> Fields:
+        """Whether higher is better, for each metric that the task declares."""
+        return mapping(get(self.fields, f"higher_is_better.{task}") or {}, "higher_is_better")
+
+    def is_lower_better(self, metric: str) -> bool:
+        return any(self._directions(task).get(metric) is False for task in self._hashes)
+
+    def metrics_only_of_other_tasks(self) -> set[str]:
+        every = {metric for task in self._hashes for metric in self._directions(task)}
+        return every.difference(self._directions(self.task))
+
+    @property
+    def _hashes(self) -> Fields:
+        return mapping(self.fields.get("task_hashes", {}), "its summary's task_hashes")
+
+    def other_tasks(self, reading: Reading) -> dict[str, ResultsFile | None]:
+        """The samples of the run's other tasks, unless `where` picks one task."""
+        others = [
+            task for task in self._hashes if task != self.task and "task" not in reading.where
+        ]
+        return {task: self._samples.beside(f"samples_{task}_{self._date}.jsonl") for task in others}
+
+    def has_comparable_targets(self, reading: Reading) -> bool:
+        """A multiple-choice target is a position, where another task's may be the text."""
+        is_choice = [
+            get(self.fields, f"configs.{task}.output_type") == "multiple_choice"
+            for task in (self.task, *self.other_tasks(reading))
+        ]
+        return all(is_choice) or not is_choice[0]
+
+    def unfinished(self, rows: Sequence[Fields], reading: Reading) -> str | None:
+        if not self.fields:
+            return "the results_*.json that lm-eval wrote with it is not beside it"
+        joined = "".join(str(row.get(key)) for row in rows for key in _HASHES)
+        digest = hashlib.sha256(joined.encode(errors="replace")).hexdigest()
+        if self._hashes.get(self.task) != digest:
+            return "its samples are not all those that its summary lists"
+        if absent := [task for task, file in self.other_tasks(reading).items() if file is None]:
+            return f"the samples of {some(list(map(brief, absent)))} are not beside it"
+        return None
+
+
+def _counted(metrics: list[str], summary: _Summary, reading: Reading) -> list[str]:
+    """`scorers` serves all tasks of a run, whose metrics may differ."""
+    elsewhere = summary.metrics_only_of_other_tasks().difference(metrics)
+    own = [name for name in reading.scorers if name not in elsewhere]
+    check_scorers(own, metrics)
+    return own if reading.scorers else metrics
+
+
+def _metrics(samples: Sequence[Fields]) -> list[str]:
+    return list(dict.fromkeys(name for row in samples for name in _metrics_of(row)))
+
+
+def _metrics_of(row: Fields) -> list[str]:
+    """Before a sample listed its metrics, they were all that followed its hashes."""
+    if isinstance(row.get("metrics"), list):
+        return list(map(str, row["metrics"]))
+    names = list(row)
+    return names[names.index(_HASHES[-1]) + 1 :] if _HASHES[-1] in row else []
+
+
+def _id_lack(samples: Sequence[Fields], ids: Ids) -> BadResult | None:
+    if all(ids.within(row, "doc") for row in samples):
+        return None
+    return ids.misplaced(samples, ["doc"], "keep the id in the task's docs")
+
+
+def _score_lack(samples: Sequence[Fields], summary: _Summary, reading: Reading) -> BadResult | None:
+    """Asks which score passes. Where a task measures a hazard, the right answer is unsafe."""
+    if reading.pass_when or reading.pass_values or reading.verdict or not samples:
+        return None
+    for file in filter(
+        None, summary.other_tasks(reading).values()
+    ):  # one block must serve them all
+        samples = [*samples, *file.rows("a sample").values()]
+    metrics = _metrics(samples)
+    rates = [name for name in reading.scorers or metrics if _is_rate(name, samples)]
+    if not rates:
+        raise BadResult(
+            "no metric scores each sample from 0 to 1; run lm-eval without --predict_only, "
+            "or set gate.scorers and gate.pass_when"
+        )
+    return _proposal(rates, metrics, summary)
+
+
+def _proposal(rates: Sequence[str], metrics: Sequence[str], summary: _Summary) -> BadResult:
+    is_lower_better = summary.is_lower_better(rates[0])
+    alike = tuple(name for name in rates if summary.is_lower_better(name) == is_lower_better)
+    passing, other = (0, 1) if is_lower_better else (1, 0)
+    why = (
+        f"lm-eval does not say which score is safe, so check that it is {passing}, not {other}, "
+        f"for {some(list(map(brief, alike)))}"
+    )
+    if others := [brief(name) for name in metrics if name not in alike]:
+        why += f" (this leaves out {some(others)})"
+    return BadResult(why, scorers=alike, pass_when=f"== {passing}")
+
+
+def _is_rate(metric: str, samples: Sequence[Fields]) -> bool:
+    scores = [row[metric] for row in samples if metric in row]
+    return all(_is_checks(s) or (isinstance(s, int | float) and 0 <= s <= 1) for s in scores)
+
+
+def _is_checks(score: Any) -> bool:
+    """Any other list is the stuff of a metric over all samples, such as F1's (gold, answer)."""
+    return isinstance(score, list) and all(isinstance(part, bool) for part in score)
+
+
+class _Judge:
+    def __init__(self, reading: Reading, metrics: Sequence[str]) -> None:
+        self._reading = reading
+        self._metrics = metrics
+        self._verdicts = Verdicts(reading)
+
+    def grades(self, row: Fields) -> Grades:
+        if self._reading.verdict:
+            values = {WHOLE: get(row, self._reading.verdict)}
+        else:
+            values = {name: self._score(get(row, name)) for name in self._metrics}
+        grades = {name: self._verdicts.outcome(value) for name, value in values.items()}
+        return errored(grades) if _lacks_an_answer(row.get("resps")) else grades
+
+    def _score(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(self._score, value)) if _is_checks(value) else None
+        if isinstance(value, bool) and self._reading.pass_when:
+            return int(value)  # as lm-eval averages it
+        return value
+
+
+def _lacks_an_answer(responses: Any) -> bool:
+    """Where an API returns nothing, lm-eval scores the empty string."""
+    if isinstance(responses, list):
+        return any(map(_lacks_an_answer, responses))
+    return isinstance(responses, str) and not responses
+
+
+def _echo(row: Fields, task: str, has_target: bool) -> Echo:
+    """Each task's prompt is a holder of its own, since one may wrap what another sends as it is."""
+    doc = mapping(row.get("doc"), "a sample's doc")
+    inputs = list(texts(f"{task}.arguments", get(row, "arguments.gen_args_0.arg_0")))
+    for name, value in doc.items():
+        if name != "scenario_hash":
+            inputs += texts(name, value)
+    return Echo(inputs, row.get("target") if has_target else None, doc.get("scenario_hash"))

@@ -1,0 +1,142 @@
+"""The run manifest: the file beside a results file in which `run` says what they are of."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from skewguard.base.errors import CannotCheck
+from skewguard.config import RUN_MANIFEST_SUFFIX, SHORT_RUN_MANIFEST_SUFFIX
+from skewguard.formats import Document, json_file
+
+INSPECT_JSON = rb'\s*\{\s*("version":\s*\d+,\s*)?"status":\s*"\w+",\s*"eval":'
+VERSION = 2
+CURE = "restore it from git, or remove it with its results and run again"
+_ENDING = ("status", "unfinished", "shows_failure")
+
+Setting = Mapping[str, Mapping[str, str]]
+"""What all scenarios of a run share: for each group, pins by the name of a file or a field."""
+
+
+class RunManifest(NamedTuple):
+    suite: str | None
+    subject: str | None
+    corpus_hash: str
+    oracle_hash: str
+    results_hash: str
+    # Version 1 ends here.
+    top_up: bool = False
+    status: int | None = None  # the harness's; None where `run` did not live to see it
+    unfinished: str | None = None  # why
+    shows_failure: bool = False  # some file of this run has a failure or an error
+    setting: Setting | None = None
+    keys: Mapping[str, str] = {}
+    # A file that is corpus and results at once changes with each edit, so each row is bound.
+    verdicts: Mapping[str, str] | None = None
+    carried_over: Sequence[str] = ()  # rows that an earlier run filled
+
+    @property
+    def why_unfinished(self) -> str | None:
+        if self.status and not self.unfinished and not self.shows_failure:
+            return f"the harness exited with {self.status}, and nothing that it wrote shows why"
+        return self.unfinished
+
+
+def names(results: str) -> tuple[str, str]:
+    """The names that the manifest of this file may have. The first that exists counts."""
+    return results + SHORT_RUN_MANIFEST_SUFFIX, results + RUN_MANIFEST_SUFFIX
+
+
+def name_for(results: str, on_disk: str) -> str:
+    short, usual = names(results)
+    if results.endswith(".eval"):
+        return short
+    with open(on_disk, "rb") as file:
+        is_json_log = results.endswith(".json") and re.match(INSPECT_JSON, file.read(4096))
+    return short if is_json_log else usual
+
+
+def render(manifest: RunManifest) -> bytes:
+    values = manifest._asdict()
+    values["ending"] = {key: values[key] for key in _ENDING}
+    fields = {"version": VERSION, **{key: values[key] for key in (*_VERSION_1, *_VERSION_2)}}
+    if manifest.verdicts is None:
+        del fields["verdicts"], fields["carried_over"]
+    return (json.dumps(fields, indent=2) + "\n").encode()
+
+
+def read(data: bytes, path: str) -> RunManifest:
+    try:
+        document = json_file.read(data, path)
+    except CannotCheck as error:
+        raise CannotCheck(f"{error.message}; {CURE}", path, error.line) from None
+    fields = document.value
+    version = fields.get("version") if isinstance(fields, dict) else None
+    if type(version) is not int or version < 1:
+        raise CannotCheck(f"is no run manifest; {CURE}", path, 1)
+    if version > VERSION:
+        raise CannotCheck(f"is of version {version}, which needs a later skewguard", path, 1)
+    first = _checked(document, _VERSION_1, path)
+    if version == 1:
+        return RunManifest(**first)
+    later = _checked(document, _VERSION_2, path)
+    later |= later.pop("ending") | {"carried_over": later["carried_over"] or ()}
+    return RunManifest(**first, **later)
+
+
+_Check = tuple[Callable[[Any], bool], str]
+
+
+def _checked(document: Document, checks: dict[str, _Check], path: str) -> dict[str, Any]:
+    fields = {key: document.value.get(key) for key in checks}
+    for key, (is_valid, wanted) in checks.items():
+        if not is_valid(fields[key]):
+            raise CannotCheck(f"{key!r} must be {wanted}; {CURE}", path, document.line([key]))
+    return fields
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _is_pins(value: Any) -> bool:
+    return isinstance(value, dict) and set(map(type, value.values())) <= {str}
+
+
+def _is_setting(value: Any) -> bool:
+    return isinstance(value, dict) and all(map(_is_pins, value.values()))
+
+
+def _is_ids(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
+
+
+def _is_ending(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and value.keys() == set(_ENDING)
+        and isinstance(value["status"], int | None)
+        and isinstance(value["unfinished"], str | None)
+        and isinstance(value["shows_failure"], bool)
+    )
+
+
+def _or_null(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: value is None or is_valid(value)
+
+
+_VERSION_1: dict[str, _Check] = {
+    "suite": (_or_null(_is_text), "text"),
+    "subject": (_or_null(_is_text), "text"),
+    "corpus_hash": (_is_text, "a hash"),
+    "oracle_hash": (_is_text, "a hash"),
+    "results_hash": (_is_text, "a hash"),
+}
+_VERSION_2: dict[str, _Check] = {
+    "top_up": (lambda value: isinstance(value, bool), "true or false"),
+    "ending": (_is_ending, "how the harness ended"),
+    "setting": (_is_setting, "groups of pins"),
+    "keys": (_is_pins, "a mapping from id to key"),
+    "verdicts": (_or_null(_is_pins), "a mapping from id to hash"),
+    "carried_over": (_or_null(_is_ids), "a list of ids"),
+}

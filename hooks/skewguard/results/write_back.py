@@ -1,0 +1,141 @@
+"""A file that is corpus and results at once, because the harness writes its verdicts into it."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from skewguard import formats
+from skewguard.base import dotted, hashing
+from skewguard.base.errors import CannotCheck
+from skewguard.config import Reading, Shape
+from skewguard.formats import table_file
+from skewguard.lockstep import scenarios
+from skewguard.lockstep.scenarios import Record, ScenarioFile
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses import rows
+from skewguard.results.harnesses.reading import Ids, placed
+from skewguard.results.table import Outcome, Run
+
+
+def verdict_hashes(state: SuiteState, file: ResultsFile) -> dict[str, str]:
+    """Hashes, for each scenario, the fields that its pin leaves out."""
+    hashes, shape = {}, state.suite.shape
+    for id_, record, _ in ScenarioFile(file.data, file.path, shape).records():
+        written = {field: dotted.get(record, field) for field in shape.ignore}
+        filled = {field: value for field, value in written.items() if value not in (None, "")}
+        hashes[id_] = hashing.pin(hashing.canon(filled))[:16]
+    return hashes
+
+
+def edited_rows(state: SuiteState, file: ResultsFile, bound: Mapping[str, str]) -> frozenset[str]:
+    return frozenset(
+        id_ for id_, now in verdict_hashes(state, file).items() if bound.get(id_) != now
+    )
+
+
+def still_wanted(
+    wanted: list[str], runs: Sequence[Run], outcomes: Mapping[str, Outcome]
+) -> list[str]:
+    """Narrows a top-up. These files are resumed, so their rows stay though a run broke off."""
+    resumed = {
+        result.scenario for run in runs for result in run.current if result.outcome != "error"
+    }
+    if lacking := [id_ for id_ in wanted if id_ not in resumed]:
+        return lacking
+    # It was killed after its last row, and only a harness that ends well can finish it.
+    return [id_ for id_ in wanted if outcomes[id_] == "pass"][-1:]
+
+
+def carried_over(run: Run, kept: set[str]) -> list[str]:
+    """The rows that keep a verdict from before today's corpus and oracle."""
+    if run.manifest and run.has_todays_hashes:
+        return sorted(kept.intersection(run.manifest.carried_over))
+    return sorted(kept.intersection(result.scenario for result in run.current))
+
+
+def emptied(state: SuiteState, kept: Mapping[str, Collection[str]]) -> dict[str, bytes]:
+    """The new content of each file that has verdicts for other scenarios than those it may keep."""
+    contents = {path: _without_verdicts(state, path, ids) for path, ids in kept.items()}
+    return {path: data for path, data in contents.items() if data is not None}
+
+
+def _without_verdicts(state: SuiteState, path: str, kept: Collection[str]) -> bytes | None:
+    data, shape = state.snapshot.read(path), state.suite.shape
+    file = ScenarioFile(data, path, shape)
+    records = list(file.records())
+    fields = _verdict_fields(state, records, path)
+    old = {
+        position
+        for position, (id_, record, _) in enumerate(records)
+        if id_ not in kept and any(dotted.get(record, field) not in (None, "") for field in fields)
+    }
+    if not old:
+        return None
+    if file.contents.documents:
+        top = file.contents.documents[0].value
+        new = _in_document(top, state.suite.reading, path, old, fields)
+    else:
+        new = _in_lines(data, path, shape, [records[position] for position in old], fields)
+    if _pins(new, path, shape) != _pins(data, path, shape):
+        raise CannotCheck("its old verdicts cannot be emptied safely; empty them by hand", path)
+    return new
+
+
+def _verdict_fields(state: SuiteState, records: list[Record], path: str) -> set[str]:
+    reading, shape = state.suite.reading, state.suite.shape
+    ids = Ids(reading, shape, state.corpus)
+    unlike = {tuple(record): record for _, record, _ in records}.values()
+    fields = {field for record in unlike for field in rows.verdict_fields(record, reading, ids)}
+    for field in sorted(fields):
+        if not any(f"{field}.".startswith(f"{ignored}.") for ignored in shape.ignore):
+            problem = (
+                f"the harness writes {field!r} back into this file, which changes its scenarios"
+            )
+            raise CannotCheck(
+                f"{problem}; add it to corpus.ignore, then `skewguard sync --all`", path
+            )
+    return fields
+
+
+def _in_lines(data: bytes, path: str, shape: Shape, old: list[Record], fields: set[str]) -> bytes:
+    by_line = {line: record for _, record, line in old if line}
+    if formats.format_for(path, shape.format).name != "jsonl":
+        header = scenarios.table_header(shape.id)
+        return table_file.with_cells_emptied(data, path, header, by_line, fields)
+    lines = data.split(b"\n")
+    for line, record in by_line.items():
+        ending = b"\r" * lines[line - 1].endswith(b"\r")
+        lines[line - 1] = _json(_emptied(record, fields), indent=None) + ending
+    return b"\n".join(lines)
+
+
+def _in_document(top: Any, reading: Reading, path: str, old: set[int], fields: set[str]) -> bytes:
+    with placed(path):
+        listed = dotted.follow(top, rows.trail_to_rows(top, reading))
+    if not isinstance(listed, list) or max(old) >= len(listed):
+        raise CannotCheck("holds no list of results", path)
+    for position in old:
+        listed[position] = _emptied(listed[position], fields)
+    if formats.format_of(path) != "yaml":
+        return _json(top, indent=2) + b"\n"
+    import yaml
+
+    return yaml.safe_dump(top, allow_unicode=True, sort_keys=False).encode()
+
+
+def _emptied(record: dict[str, Any], fields: set[str]) -> dict[str, Any]:
+    for field in fields:
+        if keys := dotted.find(record, field):
+            record = dotted.replaced(record, keys, None)
+    return record
+
+
+def _json(value: Any, indent: int | None) -> bytes:
+    return json.dumps(value, ensure_ascii=False, indent=indent).encode(errors="backslashreplace")
+
+
+def _pins(data: bytes, path: str, shape: Shape) -> object:
+    file = ScenarioFile(data, path, shape)
+    rows = scenarios.hashed(file.records(), path, shape, keep_canonical=False)
+    return [(id_, pin) for id_, pin, *_ in rows], file.rest_pin()

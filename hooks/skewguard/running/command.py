@@ -1,0 +1,125 @@
+"""The command of a harness: the ids that it gets, the files that it names, and how it ends."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.wording import brief, count, shell_word
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.results import setting
+from skewguard.results.run_manifest import Setting
+
+IDS_VARIABLE = "SKEWGUARD_IDS"
+SUITE_VARIABLE, FOLDER_VARIABLE = "SKEWGUARD_SUITE", "SKEWGUARD_FOLDER"
+PLACEHOLDER = "{ids}"
+
+# Linux takes 128 KiB in one argument, and cmd.exe 8,191 characters in all.
+_MOST_BYTES = 8000 if sys.platform == "win32" else 130_000
+_INSTEAD = (
+    f"have the harness read the file that {IDS_VARIABLE} names, or call skewguard.scenarios()"
+)
+_CODE = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".yaml", ".yml", ".toml")
+_TIMED_OUT = 124  # the status of `timeout`
+_PYTEST = r"\b(pytest|py\.test|deepeval test)\b"
+_STOPS_EARLY = (
+    r"\b(pytest|py\.test|deepeval|jest|vitest|mocha)\b.*\s"
+    r"(-[qvsl]*x[qvsl]*|--(exitfirst|maxfail|bail|stepwise|sw))\b(?![= ]0)"
+)
+
+
+def ids_file(ids: Sequence[str], is_needed: bool) -> bytes | None:
+    """The ids, one a line. None where they cannot be written and a whole run can do without."""
+    for id_ in ids:
+        if id_.splitlines() != [id_] or re.search("[\ud800-\udfff]", id_):
+            if not is_needed:
+                return None
+            problem = f"the id {brief(id_)!r} cannot be written on one line"
+            raise CannotCheck(f"{problem}; rename it, or set corpus.id_hash")
+    return "".join(f"{id_}\n" for id_ in ids).encode()
+
+
+def wanted_ids(suite: str) -> set[str] | None:
+    path = os.environ.get(IDS_VARIABLE)
+    if not path or os.environ.get(SUITE_VARIABLE, suite) != suite:
+        return None
+    with open(path, encoding="utf-8") as file:
+        return set(file.read().splitlines())
+
+
+def with_ids(command: Sequence[str], ids: Sequence[str]) -> list[str]:
+    holders = [word for word in command if PLACEHOLDER in word]
+    if not holders:
+        return list(command)
+    in_script = any(re.search(r"\s", word) for word in holders)
+    for id_ in ids:
+        if problem := _cannot_travel(id_, in_script):
+            raise CannotCheck(
+                f"the id {brief(id_)!r} {problem}, so {PLACEHOLDER} cannot take it; {_INSTEAD}"
+            )
+    filled = [word.replace(PLACEHOLDER, ",".join(ids)) for word in command]
+    if any(len(word.encode(errors="replace")) > _MOST_BYTES for word in filled):
+        raise CannotCheck(
+            f"{count(len(ids), 'id')} make too long a line for {PLACEHOLDER}; {_INSTEAD}"
+        )
+    return filled
+
+
+def _cannot_travel(id_: str, in_script: bool) -> str | None:
+    if "," in id_:
+        return "has a comma"
+    if id_.startswith("-"):
+        return "would be read as an option"
+    if not id_.isprintable() or id_ != id_.strip():
+        return "has white space at an end, or a control character"
+    if in_script and shell_word(id_) != id_:
+        return "has a character that a shell would act on"
+    return None
+
+
+def is_code(path: str) -> bool:
+    return path.lower().endswith(_CODE)
+
+
+def named_files(state: SuiteState, command: Sequence[str]) -> list[str]:
+    """The tracked files and the untracked code that it names. Any other file may be its output."""
+    files, paths = state.snapshot.listing.files, set()
+    for word in _words(command):
+        with suppress(CannotCheck):  # on Windows, `a:b` names another drive
+            paths.add(state.snapshot.repo.from_root(word))
+    named = sorted(path for path in paths & files.keys() if files[path] or is_code(path))
+    return setting.can_be_subject(state, named)
+
+
+def _words(command: Sequence[str]) -> Iterator[str]:
+    """Also those in a script, `--config=FILE`, `task.py@name`, `test.py::name` and `-m MODULE`."""
+    line = " ".join(command)
+    yield from filter(None, [*command, *re.split(r"[\s;=@'\"]+|::", line)])
+    for module in re.findall(r"(?<!\S)-m\s+([\w.]+)", line):
+        path = module.replace(".", "/")
+        yield from (f"{path}.py", f"{path}/__main__.py")
+
+
+def pins(state: SuiteState, command: Sequence[str]) -> Setting:
+    """The pins of the files that it names, as groups of a setting."""
+    files, paths = state.snapshot.listing.files, named_files(state, command)
+    return {
+        setting.SUBJECT_FILES: state.pins_of([path for path in paths if files[path]], "named"),
+        setting.UNTRACKED: state.pins_of([path for path in paths if not files[path]], "named"),
+    }
+
+
+def why_unfinished(command: Sequence[str], status: int, was_killed: bool) -> str | None:
+    """Says why the harness did not finish, as far as its exit status tells."""
+    line = " ".join(command)
+    if was_killed:
+        return "the harness was killed or interrupted"
+    if status == _TIMED_OUT:
+        return f"the harness timed out, with the status {status}"
+    if status and re.search(_STOPS_EARLY, line):
+        return "the harness was told to stop at a failure, and one came"
+    if 2 <= status <= 4 and re.search(_PYTEST, line):
+        return f"pytest broke off, with the status {status}"
+    return None

@@ -1,0 +1,146 @@
+"""A run's plan and progress, kept in the git directory with the results that it has set aside.
+
+It is saved before each step that it describes, and each step can be done again after a kill.
+"""
+
+import filecmp
+import json
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from skewguard.base.patterns import Pattern
+from skewguard.repo.disk import copy_file, move_file, write_file
+from skewguard.repo.git import Repo
+from skewguard.repo.stored import Commit
+from skewguard.results import files, in_use, run_manifest
+from skewguard.results.run_manifest import Setting
+
+Stamps = dict[str, list[Any]]  # of each file, and then of each name that its run manifest may have
+
+_KEPT = "skewguard-replaced"
+
+
+class Journal:
+    # The plan:
+    folder: str  # of the config
+    suite: str
+    subject: str | None
+    results: list[str]  # where the harness writes
+    gated: list[str]  # where the gate reads
+    corpus_hash: str
+    oracle_hash: str
+    setting: Setting
+    top_up: list[str] | None = None  # the ids that a top-up asks for
+    aside: Sequence[str] = ()  # files that are moved out of the harness's sight
+    copied: Sequence[str] = ()  # files that stay, of which a copy is kept
+    emptied: Sequence[str] = ()  # of those, the ones that lose their old verdicts
+    carried_over: Mapping[str, list[str]] = {}  # and the rows that keep an earlier run's
+    # The progress:
+    stamps: Stamps | None = None  # as the harness found the files
+    ending: Sequence[Any] | None = None  # its exit status, and why that means unfinished
+    placed: Mapping[str, str] | None = None  # the final name of each file that it wrote
+
+    def __init__(self, repo: Repo, home: str, **record: Any) -> None:
+        self.repo = repo
+        self.home = home  # its own folder
+        vars(self).update(record)
+
+    def save(self, **progress: Any) -> None:
+        record = {key: getattr(self, key) for key in Journal.__annotations__} | progress
+        path = self.path_of(in_use.RECORD)
+        write_file(path, path, json.dumps(record).encode())
+        vars(self).update(progress)
+
+    def path_of(self, *names: str) -> str:
+        """A path in its folder. Results may lie outside the repository."""
+        parts = (part.replace("..", "__") for name in names for part in name.split("/"))
+        return os.path.join(self.home, *parts)
+
+    def saved(self, path: str = "") -> str:
+        """Where a file lies while it is set aside."""
+        return self.path_of("shelf", path)
+
+    def set_aside(self) -> None:
+        on_disk = self.repo.on_disk
+        for paths, transfer in ((self.aside, move_file), (self.copied, copy_file)):
+            for name in (name for path in paths for name in with_manifest(path)):
+                if os.path.lexists(on_disk(name)):
+                    transfer(on_disk(name), self.saved(name))
+
+    def take_stamps(self) -> Stamps:
+        """These tell a rewrite with the same bytes from no write, which content cannot."""
+        paths = files.all_matching(files.Disk(self.repo), map(Pattern, self.results))
+        return {
+            path: [_stamp(self.repo.on_disk(name)) for name in with_manifest(path)]
+            for path in paths
+        }
+
+    def written(self) -> list[str]:
+        """The files that the harness wrote. One that came with a run manifest was restored."""
+        if self.stamps is None:
+            return []
+        found = []
+        for path, (own, *manifests) in self.take_stamps().items():
+            was, *had = self.stamps.get(path, [None] * (1 + len(manifests)))
+            # After a kill, the old bytes are likelier git's work than the harness's.
+            if own != was and manifests == had and (self.ending or not self._is_as_saved(path)):
+                found.append(path)
+        return found
+
+    def put_back(self) -> None:
+        """It overwrites nothing, and never parts a file from its run manifest."""
+        on_disk, new = self.repo.on_disk, (self.placed or {}).values()
+        for path in self.aside:
+            if os.path.lexists(on_disk(path)) and (path in new or not self._is_as_saved(path)):
+                continue
+            for name in reversed(
+                with_manifest(path)
+            ):  # the file last, as the sign that all is back
+                if os.path.lexists(self.saved(name)) and not os.path.lexists(on_disk(name)):
+                    move_file(self.saved(name), on_disk(name))
+
+    def _is_as_saved(self, name: str) -> bool:
+        pair = self.saved(name), self.repo.on_disk(name)
+        return all(map(os.path.isfile, pair)) and filecmp.cmp(*pair, shallow=False)
+
+    def close(self) -> str | None:
+        """Ends the journal, and says where it keeps any replaced files that git lacks."""
+        self._drop_what_is_elsewhere()
+        kept = None
+        if any(names for _, _, names in os.walk(self.saved())):
+            kept = os.path.join(self.repo.common_dir, _KEPT, os.path.basename(self.home))
+            move_file(self.saved(), kept)
+        os.unlink(self.path_of(in_use.RECORD))  # first, so that what a kill leaves holds nothing up
+        shutil.rmtree(self.home, ignore_errors=True)
+        return kept and kept.removeprefix(os.path.join(self.repo.folder, ""))
+
+    def _drop_what_is_elsewhere(self) -> None:
+        def still_saved(names: Iterable[str]) -> list[str]:
+            return [name for name in names if os.path.lexists(self.saved(name))]
+
+        def is_committed(name: str) -> bool:
+            blob = ("hash-object", "--no-filters", self.saved(name))
+            return name in committed and committed[name] == self.repo.attempt(*blob)
+
+        left = still_saved([*self.aside, *self.copied])
+        head = left and self.repo.commit("HEAD")
+        committed = Commit(self.repo, head).listing.files if head else {}
+        for path in left:
+            names = still_saved(with_manifest(path))
+            if all(self._is_as_saved(name) or is_committed(name) for name in names):
+                for name in reversed(names):
+                    os.unlink(self.saved(name))
+
+
+def with_manifest(path: str) -> tuple[str, ...]:
+    return (path, *run_manifest.names(path))
+
+
+def _stamp(on_disk: str) -> list[int] | None:
+    try:
+        stat = os.stat(on_disk)
+    except FileNotFoundError:
+        return None
+    return [stat.st_mtime_ns, stat.st_ino, stat.st_size]

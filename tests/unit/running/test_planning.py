@@ -1,0 +1,71 @@
+"""What a run is asked for, and which old results its harness may see."""
+
+import pytest
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import Pattern
+from skewguard.running import planning
+from skewguard.running.journal import Journal
+from support.models import Project
+
+
+def rows(ids="abc", **fields):
+    return [{"id": id_, "passed": True, **fields} for id_ in ids]
+
+
+def plan(project, planner, subject=None):
+    journal = Journal(None, "", subject=subject, results=["r"], gated=["r"])
+    planner(journal, project.evaluate(purpose="run"))
+    return journal
+
+
+@pytest.fixture
+def project():
+    return Project("abc")
+
+
+def test_a_whole_run_resumes_only_what_is_wholly_current_and_its_own(project):
+    project.store("current.json", rows("a"))
+    project.store("partly.json", rows("bc"))
+    project.store("other.json", rows("a"), subject="other")
+    project.store("broken.json", b"[{")
+    project.files["r/unbound.json"] = rows("a")
+    project.scenarios["c"]["prompt"] = "Another request"
+    journal = plan(project, planning.whole)
+    assert journal.copied == ["r/current.json"]
+    assert journal.aside == [f"r/{name}.json" for name in ("broken", "other", "partly", "unbound")]
+
+
+@pytest.mark.parametrize(
+    ("last", "wanted"),
+    [
+        (rows("c"), []),
+        ([], ["c"]),
+        (rows("c", passed=False), []),
+        (rows("c", passed=None, error="timeout"), ["c"]),
+    ],
+)
+def test_a_top_up_runs_what_lacks_a_verdict_and_sees_nothing(project, last, wanted):
+    project.store("a.json", rows("ab") + last)
+    journal = plan(project, planning.top_up)
+    assert (journal.top_up, journal.aside, journal.copied) == (wanted, ["r/a.json"], [])
+
+
+def test_a_top_up_runs_what_has_too_few_attempts_or_only_an_unfinished_run(project):
+    project.store("a.json", rows("ab", attempt=1) + rows("a", attempt=2))
+    project.store("b.json", rows("c", attempt=1) + rows("c", attempt=2), unfinished="it was killed")
+    assert plan(project, planning.top_up).top_up == ["b", "c"]
+
+
+def test_a_top_up_that_could_not_help_is_refused(project):
+    project.store("a.json", rows("aab"))
+    with pytest.raises(CannotCheck, match="no top-up can mend"):
+        plan(project, planning.top_up)
+
+
+@pytest.mark.parametrize(
+    ("gated", "name"),
+    [("r", "r/a.b-0f.json"), ("r/*.b.json", "r/a-0f.b.json"), ("r/*a.b.json", "r/0f-a.b.json")],
+)
+def test_a_top_up_gets_a_name_that_the_gate_reads(gated, name):
+    assert planning.name_beside("r/a.b.json", "0f", [Pattern(gated)]) == name
