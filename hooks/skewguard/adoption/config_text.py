@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from skewguard.adoption import yaml_blocks
 from skewguard.adoption.layout import Layout
 from skewguard.adoption.proposals import Proposals
 from skewguard.config import Shape
-from skewguard.formats import yaml_text
+from skewguard.formats import yaml_blocks, yaml_text
 
 _EMPTY = b"version: 1\nsuites:\n"
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from skewguard.adoption import origin, yaml_blocks
+from skewguard.adoption import origin
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import join
 from skewguard.base.wording import json_text
 from skewguard.config import PRE_COMMIT_CONFIG, Config
 from skewguard.config.context import Context
-from skewguard.formats import yaml_text
+from skewguard.formats import yaml_blocks, yaml_text
 from skewguard.optouts import unowned
 from skewguard.optouts.opt_out_state import OptOutState
 from skewguard.repo import hook_stage

@@ -1,14 +1,14 @@
-"""Where each member of a JSON or YAML mapping stands in its text, to edit it and no other."""
+"""Finds where each member of a JSON or YAML mapping, and each item of a YAML list, stands."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import accumulate
+from functools import partial
 from typing import Any, NamedTuple
 
 
 class Member(NamedTuple):
-    key: str
+    key: str  # empty for an item, which in a block starts at its dash
     start: int
     key_end: int
     value: "Node"
@@ -19,10 +19,13 @@ class Node(NamedTuple):
     start: int
     end: int
     members: Callable[[], list[Member]] = list  # none, unless it is a mapping
-    is_block: bool = False  # a YAML mapping without braces
+    is_block: bool = False  # a YAML mapping or list without brackets
+    items: Callable[[], list[Member]] = list  # none, unless it is a YAML list
 
 
 _BETWEEN = re.compile(r"[ \t\r\n,:]*")
+_BEFORE_ITEM = re.compile(r"(?:[\s,\[]|#.*|[&!]\S*)*")
+_LINE_END = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as libyaml counts lines
 _value_at = json.JSONDecoder().raw_decode
 
 
@@ -58,26 +61,27 @@ def _json_members(text: str, start: int) -> Iterator[Member]:
         offset = _next_token(text, end)
 
 
-def _next_token(text: str, offset: int) -> int:
-    between = _BETWEEN.match(text, offset)
+def _next_token(text: str, offset: int, skipped: re.Pattern[str] = _BETWEEN) -> int:
+    between = skipped.match(text, offset)
     assert between
     return between.end()
 
 
 def of_yaml(text: str) -> Node:
-    """Of its first document that is a mapping."""
+    """Finds the first mapping. Without one, the node is empty and at the text's end."""
     import yaml
 
     events = _YamlEvents(text, yaml.parse(text, yaml.CSafeLoader))
-    return events.node(next(e for e in events.rest if isinstance(e, yaml.MappingStartEvent)))
+    first = next((e for e in events.rest if isinstance(e, yaml.MappingStartEvent)), None)
+    return events.node(first) if first else Node(len(text), len(text))
 
 
 class _YamlEvents:
     def __init__(self, text: str, events: Iterator[Any]) -> None:
         self.rest = events
         self._text = text
-        lines = re.split("[\n\r\x85\u2028\u2029]", text)  # as libyaml counts them
-        self._line_starts = [0, *accumulate(len(line) + 1 for line in lines)]
+        after_bom = int(text.startswith("\ufeff"))
+        self._line_starts = [after_bom, *(m.end() for m in _LINE_END.finditer(text)), len(text)]
 
     def node(self, first: Any) -> Node:
         start, end = self._offset(first.start_mark), self._offset(first.end_mark)
@@ -90,7 +94,8 @@ class _YamlEvents:
             children.append((getattr(event, "value", ""), self.node(event)))
         end = self._offset(event.end_mark) if first.flow_style else children[-1][1].end
         if kind == "SequenceStartEvent":
-            return Node(start, end)
+            items = partial(self._items, start, [value for _, value in children])
+            return Node(start, end, is_block=not first.flow_style, items=items)
         members = [
             self._member(key, at, value, is_block=not first.flow_style)
             for (key, at), (_, value) in zip(children[::2], children[1::2], strict=True)
@@ -98,6 +103,14 @@ class _YamlEvents:
         if first.flow_style:
             return Node(start, end, lambda: members)
         return Node(start, members[-1].end, lambda: members, is_block=True)
+
+    def _items(self, offset: int, values: list[Node]) -> list[Member]:
+        items = []
+        for value in values:
+            start = _next_token(self._text, offset, _BEFORE_ITEM)  # no event marks the dash
+            items.append(self._member("", Node(start, start), value, self._text[start] == "-"))
+            offset = value.end
+        return items
 
     def _member(self, key: str, at: Node, value: Node, is_block: bool) -> Member:
         end = value.end

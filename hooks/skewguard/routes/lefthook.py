@@ -12,13 +12,14 @@ from contextlib import suppress
 from typing import Any
 
 from skewguard.base.errors import CannotCheck
-from skewguard.formats import json_file, toml_file, yaml_file
+from skewguard.formats import json_file, toml_file, yaml_blocks, yaml_file
 from skewguard.repo import hook_stage
 from skewguard.repo.disk import write_file
 from skewguard.repo.git import Repo
-from skewguard.routes import hook_scripts, lefthook_text
+from skewguard.routes import hook_scripts
 from skewguard.routes.hook_manager import HookManager
-from skewguard.routes.lefthook_text import SCRIPT
+
+SCRIPT = "skewguard.sh"
 
 _YAML = (".yml", ".yaml")
 _EXTENSIONS = (*_YAML, ".json", ".jsonc", ".toml")
@@ -45,7 +46,8 @@ class Lefthook(HookManager):
     def uninstall(self, stage: str) -> list[str]:
         before, changed = hook_scripts.script(self.main), []
         if self._entry(stage):
-            after = lefthook_text.without_entry(before, stage)
+            keys = (stage, "scripts", SCRIPT)
+            after = yaml_blocks.dropped(before, keys) if self.main.endswith(_YAML) else before
             if after == before or not _differ_by_entry_alone(before, after, stage, self.main):
                 problem = f"remove {SCRIPT} from the scripts of each hook, then run this again"
                 raise CannotCheck(problem, self.main)
@@ -102,7 +104,8 @@ class Lefthook(HookManager):
         if not self.main.endswith(_YAML):
             return None
         before = hook_scripts.script(self.main)
-        after = lefthook_text.with_entry(before, stage, _as_yaml(stage))
+        entry = [f"{SCRIPT}: {_as_yaml(stage)}"]
+        after = yaml_blocks.added(before, (stage, "scripts"), entry, yaml_blocks.FIRST)
         return after if _differ_by_entry_alone(after, before, stage, self.main) else None
 
     def _snippet(self, stage: str) -> str:
