@@ -71,4 +71,4 @@ def _being_committed(context: Context, only: str | None) -> Report:
     finish = changes.begin_staged(context.repo)
     from skewguard.routes import commits  # while git works
 
-    return commits.judge_in_hook(context, settings, finish(), only)
+    return next(commits.judge_in_hook(context, settings, finish(), only, every_config=False))

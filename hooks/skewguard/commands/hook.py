@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 
 from skewguard.base.report import Report, combined
 from skewguard.config.context import Context
-from skewguard.repo import hook_stage
+from skewguard.repo import changes, hook_stage
+from skewguard.repo.stored import Index
 from skewguard.routes import commits
 
 
@@ -21,6 +22,7 @@ def execute(args: Namespace, context: Context) -> Report:
         lines = sys.stdin.buffer.read().decode(errors="replace")
         reports = refs.judge(context, lines, on_server=args.stage == hook_stage.SERVER)
     else:
-        reports = commits.judge_by_every_config(context)
+        settings, change = Index(context.repo, ["*.skewguard*"]), changes.staged(context.repo)
+        reports = commits.judge_in_hook(context, settings, change, None, every_config=True)
     # A hook that has nothing to say stays silent.
     return combined([report for report in reports if report.status])

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from skewguard.base.report import Report
 from skewguard.config import Config, config_file
 from skewguard.config.context import Context
-from skewguard.repo import changes
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit, Index
@@ -21,30 +20,29 @@ def judge_whole(context: Context, snapshot: Snapshot, only: str | None) -> Repor
 
 
 def judge_in_hook(
-    context: Context, settings: Index, change: Change | None, only: str | None
-) -> Report:
-    """`settings` is the part of the index that holds each `.skewguard/`."""
+    context: Context, settings: Index, change: Change | None, only: str | None, every_config: bool
+) -> Iterator[Report]:
+    """Judges the index by the nearest config, in one report, or by `every_config`.
+
+    The latter is for a plain hook, which has no other beside it. So it also refuses the deletion of
+    a config, and gates any results that the commit touches. `settings` is the part of the index
+    that holds each `.skewguard/`.
+    """
     if change:
         in_use.check_untouched(context.repo, change.paths)
-        config = None if settings.has_links else context.find_config(settings)
-        if config and unrelated.is_sure(context, settings, [config], change):
-            return unrelated.nothing_changed(settings)
+        if _is_unrelated(context, settings, change, every_config):
+            yield unrelated.nothing_changed(settings)
+            return
     index = Index(context.repo)
-    return _judge(context, index, context.config(index), only, change)
-
-
-def judge_by_every_config(context: Context) -> Iterator[Report]:
-    """The index, with the gate on any results that the commit touches."""
-    settings, change = Index(context.repo, ["*.skewguard*"]), changes.staged(context.repo)
-    if change and _is_unrelated_to_all(context, settings, change):
+    if not every_config:
+        yield _judge(context, index, context.config(index), only, change)
         return
-    index = Index(context.repo)
     folders = config_file.all_folders(index)
     if change:
         yield from _deleted_config(context, folders, change)
     for folder in folders:
         config, local = context.config_in(index, folder), context.within(folder)
-        report = _judge(local, index, config, None, change)
+        report = _judge(local, index, config, only, change)
         yield report
         if change and not report.status and _touches_results(change, config):
             from skewguard.gate import gating
@@ -52,11 +50,15 @@ def judge_by_every_config(context: Context) -> Iterator[Report]:
             yield gating.in_commit_hook(local, index, config, change, gating.Request())
 
 
-def _is_unrelated_to_all(context: Context, settings: Index, change: Change) -> bool:
-    in_use.check_untouched(context.repo, change.paths)
-    if settings.has_links or config_file.folders_among(change.paths):
+def _is_unrelated(context: Context, settings: Index, change: Change, every_config: bool) -> bool:
+    if settings.has_links or (every_config and config_file.folders_among(change.paths)):
         return False
-    configs = [context.config_in(settings, folder) for folder in config_file.all_folders(settings)]
+    if every_config:
+        configs = [context.config_in(settings, one) for one in config_file.all_folders(settings)]
+    elif nearest := context.find_config(settings):
+        configs = [nearest]
+    else:
+        return False
     return unrelated.is_sure(context, settings, configs, change)
 
 
