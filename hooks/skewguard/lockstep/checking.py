@@ -11,7 +11,6 @@ from skewguard.config.context import Context
 from skewguard.lockstep import agreement, corpus_files, skew, sync_fix
 from skewguard.lockstep.manifest import is_blank
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.repo import changes
 from skewguard.repo.stored import Commit
 
 _MOST_PATHS = 20  # in one printed command
@@ -39,7 +38,7 @@ def _sync_advice(context: Context, state: SuiteState, findings: Sequence[Finding
     suite, folder = state.suite, state.config.folder
     fixes = context.fixes(state.config, suite)
     sync = sync_fix.for_all(state.corpus, state.manifest, suite, folder, fixes, findings)
-    stage = context.git_add(*dict.fromkeys([suite.manifest, *unstaged(context, state)]))
+    stage = context.git_add(*dict.fromkeys([suite.manifest, *unstaged(state)]))
     if suite.rebuild:
         return [Advice("Rebuild the oracle, and stage it:", [sync, stage])]
     advice = [Advice("Check that the expectations still hold, then:", [sync, stage])]
@@ -63,11 +62,11 @@ def _about_renames(state: SuiteState, fixes: Fixes) -> list[Advice]:
     ]
 
 
-def unstaged(context: Context, state: SuiteState) -> list[str]:
+def unstaged(state: SuiteState) -> list[str]:
     """What must be staged for the index to have this suite as the disk has it."""
     if isinstance(state.snapshot, Commit):
         return []
-    paths = sorted(set(state.guarded(changes.unstaged(context.repo))))
+    paths = sorted(set(state.guarded(state.snapshot.unstaged)))
     while len(paths) > _MOST_PATHS:
         deepest = max(path.count("/") for path in paths)
         paths = sorted(

@@ -181,7 +181,7 @@ def _report(context: Context, plan: _Plan, request: Request) -> Report:
 
 
 def _about_staging(context: Context, state: SuiteState) -> list[Advice]:
-    if paths := checking.unstaged(context, state):
+    if paths := checking.unstaged(state):
         return [Advice("Stage it:", [context.git_add(*paths)])]
     return []
 

@@ -43,10 +43,6 @@ def since(repo: Repo, old: str) -> Change | None:
     return tracked._replace(paths=tracked.paths + untracked)
 
 
-def unstaged(repo: Repo) -> list[str]:
-    return repo.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
-
-
 def _diff(repo: Repo, *command: str) -> Change | None:
     return _change(repo.begin(*command, "--"))
 

@@ -74,6 +74,11 @@ class Snapshot(ABC):
     @abstractmethod
     def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]: ...
 
+    @property
+    def unstaged(self) -> list[str]:
+        """The paths that the disk has otherwise than the index, now: a command may write there."""
+        return self.repo.fields("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+
     def _link_text(self, link: str) -> str:
         return self._stored_link_texts[link]
 

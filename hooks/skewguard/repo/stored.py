@@ -103,6 +103,11 @@ class Index(Stored):
     def _output(self) -> str:
         return "\0" + self._entries("")
 
+    @cached_property
+    def unstaged(self) -> list[str]:
+        """Listed once, since git walks the whole working tree for it."""
+        return super().unstaged
+
     @property
     def has_links(self) -> bool:
         """Told without parsing its entries."""

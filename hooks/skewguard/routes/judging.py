@@ -12,7 +12,6 @@ from skewguard.config.context import Context
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, suite_states
 from skewguard.optouts.opt_out_state import OptOutState
-from skewguard.repo import changes
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit, Index
@@ -86,8 +85,8 @@ def with_hints(context: Context, snapshot: Snapshot, config: Config, report: Rep
 
 def _about_unstaged(context: Context, snapshot: Snapshot, config: Config) -> list[Advice]:
     states = suite_states(context, snapshot, config)
-    paths = [path for state in states for path in checking.unstaged(context, state)]
-    if config.waivers_path in changes.unstaged(context.repo):
+    paths = [path for state in states for path in checking.unstaged(state)]
+    if config.waivers_path in snapshot.unstaged:
         paths.append(config.waivers_path)
     if not paths:
         return []
