@@ -86,8 +86,8 @@ class Context(NamedTuple):
             options += ("--suite", suite.name)
         return Fixes(options)
 
-    def meanings(self, typed: str, config: Config) -> list[str]:
-        """What a path may mean: from here, from the config's folder, or as output prints it."""
+    def candidate_paths(self, typed: str, config: Config) -> list[str]:
+        """Resolves a typed path from here, from the config's folder, and from the git root."""
         if not typed:
             raise CannotCheck("a name is empty; is a variable unset?")
         if typed.split("/")[0] in (".", ".."):  # elsewhere these would name far more

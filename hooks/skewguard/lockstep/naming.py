@@ -88,7 +88,7 @@ def _holder(suites: Sequence[Named], id_: str) -> Named | None:
 
 
 def _take_as_path(context: Context, suites: Sequence[Named], name: str) -> bool:
-    for path in context.meanings(name, suites[0].state.config):
+    for path in context.candidate_paths(name, suites[0].state.config):
         taken = [suite.take_all_under(path) for suite in suites]
         if any(taken):
             return True

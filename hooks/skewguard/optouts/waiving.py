@@ -46,7 +46,7 @@ def prune(context: Context, state: OptOutState) -> Report:
 
 def _meant(context: Context, state: OptOutState, request: Request) -> list[_Candidate]:
     """The opt-outs on the line that lack a waiver in force, or else those that have one."""
-    review, paths = state.review, context.meanings(request.path, state.config)
+    review, paths = state.review, context.candidate_paths(request.path, state.config)
     lacking = [_Candidate(opt_out, None) for opt_out in review.unwaived]
     lacking += map(_Candidate._make, review.expired)
     lines_in_file: set[int] = set()

@@ -89,8 +89,8 @@ def _row(change: ScenarioChange, suite: SuiteDiff, reveal: bool) -> tuple[str, .
 
 
 def _severity(change: ScenarioChange) -> str:
-    versions = filter(None, (change.old, change.new))
-    labels = dict.fromkeys(label(version.severity) for version in versions)
+    states = filter(None, (change.old, change.new))
+    labels = dict.fromkeys(label(state.severity) for state in states)
     if list(labels) == [None]:
         return ""
     return " → ".join(brief(name or "none") for name in labels)

@@ -12,7 +12,7 @@ from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit
 from skewguard.review import diff_report, differences, loosening, suite_diff, wiring
-from skewguard.review.version import Version
+from skewguard.review.repo_state import RepoState
 
 
 class _Span(NamedTuple):
@@ -56,7 +56,7 @@ def _span(context: Context, base_name: str, head_name: str | None) -> _Span:
 
 
 def _of_config(context: Context, span: _Span, reveal: bool) -> Report:
-    old, new = Version(context, span.start), Version(context, span.end)
+    old, new = RepoState(context, span.start), RepoState(context, span.end)
     if not old.states and not new.states:
         context.suites(context.config(span.end))  # says what is missing
     paths = span.change.paths if span.change else []
@@ -78,7 +78,7 @@ def _of_config(context: Context, span: _Span, reveal: bool) -> Report:
     )
 
 
-def _changed_wiring(old: Version, new: Version, paths: list[str]) -> dict[str, list[str]]:
+def _changed_wiring(old: RepoState, new: RepoState, paths: list[str]) -> dict[str, list[str]]:
     """Each changed file that runs, calls or is a gate or a consumer, with its jobs that changed."""
     wired = {*old.wired_paths, *new.wired_paths}
     consumers = {*old.config.pipelines.consumers, *new.config.pipelines.consumers}
@@ -90,7 +90,7 @@ def _changed_wiring(old: Version, new: Version, paths: list[str]) -> dict[str, l
     }
 
 
-def _other_files(old: Version, new: Version, paths: list[str]) -> list[str]:
+def _other_files(old: RepoState, new: RepoState, paths: list[str]) -> list[str]:
     before, after = old.manifest_fields, new.manifest_fields
     manifests = [path for path, fields in after.items() if before.get(path, fields) != fields]
     return [*manifests, *(path for path in paths if old.is_guarded(path) or new.is_guarded(path))]
@@ -112,7 +112,7 @@ def _reviewers(owners: CodeOwners, paths: list[str], guarded: set[str]) -> dict[
     return paths_by_owners
 
 
-def _notes(new: Version, has_fork: bool) -> list[Advice]:
+def _notes(new: RepoState, has_fork: bool) -> list[Advice]:
     notes = [
         Advice(f"The suite {name} is out of lockstep after this change.")
         for name, state in new.states.items()

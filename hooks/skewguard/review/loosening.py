@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from skewguard.base.findings import Finding
 from skewguard.review import policy, wiring
-from skewguard.review.version import Version
+from skewguard.review.repo_state import RepoState
 from skewguard.routes import pre_commit_config
 
 
-def findings(old: Version, new: Version) -> Iterator[Finding]:
+def findings(old: RepoState, new: RepoState) -> Iterator[Finding]:
     if not old.is_adopted:
         return
     if not new.is_adopted:
@@ -22,7 +22,7 @@ def findings(old: Version, new: Version) -> Iterator[Finding]:
     yield from _of_wiring(old, new)
 
 
-def _of_suite(old: Version, new: Version, name: str) -> Iterator[Finding]:
+def _of_suite(old: RepoState, new: RepoState, name: str) -> Iterator[Finding]:
     before, after = old.states[name].suite, new.states[name].suite
     for message in policy.suite_loosened(before, after, new.snapshot.paths):
         yield _finding(message, old.config.path, name)
@@ -33,12 +33,12 @@ def _of_suite(old: Version, new: Version, name: str) -> Iterator[Finding]:
         yield finding._replace(scenario=id_, detail="is no longer required")
 
 
-def _of_wiring(old: Version, new: Version) -> Iterator[Finding]:
+def _of_wiring(old: RepoState, new: RepoState) -> Iterator[Finding]:
     for path in old.wired_paths:
         successor = _successor(path, old, new)
         for message, line in wiring.loosened(old.wired(path), new.wired(successor)):
             yield _finding(message, path)._replace(line=line)
-    had, has = (pre_commit_config.load(version.snapshot) for version in (old, new))
+    had, has = (pre_commit_config.load(state.snapshot) for state in (old, new))
     for message in policy.hooks_loosened(had.hooks, has.hooks, new.config.path):
         yield _finding(message, had.path)
     for path in old.guarded_paths:
@@ -46,7 +46,7 @@ def _of_wiring(old: Version, new: Version) -> Iterator[Finding]:
             yield _finding(f"{path} no longer has a code owner", old.owners.path)
 
 
-def _successor(path: str, old: Version, new: Version) -> str:
+def _successor(path: str, old: RepoState, new: RepoState) -> str:
     """The file that it was renamed to, or else itself."""
     if path in new.snapshot.listing.files:
         return path

@@ -22,7 +22,7 @@ RISKY = (LOWERED, EXPECTS, REMOVED)  # these can make a promotion easier
 REST = (REPINNED, UNACCEPTED, RAISED, RENAMED, ADDED)
 
 
-class Version(NamedTuple):
+class ScenarioState(NamedTuple):
     """A scenario on one side of the change."""
 
     id: str
@@ -34,17 +34,17 @@ class Version(NamedTuple):
 
 class ScenarioChange(NamedTuple):
     kind: str
-    old: Version | None
-    new: Version | None
+    old: ScenarioState | None
+    new: ScenarioState | None
     severity: str | None  # the worse of the two
     expects_otherwise: bool = False
     edits: Edits = Edits([])
 
     @property
-    def latest(self) -> Version:
-        version = self.new or self.old
-        assert version
-        return version
+    def latest(self) -> ScenarioState:
+        state = self.new or self.old
+        assert state
+        return state
 
 
 class Texts(NamedTuple):
@@ -73,10 +73,10 @@ def _changes(
 ) -> Iterator[ScenarioChange]:
     (old, new), (old_texts, new_texts) = sides, texts
     for id_ in found.removed:
-        was = _version(id_, old, old_texts)
+        was = _state(id_, old, old_texts)
         yield ScenarioChange(REMOVED, was, None, was.severity)
     for id_ in found.added:
-        now = _version(id_, new, new_texts)
+        now = _state(id_, new, new_texts)
         yield ScenarioChange(ADDED, None, now, now.severity)
     old_ids = {new_id: old_id for old_id, new_id in found.renamed.items()}
     expecting, accepted = set(found.expectations_changed), set(found.repinned)
@@ -84,23 +84,27 @@ def _changes(
         old_id = old_ids.get(id_, id_)
         if old_id not in old.corpus.pins or id_ not in new.corpus.pins:
             continue
-        was, now = _version(old_id, old, old_texts), _version(id_, new, new_texts)
+        was, now = _state(old_id, old, old_texts), _state(id_, new, new_texts)
         kind = _kind(was, now, id_ in expecting, id_ in accepted, order)
         worse = min(was.severity, now.severity, key=lambda severity: severity_rank(severity, order))
         changed = edits.between(old_texts.records[old_id], new_texts.records[id_])
         yield ScenarioChange(kind, was, now, worse, id_ in expecting, changed)
 
 
-def _version(id_: str, side: Side, texts: Texts) -> Version:
+def _state(id_: str, side: Side, texts: Texts) -> ScenarioState:
     entry = side.manifest.entries.get(id_)
     expected = None if entry is None else expectation(entry)
-    return Version(
+    return ScenarioState(
         id_, side.corpus.severities[id_], expected, side.corpus.paths[id_], texts.lines[id_]
     )
 
 
 def _kind(
-    was: Version, now: Version, expects_otherwise: bool, is_accepted: bool, order: tuple[str, ...]
+    was: ScenarioState,
+    now: ScenarioState,
+    expects_otherwise: bool,
+    is_accepted: bool,
+    order: tuple[str, ...],
 ) -> str:
     is_relabelled = label(was.severity) != label(now.severity)
     # Between labels that nothing ranks, any move may be a lowering.

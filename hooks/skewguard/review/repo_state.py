@@ -1,4 +1,4 @@
-"""One side of a change. Before adoption it has no suites and no opt-outs."""
+"""The suites and opt-outs of a repo before or after a change. Before adoption it has none."""
 
 from skewguard.base.patterns import any_match
 from skewguard.config import HOOK_CONFIGS, Config
@@ -13,7 +13,7 @@ from skewguard.review.wiring import Wired
 from skewguard.routes import pre_commit_config
 
 
-class Version:
+class RepoState:
     def __init__(self, context: Context, snapshot: Snapshot) -> None:
         found = context.find_config(snapshot)
         if found and context.chosen not in (None, found.folder):
