@@ -1,4 +1,3 @@
-
 from skewguard.gate import integrity, requirements
 from skewguard.results.table import WHOLE, Run
 from support.models import SUITE, Project, corpus, gate_config
