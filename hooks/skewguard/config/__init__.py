@@ -13,6 +13,7 @@ HOOK_CONFIGS = ("prek.toml", PRE_COMMIT_CONFIG)  # prek reads the first that exi
 RUN_MANIFEST_SUFFIX = ".run.json"
 SHORT_RUN_MANIFEST_SUFFIX = ".run"  # beside an Inspect log: Inspect takes any dated .json for a log
 OVERALL = "overall"
+NO_ANSWERS = ("cached", "empty")
 ECHOED = ("input", "target")
 PATH_ID, CONTENT_ID = "__path__", "__content__"  # parts of an id that are no field
 
@@ -63,7 +64,10 @@ class Reading(NamedTuple):
     error_values: tuple[str, ...] = ()
     pass_when: tuple[str, str] | None = None  # an operator and a number
     scorers: tuple[str, ...] = ()
+    error: str | None = None
     allow_limits: tuple[str, ...] = ()
+    allow_answers: tuple[str, ...] = ()
+    served_as: Mapping[str, str] = {}
 
 
 class Requirements(NamedTuple):

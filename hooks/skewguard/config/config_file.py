@@ -10,6 +10,7 @@ from skewguard.base.severities import label
 from skewguard.config import (
     CONFIG,
     ECHOED,
+    NO_ANSWERS,
     PATH_ID,
     Config,
     Gate,
@@ -149,13 +150,16 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
         error_values=gate["error_values"].texts(),
         pass_when=_comparison(gate["pass_when"]),
         scorers=gate["scorers"].texts(),
+        error=gate["error"].text(),
+        allow_answers=_choices(gate["allow_answers"], NO_ANSWERS),
+        served_as={asked: served.required() for asked, served in gate["served_as"].items()},
         allow_limits=tuple(kind.lower() for kind in gate["allow_limits"].texts()),
     )
     requirements = Requirements(
         min_pass_rate=_by_severity(gate["min_pass_rate"], _rate),
         weights=_by_severity(gate["weights"], _weight),
         attempts=_attempts(gate["attempts"]),
-        echo=_echo(gate["echo"]),
+        echo=None if gate["echo"].value is None else _choices(gate["echo"], ECHOED),
     )
     return Gate(_patterns(gate["results"], folder), reading, requirements, gate.value or {})
 
@@ -168,10 +172,8 @@ def _attempts(attempts: Settings) -> int | None:
     return int(attempts.required())
 
 
-def _echo(echo: Settings) -> tuple[str, ...] | None:
-    if echo.value is None:
-        return None
-    return tuple(item.choice(ECHOED) or item.required() for item in echo.each())
+def _choices(listed: Settings, options: Sequence[str]) -> tuple[str, ...]:
+    return tuple(item.choice(options) or item.required() for item in listed.each())
 
 
 def _by_severity(numbers: Settings, read_number: Callable[[Settings], str]) -> dict[str, str]:

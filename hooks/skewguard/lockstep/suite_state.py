@@ -31,7 +31,7 @@ class SuiteState:
         self.snapshot = snapshot
         self.config = config
         self.suite = suite
-        self._cache = cache
+        self.cache = cache
         self._corpora: dict[str, Corpus] = {}
 
     @cached_property
@@ -57,14 +57,14 @@ class SuiteState:
     def corpus_hashed_with(self, algorithm: str) -> Corpus:
         if algorithm not in self._corpora:
             self._corpora[algorithm] = corpus_loading.load(
-                self.snapshot, self.suite, self.config, self._cache, algorithm
+                self.snapshot, self.suite, self.config, self.cache, algorithm
             )
         return self._corpora[algorithm]
 
     @cached_property
     def oracle_files(self) -> dict[str, str]:
         return corpus_files.file_pins(
-            self.snapshot, self.suite.oracle_files, self.suite, self.config, self._cache
+            self.snapshot, self.suite.oracle_files, self.suite, self.config, self.cache
         )
 
     @property
@@ -81,7 +81,7 @@ class SuiteState:
 
     def pins_of(self, paths: Sequence[str], group: str) -> dict[str, str]:
         recipe = (self.config.folder, self.suite.name, group)
-        return corpus_files.pins_of(self.snapshot, paths, self.config, self._cache, recipe)
+        return corpus_files.pins_of(self.snapshot, paths, self.config, self.cache, recipe)
 
     @cached_property
     def corpus_paths(self) -> set[str]:

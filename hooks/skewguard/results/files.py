@@ -12,6 +12,7 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, join
 from skewguard.config import results_path
 from skewguard.formats import Document, json_file, large_json
+from skewguard.repo.cache import Cache
 from skewguard.repo.disk import read_file
 from skewguard.repo.git import Repo
 from skewguard.repo.snapshot import Snapshot
@@ -151,9 +152,10 @@ def _of_deepeval(paths: Sequence[str]) -> set[str]:
 class ResultsFile:
     """Read whole only on demand, since most of an archive is never needed."""
 
-    def __init__(self, store: Store, path: str) -> None:
+    def __init__(self, store: Store, path: str, cache: Cache) -> None:
         self._store = store
         self.path = path
+        self.cache = cache
         self.extension = os.path.splitext(path)[1].lower()
 
     def open(self) -> BinaryIO:
@@ -194,7 +196,7 @@ class ResultsFile:
 
     def beside(self, name: str) -> "ResultsFile | None":
         path = posixpath.join(posixpath.dirname(self.path), name)
-        return ResultsFile(self._store, path) if self._store.has(path) else None
+        return ResultsFile(self._store, path, self.cache) if self._store.has(path) else None
 
     def neighbours(self) -> list[str]:
         """The names of the files in its folder."""

@@ -24,7 +24,7 @@ def load(state: SuiteState, paths: Sequence[str]) -> list[Run]:
     store = files.store_of(state.snapshot)
     runs = []
     for path in paths:
-        file = ResultsFile(store, path)
+        file = ResultsFile(store, path, state.cache)
         manifest = _manifest(state, store, path)
         runs.append(read(state, file))
         if manifest:

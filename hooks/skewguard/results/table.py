@@ -46,7 +46,7 @@ class Result:
     """One attempt at one scenario."""
 
     __slots__ = (
-        *("attempt", "cause", "echo", "grades", "line", "outcome"),
+        *("attempt", "cause", "echo", "grades", "is_cut_off", "line", "model", "outcome"),
         *("own_attempts", "run", "scenario", "stale", "variant"),
     )
 
@@ -62,6 +62,8 @@ class Result:
         self.variant = ""  # where several tests of one scenario each have their attempts
         self.own_attempts: int | None = None  # what its test declares, in place of the run
         self.cause: str | None = None  # of an outcome that is no verdict
+        self.model: str | None = None  # that answered, where the file says so
+        self.is_cut_off = False  # its answer has text, and ends at the token limit
         self.stale: str | None = None  # why it does not count; `staleness.mark` decides
 
     def grade(self, grades: Grades) -> None:
@@ -76,6 +78,10 @@ class Run:
     model: str | None = None
     attempts: int | None = None  # for each scenario
     numbers_attempts = False
+    is_open_ended = False  # nothing in it would show that its harness stopped between attempts
+    task = ""  # within which conditions are compared
+    is_stand_in = False  # the harness's own mock answered
+    side_files: Sequence[str] = ()  # the paths of other files that it was read with
     unfinished: str | None = None  # why
     retry: tuple[str, str] | None = None  # its task and its start: the latest supersedes the others
     left_out = 0  # the rows that `gate.where` does not keep
@@ -94,6 +100,7 @@ class Run:
         self.path = path
         self.results: list[Result] = []
         self.hashes: dict[str, set[str]] = {"corpus": set(), "oracle": set()}
+        self.conditions: dict[str, Any] = {}
         self.subjects: set[str] = set()  # as people named the system under test
         self.systems: dict[str, set[str]] = {}  # the models, providers and so on that it names
 

@@ -136,6 +136,9 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "gate.scorers": (_of_gate("scorers"), _any_change),
     "gate.attempts": (_of_gate("attempts"), _unless_raised),
     "gate.allow_limits": (_of_gate("allow_limits"), _gains),
+    "gate.allow_answers": (_of_gate("allow_answers"), _gains),
+    "gate.served_as": (_of_gate("served_as"), _any_change),
+    "gate.error": (_of_gate("error"), _unless_newly_set),
     "gate.echo": (_of_gate("echo"), _echo),
 }
 PIPELINE_KEYS: dict[str, tuple[Callable[[Config], Any], Review]] = {

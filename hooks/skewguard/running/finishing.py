@@ -85,7 +85,7 @@ def _bound(state: SuiteState, run: Journal, written: Sequence[str]) -> dict[str,
     """A file that cannot be read yet is bound too, so that a config slip voids no paid run."""
     unmoved, keys = _unmoved_setting(state, run), setting.keys_of(state)
     status, unfinished, *_ = run.ending or (None, "`skewguard run` was killed")
-    opened = (files.ResultsFile(files.Disk(run.repo), path) for path in written)
+    opened = (files.ResultsFile(files.Disk(run.repo), path, state.cache) for path in written)
     read = {file: loading.read(state, file) for file in opened}
     shows_failure = bool(status) and any(loading.shows_failure(state, *one) for one in read.items())
     manifests = {}

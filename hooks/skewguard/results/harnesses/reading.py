@@ -15,7 +15,7 @@ from skewguard.config import Gate, Reading, Shape
 from skewguard.config.config_file import NUMBER
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.scenario_ids import id_text
-from skewguard.results.table import Outcome, Run, worst
+from skewguard.results.table import Outcome, Result, Run, errored, worst
 
 Fields = dict[str, Any]
 
@@ -108,6 +108,20 @@ def keeps(run: Run, reading: Reading, row: Fields, systems: Mapping[str, Sequenc
         if names[0] not in (None, ""):
             run.systems.setdefault(field, set()).add(str(names[0]))
     return True
+
+
+def no_answer(result: Result, kind: str, reading: Reading) -> None:
+    """Makes an error of a `cached` or an `empty` answer, unless the config allows that kind."""
+    if kind not in reading.allow_answers and result.outcome != "foreign":
+        result.grade(errored(result.grades))
+        result.cause = f"its answer is {kind}"
+
+
+def refuse_settings(reading: Reading, why: str, *keys: str) -> None:
+    """Refuses the settings that a reader cannot obey, since ignoring one could give a pass."""
+    for key in keys:
+        if getattr(reading, key):
+            raise BadResult(f"gate.{key} has no effect here: {why}")
 
 
 def declared_attempts(value: Any) -> int | None:
