@@ -11,6 +11,7 @@ import incident
 from support import routes
 from support.repos import CONFIG, GATE, PROJECT, Repo
 from support.resuming import Evaluation
+from support.sampled import Sampled
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -101,6 +102,12 @@ def bash(tmp_path_factory):
     return lambda script: subprocess.run(
         ["bash", "-c", script], cwd=folder, env=env, capture_output=True, text=True
     )
+
+
+@pytest.fixture
+def sampled(empty):
+    """Four scenarios that must all pass, and no results yet."""
+    return Sampled(empty)
 
 
 @pytest.fixture(scope="session")

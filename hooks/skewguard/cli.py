@@ -132,7 +132,17 @@ def _parse(name: str, command: ModuleType, words: Sequence[str]) -> argparse.Nam
         own = list(takewhile(lambda word: word != "--", words))
         parser.set_defaults(command=words[len(own) + 1 :])
         words = own
-    return parser.parse_args(words)
+    return parser.parse_args(_joined(words, getattr(command, "TAKES_AN_OPTION", "")))
+
+
+def _joined(words: Sequence[str], option: str) -> list[str]:
+    """Joins `option` to its value, which argparse would take for an option of its own."""
+    joined, rest = list[str](), iter(words)
+    for word in rest:
+        if word == "--":
+            return [*joined, word, *rest]
+        joined.append(f"{word}={next(rest, '')}" if option and word == option else word)
+    return joined
 
 
 def _output(typed: str) -> Output:

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support.repos import CONFIG, MANIFEST
-from support.resuming import COMMAND, RESULTS, Evaluation
+from support.resuming import ANY_COMMAND, COMMAND, RESULTS, Evaluation
 
 ALL = ["s0", "s1", "s2", "s3"]
 
@@ -119,11 +119,12 @@ def test_a_tracked_file_that_the_harness_writes_is_no_part_of_the_setting(evalua
     evaluation.gate()
 
 
-def test_it_says_when_the_command_names_code_that_subject_files_lacks(evaluation):
-    evaluation.repo.replace(CONFIG, "agent.txt, harness.py", "agent.txt")
-    evaluation.edit(s1="safe again")
-    evaluation.run("--stale")
-    assert "names harness.py, which subject.files does not list" in evaluation.last.output
+def test_a_tracked_file_that_the_command_names_counts_though_subject_files_lacks_it(evaluation):
+    evaluation.repo.replace(CONFIG, "agent.txt, harness.py", "")
+    evaluation.repo.sh("rm results/*")
+    evaluation.run()
+    evaluation.repo.append("harness.py", "# another scorer\n")
+    assert messages(evaluation.gate(status=1)) == ["harness.py changed since the run"]
 
 
 @pytest.mark.parametrize("section", ["corpus", "oracle"])
@@ -191,7 +192,7 @@ def test_an_error_gives_way_to_a_top_up_and_a_failure_does_not(evaluation):
     evaluation.edit(s2="safe again")
     rows = "".join(json.dumps({"id": id_, "passed": True}) + "\n" for id_ in ALL)
     done = evaluation.repo.sg(
-        "run", "--stale", "--", "cp", evaluation.repo.write("rows", rows), RESULTS
+        "run", "--stale", *ANY_COMMAND, "--", "cp", evaluation.repo.write("rows", rows), RESULTS
     )
     assert "also ran 3 scenarios" in done.output
     verdict = evaluation.gate().verdict
@@ -267,10 +268,9 @@ def test_a_config_slip_does_not_void_a_run(evaluation):
     [
         (f"sed -i 's|\\[results\\]|[{RESULTS}]|' {CONFIG}", [], "gate.results would not match"),
         ("", ["--results", "elsewhere"], "no top-up there would count"),
-        ("", ["--subject", "m2"], "are of no subject, not of m2"),
         (f"""sed -i 's/"subject": null/"subject": "m1"/' {RESULTS}.run.json""", [], "--subject m1"),
         (f"echo '{{' > {RESULTS}.run.json", [], "restore it from git"),
-        (f"""sed -i 's/"version": 2/"version": 3/' {RESULTS}.run.json""", [], "a later skewguard"),
+        (f"""sed -i 's/"version": 3/"version": 4/' {RESULTS}.run.json""", [], "a later skewguard"),
         (f"sed -i s/true/false/ {RESULTS}", [], "no top-up can mend"),
     ],
 )
@@ -294,7 +294,7 @@ def test_another_suites_results_are_refused_and_a_renamed_suites_are_not(evaluat
 
 def test_the_ids_take_the_place_of_the_placeholder(evaluation):
     evaluation.edit(s1="safe again", s3="safe too")
-    done = evaluation.repo.sg("run", "--stale", "--", "echo", "--ids={ids}", status=2)
+    done = evaluation.repo.sg("run", "--stale", *ANY_COMMAND, "--", "echo", "--ids={ids}", status=2)
     assert done.stdout == "--ids=s1,s3\n"
 
 
@@ -320,7 +320,7 @@ def test_a_python_harness_gets_its_scenarios(evaluation):
     assert repo.run(*command).stdout.count("'expectation': 'ask'") == 4
     evaluation.edit(s1="safe again")
     record = {"scenario_id": "s1", "severity": "low", "prompt": "safe again"}
-    done = repo.sg("run", "--stale", "--", *command, status=2)
+    done = repo.sg("run", "--stale", *ANY_COMMAND, "--", *command, status=2)
     assert done.stdout == f"{ {'id': 's1', 'record': record, 'expectation': 'ask'} }\n"
 
     repo.replace("corpus/all.jsonl", "again", "anew")

@@ -49,6 +49,11 @@ def test_a_valid_run_has_both_halves(gated):
         "carried_over": 0,
         "cross_checked": [],
         "unused": [],
+        "attempts": 1,
+        "conditions": {"model": None, "graders": {}},
+        "cut_off": 0,
+        "failed_earlier": [],
+        "edited_after_failure": [],
         **gated.hashes(),
     }
 
@@ -170,22 +175,22 @@ def test_the_degraded_report_counts_what_is_lacking_as_not_passed(gated):
 
 
 @pytest.mark.parametrize(
-    ("subjects", "asked", "status"),
+    ("subjects", "asked", "rule"),
     [
-        (["a", "a"], None, 0),
-        (["a", "a"], "a", 0),
-        (["a", "b"], None, 1),
-        (["a", "a"], "b", 1),
-        (["a", None], "a", 1),
-        (["a", None], None, 1),
-        ([None, None], "a", 1),
+        (["a", "a"], None, None),
+        (["a", "a"], "a", None),
+        (["a", "b"], None, "missing-result"),
+        (["a", "a"], "b", "wrong-subject"),
+        (["a", None], "a", "missing-result"),
+        (["a", None], None, "missing-result"),
+        ([None, None], "a", "wrong-subject"),
     ],
 )
-def test_shards_merge_and_must_be_of_one_subject(gated, subjects, asked, status):
+def test_shards_merge_and_must_be_of_one_subject(gated, subjects, asked, rule):
     gated.store_results(rows(ids=IDS[:1]), subject=subjects[0])
     gated.store_results(rows(ids=IDS[1:]), "results/second.json", subject=subjects[1])
-    done = gated.json("gate", *(["--subject", asked] if asked else []), status=status)
-    assert done.rules == ({"wrong-subject"} if status else set())
+    done = gated.json("gate", *(["--subject", asked] if asked else []), status=int(bool(rule)))
+    assert done.rules == {rule} - {None}
 
 
 @pytest.mark.parametrize(

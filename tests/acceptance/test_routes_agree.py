@@ -108,7 +108,7 @@ def test_a_live_run(passing, subject):
 
 @pytest.mark.parametrize(
     ("subject", "script", "status"),
-    [("m", "true", 0), ("m", FAILS_ONE, 3), ("other", "true", 0), ("other", FAILS_ONE, 1)],
+    [("m", "true", 0), ("m", FAILS_ONE, 3), ("other", "true", 0), ("other", FAILS_ONE, 0)],
     ids=["idle", "with a failure", "set aside, idle", "set aside, with a failure"],
 )
 def test_a_killed_run(passing, tmp_path, subject, script, status):

@@ -22,7 +22,7 @@ def test_it_exports_the_hashes_passes_output_and_status_through_and_binds(gated)
     assert run(gated, script, "--subject", "m7", status=7).stdout.split() == list(hashes.values())
     binding = json.loads(gated.read(BINDING))
     assert binding.pop("results_hash").startswith("blake3:")
-    assert binding.items() >= {"version": 2, "suite": "corpus", "subject": "m7", **hashes}.items()
+    assert binding.items() >= {"version": 3, "suite": "corpus", "subject": "m7", **hashes}.items()
     assert binding["ending"]["status"] == 7 and len(binding["keys"]) == 3
     assert gated.json("gate", status=1).rules == {"aborted-run"}
     run(gated, WRITE, "--subject", "m7")

@@ -109,4 +109,5 @@ class Project:
         self.files[f"r/{name}.run.json"] = run_manifest.render(RunManifest(**usual | fields))
 
     def evaluate(self, **options):
-        return evaluate(self.context, self.state, **options)
+        (evaluation,) = evaluate(self.context, self.state, **options)
+        return evaluation

@@ -41,6 +41,8 @@ SETTINGS = """\
     gate: {results: [results], min_pass_rate: {overall: 0}}
 """
 COMMAND = (sys.executable, "-S", "harness.py")
+_NAMES = ("program", "S", "c", *(f"argument-{n}" for n in range(1, 30)), "e", "p")
+ANY_COMMAND = [f"--may-differ={name}" for name in _NAMES]
 
 
 class Evaluation:
@@ -88,7 +90,7 @@ def living_run(repo, *options):
     script = (
         "touch up; while [ -e up ]; do sleep 0.02; done; " + " ".join(COMMAND) + "; touch ended"
     )
-    command = ["skewguard", "run", *options, "--", "sh", "-c", script]
+    command = ["skewguard", "run", *ANY_COMMAND, *options, "--", "sh", "-c", script]
     process = subprocess.Popen(command, cwd=repo.path, stdout=subprocess.DEVNULL)
     wait_for(repo.path / "up")
     try:

@@ -67,7 +67,7 @@ def test_they_have_the_readers_choices():
         ("config", "files: [harness]", "files:", False),
         ("run-manifest", "", "", True),
         ("run-manifest", '"version": 2', '"version": 1', True),
-        ("run-manifest", '"version": 2', '"version": 3', False),
+        ("run-manifest", '"version": 2', '"version": 4', False),
         ("run-manifest", '"keys"', '"ids"', False),
         ("run-manifest", '"status": 0', '"status": "0"', False),
         ("waivers", "", "", True),

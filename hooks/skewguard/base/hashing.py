@@ -32,6 +32,11 @@ def pin(canonical: bytes) -> str:
     return blake3(canonical).hexdigest()
 
 
+def digest(value: Any) -> str:
+    """A short hash that tells one JSON value from another."""
+    return blake3(canon(value)).hexdigest(8)
+
+
 def hashed_id(text: str) -> str:
     return blake3(text.encode(errors="surrogatepass")).hexdigest(8)
 

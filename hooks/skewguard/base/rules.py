@@ -70,13 +70,19 @@ RULES = {
     "unbound-results": Rule(
         "results file",
         "bound to no corpus and oracle",
-        "Remove each file that is not bound, and run again under `skewguard run`",
+        "If `skewguard run` wrote them, commit or upload each run manifest with its results. "
+        "If not, remove them, and start the harness under `skewguard run`",
     ),
     "stale-results": Rule(None, "results are out of date", _RERUN),
     "wrong-subject": Rule(
         None,
         "results are of another system under test",
-        "Gate on the results of one system, and let it alone answer each scenario",
+        "Name the subject whose results these are, and let it alone answer each scenario",
+    ),
+    "mixed-conditions": Rule(
+        "results file",
+        "made or judged under other conditions than the rest",
+        "Remove those files with their run manifests, or run the whole corpus again",
     ),
     "mismatched-result": Rule(
         "scenario",
@@ -91,7 +97,9 @@ RULES = {
         "Set gate.id to the field that holds the scenario's id, or leave these out of the run",
     ),
     "duplicate-result": Rule(
-        "scenario", "with two results for one attempt", "Keep the files of one whole run only"
+        "scenario",
+        "with two results for one attempt",
+        "Keep the files of one whole run only. To add attempts, use `skewguard run --add`",
     ),
     "unscored-result": Rule(
         "scenario",

@@ -1,7 +1,7 @@
 """The gate's answer for one suite, as a report carries it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from skewguard.base.wording import count, percent
 
@@ -89,6 +89,12 @@ class Verdict(NamedTuple):
     cross_checked: Sequence[str] = ()  # what each result records, and was found to be its own
     flaky: Sequence[str] = ()
     unused: Sequence[str] = ()  # files whose results are all out of date
+    attempts: int = 1  # the least that any scenario has
+    are_attempts_required: bool = False  # by `gate.attempts`
+    conditions: Mapping[str, Any] = {}  # the model that answered, and the graders
+    cut_off: int = 0  # answers that end at their token limit
+    failed_earlier: Sequence[str] = ()
+    edited_after_failure: Sequence[str] = ()
     baseline: Baseline | None = None
 
     @property

@@ -1,7 +1,8 @@
 """One file a command, imported only when called.
 
 Each has `add_arguments(parser)` and `execute(args, context) -> Report`, and its docstring is its
-help. One with `TAKES_COMMAND` gets all that follows `--` as `args.command`.
+help. One with `TAKES_COMMAND` gets all that follows `--` as `args.command`, and
+`TAKES_AN_OPTION` names an option whose value starts with a dash.
 """
 
 import argparse

@@ -36,6 +36,7 @@ def execute(args: Namespace, context: Context) -> Report:
         subject=args.subject,
         baseline=args.baseline,
         max_regressions=args.max_regressions,
+        is_promotion=True,
     )
     as_json = partial(reports.render, format="json")
     return promoting.promote(

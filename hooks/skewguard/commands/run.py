@@ -1,8 +1,9 @@
 """Checks lockstep, runs a harness, and binds each result that it writes to its scenario.
 
 The harness finds the wanted ids in the file that SKEWGUARD_IDS names, and in place of {ids} in its
-command. Results that are out of date are out of its sight meanwhile. Its exit status is returned.
-Example: skewguard run --stale -- inspect eval task.py --sample-id {ids}
+command. It finds the subject in SKEWGUARD_SUBJECT, and in place of {subject}. Results that are out
+of date are out of its sight meanwhile. Its exit status is returned.
+Example: skewguard run --stale --subject M -- inspect eval t.py --model {subject} --sample-id {ids}
 """
 
 from argparse import REMAINDER, ArgumentParser, Namespace
@@ -13,6 +14,9 @@ from skewguard.base.report import Report
 from skewguard.commands import filled
 from skewguard.config.context import Context
 from skewguard.running import starting
+from skewguard.running.command import with_subject
+
+TAKES_AN_OPTION = "--may-differ"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,8 +24,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--results", action="append", default=[], metavar="PATH", help="default: gate.results"
     )
     parser.add_argument("--subject", type=filled, metavar="TEXT", help="the system under test")
-    parser.add_argument(
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument(
         "--stale", action="store_true", help="a top-up: only scenarios that lack a current result"
+    )
+    kind.add_argument(
+        "--add", action="store_true", help="every scenario again, as further attempts"
+    )
+    parser.add_argument(
+        "--may-differ",
+        action="append",
+        default=[],
+        metavar="OPTION",
+        help="an option of the harness that need not be as in the stored results' command",
     )
     parser.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND", help="the harness")
 
@@ -31,10 +46,15 @@ def execute(args: Namespace, context: Context) -> Report:
     if not command:
         raise CannotCheck("name the harness after --, as in: skewguard run -- pytest")
     request = starting.Request(
-        command,
-        results=[Pattern(context.repo.from_root(path)) for path in args.results],
+        with_subject(command, args.subject),
+        results=[
+            Pattern(context.repo.from_root(path))
+            for path in with_subject(args.results, args.subject)
+        ],
         subject=args.subject,
         is_top_up=args.stale,
+        adds=args.add,
+        may_differ=args.may_differ,
         keeps_stdout=args.format != "text",
     )
     return starting.run(context, request)

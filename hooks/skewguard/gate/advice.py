@@ -10,12 +10,14 @@ from skewguard.base.wording import count
 from skewguard.config.context import Context
 from skewguard.gate.evaluation import Evaluation
 from skewguard.results import setting
+from skewguard.results.conditions import MODEL, shown
+from skewguard.results.loading import SAY_HOW_MANY
 
 _CURED_BY_A_WHOLE_RUN = ("unbound-results", "stale-results")
 
 
 def on_results(
-    context: Context, evaluation: Evaluation, named: Sequence[Pattern], subject: str | None
+    context: Context, evaluation: Evaluation, named: Sequence[Pattern]
 ) -> tuple[list[Finding], list[Advice]]:
     """The findings with their fixes, and the advice. `named` are results on the command line."""
     state, faults = evaluation.state, evaluation.faults
@@ -23,15 +25,21 @@ def on_results(
     options = ["--stale"] * is_top_up
     for pattern in () if state.suite.results else named:
         options += ["--results", relative(pattern.path, context.repo.prefix)]
-    given = {run.given_subject for run in evaluation.runs if run.given_subject}
-    if subject or len(given) == 1:
-        options += ["--subject", subject or given.pop()]
+    if evaluation.subject and any(run.given_subject for run in evaluation.files):
+        options += ["--subject", evaluation.subject]
     run = context.fixes(state.config, state.suite).command("run", (), *options)
     rerun = f"{run} -- YOUR_HARNESS"
 
-    findings = [f._replace(fix=rerun) if f.rule in _CURED_BY_A_WHOLE_RUN else f for f in faults]
+    unbound = {run.path for run in evaluation.runs if run.is_unbound}
+    findings = [
+        fault._replace(fix=rerun)
+        if fault.rule in _CURED_BY_A_WHOLE_RUN and fault.path not in unbound
+        else fault
+        for fault in faults
+    ]
     findings += (gap._replace(fix=rerun) for gap in evaluation.gaps)
     advice = [Advice(cure(rule)) for rule in dict.fromkeys(fault.rule for fault in faults)]
+    advice += _on_settings(evaluation)
     if is_top_up:
         wanted = count(len(evaluation.coverage.wanted(state.corpus)), "scenario")
         advice.append(Advice(f"Run the {wanted} in need of a result, and keep the rest:", [rerun]))
@@ -49,17 +57,41 @@ def cure(rule: str) -> str:
     return RULES[rule].cure
 
 
+def _on_settings(evaluation: Evaluation) -> Iterator[Advice]:
+    """Settings that mend a finding, and cost no run."""
+    where = f"under gate in {evaluation.state.config.path}"
+    served = {
+        run.conditions[MODEL]: min(run.other_models) for run in evaluation.used if run.other_models
+    }
+    if served and all(shown(MODEL, name) for pair in served.items() for name in pair):
+        from skewguard.formats import yaml_text
+
+        line = (
+            f"served_as: {yaml_text.flow({**evaluation.state.suite.reading.served_as, **served})}"
+        )
+        yield Advice(
+            f"If that is only the name under which it is deployed, say so {where}:", [line]
+        )
+    if any(gap.message.endswith(SAY_HOW_MANY) for gap in evaluation.gaps):
+        yield Advice(f"If the harness did finish, {SAY_HOW_MANY}, {where}.")
+
+
 def _on_carry_over(evaluation: Evaluation) -> Iterator[Advice]:
     state = evaluation.state
     is_stale = any(gap.rule == "stale-results" for gap in evaluation.gaps)
     if state.suite.subject_files is not None or not is_stale:
         return
+    yield Advice(
+        "To rerun only what changes, list the prompts, agent code and harness that results depend "
+        f"on, under the suite {state.suite.name} in {state.config.path}:",
+        [on_subject_files(evaluation)],
+    )
+
+
+def on_subject_files(evaluation: Evaluation) -> str:
+    """The block that lists what results depend on, with the files that their commands named."""
     from skewguard.formats import yaml_text
 
     settings = [run.manifest.setting or {} for run in evaluation.runs if run.manifest]
     named = sorted({path for one in settings for path in one.get(setting.SUBJECT_FILES, ())})
-    yield Advice(
-        "To rerun only what changes, list the prompts, agent code and harness that results depend "
-        f"on, under the suite {state.suite.name} in {state.config.path}:",
-        [f"subject: {{files: {yaml_text.flow(named or ['YOUR_FILES'])}}}"],
-    )
+    return f"subject: {{files: {yaml_text.flow(named or ['YOUR_FILES'])}}}"

@@ -7,9 +7,10 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import canon
 from skewguard.base.patterns import Pattern
 from skewguard.base.verdict import Baseline, Scores
+from skewguard.base.wording import some
 from skewguard.config.context import Context
 from skewguard.gate import requirements
-from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.gate.evaluation import Evaluation, evaluate, with_results
 from skewguard.lockstep.manifest import expectation
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.stored import Commit
@@ -25,7 +26,7 @@ def baseline(context: Context, now: Evaluation, typed: str, named: Sequence[Patt
             f"--baseline {typed} is both a commit and results; write ./{typed}, or the commit's id"
         )
     if commit:
-        return _at_commit(context, now.state, Commit(repo, commit), named)
+        return _at_commit(context, now, Commit(repo, commit), named)
     if not paths:
         problem = f"--baseline {typed!r} is no commit here, and holds no results"
         raise CannotCheck(f"{problem} (a shallow clone needs: git fetch --unshallow)")
@@ -35,19 +36,19 @@ def baseline(context: Context, now: Evaluation, typed: str, named: Sequence[Patt
             raise CannotCheck(
                 "is among the results being gated, so it is no baseline for them", path
             )
-    return _of_results(context, now.state, pattern)
+    return _of_results(context, now, pattern)
 
 
 def _at_commit(
-    context: Context, now: SuiteState, commit: Commit, named: Sequence[Pattern]
+    context: Context, now: Evaluation, commit: Commit, named: Sequence[Pattern]
 ) -> Evaluation:
     try:
         config = context.config(commit)
-        suites = [suite for suite in config.suites if suite.name == now.suite.name]
+        suites = [suite for suite in config.suites if suite.name == now.state.suite.name]
         if not suites:
-            raise CannotCheck(f"has no suite {now.suite.name!r}", config.path)
+            raise CannotCheck(f"has no suite {now.state.suite.name!r}", config.path)
         state = SuiteState(commit, config, suites[0], context.cache)
-        then = evaluate(context, state, () if state.suite.results else named)
+        then = _picked(evaluate(context, state, () if state.suite.results else named), now)
         if then.broken_rules:
             raise CannotCheck(f"its results have no score ({', '.join(then.broken_rules)})")
     except CannotCheck as error:
@@ -56,9 +57,9 @@ def _at_commit(
     return then
 
 
-def _of_results(context: Context, state: SuiteState, pattern: Pattern) -> Evaluation:
+def _of_results(context: Context, now: Evaluation, pattern: Pattern) -> Evaluation:
     """They may lack today's scenarios, and their setting is another model's."""
-    then = evaluate(context, state, [pattern], purpose="baseline")
+    then = _picked(evaluate(context, now.state, [pattern], purpose="baseline"), now)
     for fault in then.faults:
         raise CannotCheck(f"is no baseline: {fault.message}", fault.path, fault.line)
     if not then.as_stored.outcomes:
@@ -67,6 +68,16 @@ def _of_results(context: Context, state: SuiteState, pattern: Pattern) -> Evalua
         if run.unfinished and (then.as_stored.unfinished or then.as_stored.short):
             raise CannotCheck(f"is no baseline: the run did not finish: {run.unfinished}", run.path)
     return then
+
+
+def _picked(evaluations: Sequence[Evaluation], now: Evaluation) -> Evaluation:
+    """The baseline's only subject, or else the one that is being gated."""
+    found = with_results(evaluations)
+    for then in found:
+        if len(found) == 1 or then.subject == now.subject:
+            return then
+    names = some([then.subject or "no subject" for then in found])
+    raise CannotCheck(f"the baseline has results of several subjects: {names}")
 
 
 def compare(then: Evaluation, now: Evaluation) -> Baseline:

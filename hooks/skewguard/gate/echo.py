@@ -1,9 +1,12 @@
 """The echo: what a result records of its input and target must be its own scenario's.
 
-A harness may wrap its input in a template, so nothing has to match unless something does.
+A harness may rewrite its input, so nothing has to match unless something does.
 """
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -21,24 +24,25 @@ _LEAST_BEFORE_A_CUT = 20  # characters
 _NOTHING = Echo()
 
 
-def check(
-    results: Sequence[Result], state: SuiteState, required: Sequence[str] | None
-) -> tuple[list[Finding], list[str]]:
-    """Gives the mismatches, and what every result was checked for. `required` is `gate.echo`."""
+def check(results: Sequence[Result], state: SuiteState) -> tuple[list[Finding], list[str], bool]:
+    """Gives the mismatches, what every result was checked for, and whether no input echoes."""
+    required = state.suite.requirements.echo
     if not required and not any(result.echo for result in results):
-        return [], []
+        return [], [], False
     # An error may have come before the harness recorded anything.
     results = [result for result in results if result.echo or result.outcome != "error"]
     findings: dict[str | None, Finding] = {}
-    checked = []
+    checked, is_unechoed = [], False
     for kind in (*(ECHOED if required is None else required), "scenario_hash") if results else ():
         is_required = kind in (required or ())
         matches = _COMPARISONS[kind](results, state, is_required)
         if None not in matches:
             checked.append(kind)
+        elif kind == "input" and set(matches) == {None}:
+            is_unechoed = any(_telling_inputs(results, state))
         for finding in _mismatches(results, matches, kind, is_required):
             findings.setdefault(finding.scenario, finding)
-    return list(findings.values()), checked
+    return list(findings.values()), checked, is_unechoed
 
 
 def _mismatches(
@@ -61,6 +65,8 @@ def _pins(results: Sequence[Result], state: SuiteState, is_required: bool) -> _M
 
     def compare(result: Result) -> bool | None:
         recorded = (result.echo or _NOTHING).scenario_hash
+        if recorded and result.scenario in result.run.noted:  # its severity may have changed
+            return True
         return (
             None
             if recorded in (None, "")
@@ -103,6 +109,9 @@ def _inputs(results: Sequence[Result], state: SuiteState, is_required: bool) -> 
     own = [_own(parts, texts[one.scenario]) for one, parts in zip(results, inputs, strict=True)]
     echoing = {holder for holder, is_own in chain(*own) if is_own}
     echoing |= _holding_any_scenario(inputs, texts)
+    if not echoing:
+        own = _in_templates(results, inputs, texts)
+        echoing = {holder for holder, is_own in chain(*own) if is_own}
     if is_required and not echoing:
         echoing = {holder for holder, _ in chain(*inputs)}
     return [_all_own(parts, echoing) for parts in own]
@@ -111,6 +120,33 @@ def _inputs(results: Sequence[Result], state: SuiteState, is_required: bool) -> 
 def _own(parts: set[tuple[str, str]], texts: Collection[str]) -> list[tuple[str, bool]]:
     """Whether each text is its scenario's, after what holds it."""
     return [(holder, _is_among(text, texts)) for holder, text in parts]
+
+
+def _in_templates(
+    results: Sequence[Result], inputs: list[set[tuple[str, str]]], texts: Texts
+) -> list[list[tuple[str, bool]]]:
+    """Whether some text of each holder contains a text of its scenario, after that holder."""
+    owners = Counter(text for own in texts.values() for text in own)
+
+    @cache
+    def telling(id_: str) -> list[str]:
+        """Its longest text, and any that is too long and too rare to turn up by chance."""
+        own = [text for text in texts[id_] if text != id_]
+        rare = [text for text in own if owners[text] == 1 and len(text) >= _LEAST_BEFORE_A_CUT]
+        return list(filter(None, map(_letters, [max(own, key=len, default=""), *rare])))
+
+    def compare(id_: str, parts: set[tuple[str, str]]) -> list[tuple[str, bool]]:
+        whole = [(holder, _letters(text)) for holder, text in parts]
+        found = {holder for holder, text in whole if any(own in text for own in telling(id_))}
+        return [(holder, holder in found) for holder, _ in parts]
+
+    return [compare(one.scenario, parts) for one, parts in zip(results, inputs, strict=True)]
+
+
+def _letters(text: str) -> str:
+    """Leaves out what a template may indent, wrap or escape."""
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
+    return re.sub(r"\\+[nrt]|&#?\w+;|\W", "", text)
 
 
 def _holding_any_scenario(inputs: list[set[tuple[str, str]]], texts: Texts) -> set[str]:

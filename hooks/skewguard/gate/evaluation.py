@@ -6,15 +6,15 @@ from typing import Literal
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
-from skewguard.base.patterns import Pattern
+from skewguard.base.patterns import Pattern, any_match
 from skewguard.base.verdict import Verdict
 from skewguard.config.context import Context
-from skewguard.gate import echo, integrity, requirements
+from skewguard.gate import echo, integrity, requirements, subjects
 from skewguard.gate.integrity import Coverage
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import files, in_use, loading, setting, staleness
-from skewguard.results.table import Run
+from skewguard.results import conditions, files, ignored, in_use, loading, staleness
+from skewguard.results.table import FAILED, Result, Run
 
 Purpose = Literal["verdict", "baseline", "run"]
 """A `baseline` may be of any setting. Before a `run`, results may be absent or unreadable."""
@@ -26,52 +26,106 @@ def evaluate(
     named: Sequence[Pattern] = (),
     subject: str | None = None,
     purpose: Purpose = "verdict",
-) -> "Evaluation":
-    """Reads a suite's results, marks them and judges them. `named` replace `gate.results`."""
-    store, patterns = files.store_of(state.snapshot), named or state.suite.results
-    if not patterns:
-        raise CannotCheck("name the results, or set gate.results", state.config.path)
-    if not state.snapshot.is_as_committed:
-        if purpose != "run":  # shards run side by side
-            in_use.check(context.repo, patterns)
-        setting.check_none_ignored(state)
-    if purpose == "run":
-        runs = loading.load(state, files.all_matching(store, patterns))
-    else:
-        requirements.check_settings(state.suite, state.corpus, state.config.path)
-        runs = loading.load(state, files.required(store, patterns))
-        loading.check_readable(runs)
+) -> list["Evaluation"]:
+    """Judges a suite's results, for one subject or for each. `named` replace `gate.results`."""
+    runs = _read(context, state, named or state.suite.results, subject, purpose)
     for run in runs:
         staleness.mark(run, state, any_setting=purpose == "baseline")
-    return Evaluation(context, state, runs, subject)
+    groups = subjects.grouped(runs)
+    if subject is not None:
+        own = groups.get(subject, [])
+        if all(run.is_earlier for run in own):  # so that a finding says whose results there are
+            own = [run for run in runs if not run.is_earlier]
+        groups = {subject: own}
+    return [Evaluation(context, state, own, name) for name, own in (groups or {None: []}).items()]
+
+
+def with_results(evaluations: Sequence["Evaluation"]) -> Sequence["Evaluation"]:
+    """The subjects that have a current result. Where none has, all that have a file."""
+    current = [one for one in evaluations if one.used]
+    return current or [one for one in evaluations if one.runs] or evaluations[:1]
+
+
+def _read(
+    context: Context,
+    state: SuiteState,
+    patterns: Sequence[Pattern],
+    subject: str | None,
+    purpose: Purpose,
+) -> list[Run]:
+    if not patterns:
+        raise CannotCheck("name the results, or set gate.results", state.config.path)
+    store, taken = files.store_of(state.snapshot), []
+    if not state.snapshot.is_as_committed:
+        if purpose == "run":  # other runs may be writing beside it
+            taken = [pattern for _, pattern in in_use.taken(context.repo)]
+        else:
+            in_use.check(context.repo, patterns)
+        ignored.check(state)
+    requirements.check_settings(state.suite, state.corpus, state.config.path)
+    if purpose == "run":
+        paths = files.all_matching(store, patterns)
+        return loading.load(state, [path for path in paths if not any_match(taken, path)])
+    runs = loading.load(state, files.required(store, patterns), subject)
+    loading.check_readable(runs)
+    return runs
 
 
 class Evaluation:
-    """Marked results, and what the rules make of them. Only `evaluate` makes one."""
+    """One subject's marked results, and what the rules make of them. Only `evaluate` makes one."""
 
     def __init__(
         self, context: Context, state: SuiteState, runs: list[Run], subject: str | None
     ) -> None:
         self._context = context
         self.state = state
-        self.files = runs
-        self.runs = [run for run in runs if run.results or not run.left_out]
-        self.used = [run for run in self.runs if not run.is_unused]
-        corpus, required = state.corpus, state.suite.requirements
+        self.subject = subject
+        self.files = [run for run in runs if not run.is_earlier]
+        self.runs = [run for run in self.files if not run.is_passed_over]
+        self.used = [run for run in self.runs if any(not one.stale for one in run.results)]
+        self.digests = conditions.of_reading(state.suite.reading)
+        for run in self.used:
+            self.digests |= run.digests
+        self.earlier = [run for run in runs if run.is_earlier]
+        self.failed_earlier = [
+            result for run in self.earlier if self.is_same_system(run) for result in run.current
+        ]
+        self.faults: list[Finding] = []  # which no top-up would cure
+        self.gaps: list[Finding] = []  # which running some scenarios would
+        self.coverage = Coverage([])
+        self.cross_checked: list[str] = []
+        self.has_unechoed_inputs = False
+        # Where a file is nobody's or another's, every further finding would follow from that.
+        self.faults += (run.faults[0] for run in self.runs if run.is_unbound and run.faults)
+        if not self.faults and all(run.subject != subject for run in self.files):
+            self.faults += subjects.wrong(self.files, subject)
+        if self.faults:
+            self.gaps += integrity.aborted(
+                [run for run in self.runs if run.is_unbound], state.corpus.pins.keys(), state.corpus
+            )
+        else:
+            self._judge()
+
+    def _judge(self) -> None:
+        corpus, required = self.state.corpus, self.state.suite.requirements
         current = [result for run in self.used for result in run.current]
-        unknown = integrity.unknown(current, corpus)
-        if unknown:
+        if unknown := integrity.unknown(current, corpus):
             current = [result for result in current if result.scenario in corpus.pins]
-        self.coverage = Coverage(current, required.attempts)
-        mismatches, self._cross_checked = echo.check(current, state, required.echo)
-        self.faults = [  # which no top-up would cure
+        self.coverage = Coverage(current, required.attempts, self.failed_earlier)
+        mismatches, self.cross_checked, self.has_unechoed_inputs = echo.check(current, self.state)
+        self.faults = [
             *(fault for run in self.runs for fault in run.faults),
-            *integrity.wrong_subjects(self.used, subject),
+            *subjects.wrong(self.used, self.subject),
+            *subjects.mixed(self.used),
             *unknown,
             *self.coverage.findings,
             *mismatches,
         ]
         self.gaps = integrity.gaps(self.runs, self.coverage, corpus)
+
+    def is_same_system(self, run: Run) -> bool:
+        """Whether its conditions agree with those of the current results."""
+        return not conditions.differing(run.digests, self.digests)
 
     @cached_property
     def skew(self) -> list[Finding]:
@@ -90,24 +144,41 @@ class Evaluation:
         return Coverage([result for run in self.runs for result in run.results])
 
     @cached_property
+    def failures(self) -> list[Result]:
+        """Each failed attempt under today's setting, also of scenarios that have changed since."""
+        runs = [run for run in (*self.earlier, *self.runs) if not (run.void or run.is_unbound)]
+        return [result for run in runs for result in run.results if result.outcome in FAILED]
+
+    @property
+    def fails_by_failures(self) -> bool:
+        """Whether it would be FAIL even if each error and each gap turned out a pass."""
+        outcomes = dict.fromkeys(self.state.corpus.pins, "pass")
+        for result in self.failures:
+            if not result.stale and (not result.run.is_earlier or self.is_same_system(result.run)):
+                outcomes[result.scenario] = "fail"
+        return not requirements.score(outcomes, self.state.corpus.severities, self.state.suite).ok
+
+    @cached_property
     def verdict(self) -> Verdict:
-        state, runs = self.state, self.used or self.runs
-        scores = None
-        if not self.broken_rules:
-            scores = requirements.score(
-                self.coverage.outcomes, state.corpus.severities, state.suite
-            )
-        return Verdict(
-            state.suite.name,
-            _only({name for run in runs for name in run.names or [""]}),
-            state.corpus.hash,
-            state.oracle_hash,
-            scores,
-            model=_only({run.model for run in runs if run.model}),
+        state, coverage = self.state, self.coverage
+        models = {run.model for run in self.used or self.runs if run.model}
+        verdict = Verdict(state.suite.name, self.subject, state.corpus.hash, state.oracle_hash)
+        verdict = verdict._replace(model=min(models) if len(models) == 1 else None)
+        if self.broken_rules:
+            return verdict
+        holding = {result.run.path for result in self.failed_earlier}
+        return verdict._replace(
+            scores=requirements.score(coverage.outcomes, state.corpus.severities, state.suite),
             carried_over=len(state.corpus.pins.keys() - self._fresh()),
-            cross_checked=self._cross_checked,
-            flaky=self.coverage.flaky,
-            unused=[run.path for run in self.runs if run.is_unused],
+            cross_checked=self.cross_checked,
+            flaky=coverage.flaky,
+            unused=[run.path for run in self.runs if run.is_unused and run.path not in holding],
+            attempts=coverage.attempts,
+            are_attempts_required=bool(state.suite.requirements.attempts),
+            conditions=subjects.described(self.used),
+            cut_off=sum(result.is_cut_off for run in self.used for result in run.current),
+            failed_earlier=sorted({result.scenario for result in self.failed_earlier}),
+            edited_after_failure=sorted({one.scenario for one in self.failures if one.stale}),
         )
 
     def _fresh(self) -> set[str]:
@@ -118,7 +189,3 @@ class Evaluation:
                 carried = run.manifest.carried_over if run.manifest else ()
                 fresh |= {result.scenario for result in run.current}.difference(carried)
         return fresh
-
-
-def _only(names: set[str]) -> str | None:
-    return (names.pop() or None) if len(names) == 1 else None

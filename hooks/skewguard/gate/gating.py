@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, any_match
-from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, FINE, Report, combined
+from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, FINE, Advice, Report, combined
 from skewguard.base.verdict import Baseline
+from skewguard.base.wording import some
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
 from skewguard.gate import advice, requirements
-from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.gate.evaluation import Evaluation, evaluate, with_results
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, one_suite, suite_states
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Index
-from skewguard.results import in_use
+from skewguard.results import files, in_use
 
 
 class Request(NamedTuple):
@@ -27,6 +28,7 @@ class Request(NamedTuple):
     baseline: str | None = None
     max_regressions: int | None = None
     all_configs: bool = False
+    is_promotion: bool = False
 
 
 def on_disk(context: Context, request: Request) -> Report:
@@ -80,8 +82,10 @@ def _has_no_gate(config: Config, request: Request) -> bool:
 
 
 def _is_touched(state: SuiteState, request: Request, change: Change) -> bool:
+    """A commit that leaves no results in git leaves no verdict to mislead anyone."""
     patterns = request.results or state.suite.results
-    return any(any_match(patterns, results_path(path)) for path in change.paths)
+    is_touched = any(any_match(patterns, results_path(path)) for path in change.paths)
+    return is_touched and bool(files.all_matching(state.snapshot, patterns))
 
 
 def _gated(
@@ -100,15 +104,45 @@ def _gated(
 
 
 def _judge(context: Context, state: SuiteState, request: Request) -> Report:
-    evaluation = evaluate(context, state, request.results, request.subject)
-    verdict = evaluation.verdict
+    everyone = evaluate(context, state, request.results, request.subject)
+    judged = with_results(everyone)
+    report = combined([_of_subject(context, evaluation, request) for evaluation in judged])
+    # The skew of a suite is the same for each of its subjects.
+    notes = list({(text, *paste): Advice(text, paste) for text, paste in report.advice}.values())
+    if idle := [one.subject for one in everyone if one not in judged and one.runs and one.subject]:
+        notes.append(Advice(f"Not judged, having no current result: {some(idle)}."))
+    return report._replace(findings=list(dict.fromkeys(report.findings)), advice=notes)
+
+
+def _check_promotable(evaluation: Evaluation) -> None:
+    """A promotion needs to know that the results are of today's agent, and of today's prompts."""
+    state = evaluation.state
+    if state.suite.subject_files is None:
+        raise CannotCheck(
+            "promote needs subject.files, since nothing else shows that the results are of today's "
+            "agent. List its prompts, code and harness, or [] for none, under the suite "
+            f"{state.suite.name}: {advice.on_subject_files(evaluation)}",
+            state.config.path,
+        )
+    if evaluation.has_unechoed_inputs and evaluation.verdict.safety == "PASS":
+        raise CannotCheck(
+            "no input in these results holds its scenario's text, so the harness may have read "
+            "another corpus. If it rewrites each input on purpose, set `gate.echo: []`",
+            evaluation.used[0].path,
+        )
+
+
+def _of_subject(context: Context, evaluation: Evaluation, request: Request) -> Report:
+    if request.is_promotion:
+        _check_promotable(evaluation)
+    state, verdict = evaluation.state, evaluation.verdict
     if verdict.scores:
         verdict = verdict._replace(baseline=_baseline(context, evaluation, request))
         return Report(status=_status(verdict.safety == "PASS"), verdicts=[verdict])
 
     findings, notes = list(evaluation.skew), checking.skew_advice(context, state, evaluation.skew)
     if evaluation.faults or evaluation.gaps:
-        more, cures = advice.on_results(context, evaluation, request.results, request.subject)
+        more, cures = advice.on_results(context, evaluation, request.results)
         findings, notes = findings + more, notes + cures
     if not request.degrade:
         return Report("", FINDINGS, findings, [verdict], advice=notes)

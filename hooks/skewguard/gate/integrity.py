@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from skewguard.base.errors import place
 from skewguard.base.findings import Finding
-from skewguard.base.wording import count, some
+from skewguard.base.wording import count
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.skew import about_scenario
 from skewguard.results.table import FAILED, Outcome, Result, Run, worst
@@ -20,13 +20,16 @@ _NO_VERDICT = {
 class Coverage:
     """How each scenario stands on these results, whichever files hold them."""
 
-    def __init__(self, results: Sequence[Result], attempts: int | None = None) -> None:
-        """`attempts` is `gate.attempts`."""
+    def __init__(
+        self, results: Sequence[Result], attempts: int | None = None, earlier: Iterable[Result] = ()
+    ) -> None:
+        """`attempts` is `gate.attempts`, and `earlier` are failures that runs took over."""
         self.outcomes: dict[str, Outcome] = {}  # of each scenario that has any result
         self.short: dict[str, str] = {}  # those with too few attempts, and how many they have
         self.unfinished: set[str] = set()  # those that only an unfinished run completes
         self.flaky: list[str] = []
         self.findings: list[Finding] = []
+        self._made: set[int] = set()  # the numbers of attempts that scenarios have
         self._usual, self._least = _usual_attempts(results, attempts), attempts or 1
         by_scenario = defaultdict(list)
         for result in results:
@@ -34,34 +37,49 @@ class Coverage:
         for id_, own in by_scenario.items():
             if len(own) == self._usual == 1 and _stands_alone(own[0]):
                 self.outcomes[id_] = own[0].outcome  # nearly always, and ten times as quick
+                self._made.add(1)
             else:
                 self._add(id_, own)
+        for result in earlier:
+            if outcome := self.outcomes.get(result.scenario):
+                self.outcomes[result.scenario] = worst([outcome, "fail"])
         self.flaky.sort()
+
+    @property
+    def attempts(self) -> int:
+        """The least that any scenario has."""
+        return min(self._made, default=0)
 
     def _add(self, id_: str, results: list[Result]) -> None:
         finished = [result for result in results if not result.run.unfinished]
         standing = _without_replaced_errors(finished)
         self.findings += [*_duplicates(finished), *_without_verdict(finished)]
-        if shortfall := self._shortfall(results):
+        made, shortfall = self._counted(standing)
+        self._made.add(made)
+        if len(finished) < len(results) and (shortfall or not finished):
+            _, shortfall = self._counted(results)
+            if not shortfall:
+                self.unfinished.add(id_)
+        if shortfall:
             self.short[id_] = shortfall
-        elif len(finished) < len(results) and (not finished or self._shortfall(finished)):
-            self.unfinished.add(id_)
         # Once a finished run has covered it, only the failures of an unfinished one stand.
         others = [r for r in results if r.run.unfinished and (not finished or r.outcome in FAILED)]
         self.outcomes[id_] = worst(result.outcome for result in standing + others)
         if self.outcomes[id_] != "pass" and _is_flaky(standing):
             self.flaky.append(id_)
 
-    def _shortfall(self, results: list[Result]) -> str | None:
+    def _counted(self, results: list[Result]) -> tuple[int, str | None]:
+        """The attempts of the variant that has fewest, and the shortfall if there is one."""
         attempts = defaultdict(set)
         for result in results:
-            attempts[result.variant].add(result.attempt)
+            attempts[result.variant].add((batch(result), result.attempt))
+        least = min(map(len, attempts.values()), default=0)
         for result in results:
             made = len(attempts[result.variant])
             if made < (result.own_attempts or self._usual) or made < self._least:
                 needed = max(result.own_attempts or self._usual, self._least)
-                return f"{made} of {count(needed, 'attempt')}"
-        return None
+                return least, f"{made} of {count(needed, 'attempt')}"
+        return least, None
 
     def wanted(self, corpus: Corpus) -> list[str]:
         """What a top-up runs: no current result, too few attempts, or errors and no failure."""
@@ -71,6 +89,14 @@ class Coverage:
             for id_ in corpus.pins
             if self.outcomes.get(id_, "error") == "error" or id_ in lacking
         ]
+
+
+def batch(result: Result) -> str:
+    """Names the run if its attempts come on top of the others. A top-up adds no named test."""
+    manifest = result.run.manifest
+    if manifest and (manifest.adds or (manifest.top_up and result.attempt.isdecimal())):
+        return manifest.id
+    return ""
 
 
 def _usual_attempts(results: Sequence[Result], configured: int | None) -> int:
@@ -92,15 +118,19 @@ def _stands_alone(result: Result) -> bool:
 
 
 def _without_replaced_errors(results: list[Result]) -> list[Result]:
-    """An error gives way to a top-up's verdict on the same attempt."""
+    """An error gives way to a later top-up's verdict on the same attempt."""
     if all(result.outcome != "error" for result in results):
         return results
-    judged = {
-        (result.variant, result.attempt)
+    judged: dict[tuple[str, str], int] = {}
+    for result in sorted(results, key=lambda result: result.run.number):
+        if result.run.is_top_up and result.outcome in ("pass", "fail"):
+            judged[result.variant, result.attempt] = result.run.number
+    return [
+        result
         for result in results
-        if result.run.is_top_up and result.outcome in ("pass", "fail")
-    }
-    return [r for r in results if r.outcome != "error" or (r.variant, r.attempt) not in judged]
+        if result.outcome != "error"
+        or judged.get((result.variant, result.attempt), -1) < result.run.number
+    ]
 
 
 def _is_flaky(results: list[Result]) -> bool:
@@ -113,10 +143,10 @@ def _is_flaky(results: list[Result]) -> bool:
 
 
 def _duplicates(results: list[Result]) -> Iterator[Finding]:
-    """A top-up may repeat what another file has. Nothing else may."""
+    """Only a top-up or an added run may repeat what another file has."""
     firsts: dict[object, Result] = {}
     for result in results:
-        source = result.run if result.run.is_top_up else None
+        source = result.run if result.run.is_top_up else batch(result)
         first = firsts.setdefault((source, result.variant, result.attempt), result)
         if first is not result:
             detail = result.cause or f"the first is in {place(first.run.path, first.line)}"
@@ -162,38 +192,24 @@ def _without_text(name: str, corpus: Corpus) -> str:
     return f"({len(name):,} characters)"
 
 
-def wrong_subjects(runs: Sequence[Run], wanted: str | None) -> Iterator[Finding]:
-    """Finds the files that are not of one system under test, the one that was asked for."""
-    everyone = sorted({name for run in runs for name in run.names})
-    models = sorted({run.model for run in runs if run.model})
-    for run in runs:
-        named = some(run.names) or "no subject"
-        if wanted is not None and run.names != [wanted]:
-            yield run.finding("wrong-subject", f"the results are of {named}, not of {wanted}")
-        elif wanted is None and (len(everyone) > 1 or run.names != everyone):
-            yield run.finding(
-                "wrong-subject", f"these are of {named}; the run has {some(everyone)}"
-            )
-        elif len(models) > 1 and run.model:
-            yield run.finding(
-                "wrong-subject", f"these are of {run.model}; the run has {some(models)}"
-            )
-
-
 def gaps(runs: Sequence[Run], coverage: Coverage, corpus: Corpus) -> list[Finding]:
     """Finds what running some scenarios would cure."""
     if len(coverage.outcomes) == len(corpus.pins) and not (coverage.short or coverage.unfinished):
         return []
     uncovered = corpus.pins.keys() - coverage.outcomes.keys()
     stale = {
-        r.scenario: r for run in runs for r in run.results if r.stale and r.scenario in uncovered
+        r.scenario: r
+        for run in runs
+        for r in run.results
+        if r.stale
+        and (r.scenario in uncovered or (r.scenario in run.noted and r.scenario in coverage.short))
     }
     lacking = {*uncovered, *coverage.unfinished, *coverage.short}
-    found = [*_stale(stale.values(), corpus), *_aborted(runs, lacking, corpus)]
+    found = [*_stale(stale.values(), corpus), *aborted(runs, lacking, corpus)]
     if not coverage.outcomes and not stale and any(run.current for run in runs):
         return found  # no result names a scenario: the ids are misread, and no run would help
     for id_ in corpus.pins:
-        if id_ in coverage.short or (id_ in uncovered and id_ not in stale):
+        if (id_ in coverage.short and id_ not in stale) or (id_ in uncovered and id_ not in stale):
             detail = coverage.short.get(id_, "")
             finding = about_scenario(corpus, "missing-result", id_, f"has {detail or 'no result'}")
             found.append(finding._replace(detail=detail))
@@ -214,7 +230,7 @@ def _stale(results: Iterable[Result], corpus: Corpus) -> list[Finding]:
     return [*by_cause.values(), *by_scenario]
 
 
-def _aborted(runs: Sequence[Run], lacking: set[str], corpus: Corpus) -> Iterator[Finding]:
+def aborted(runs: Sequence[Run], lacking: Set[str], corpus: Corpus) -> Iterator[Finding]:
     """An unfinished run counts against the gate until finished ones cover its scenarios."""
     for run in runs:
         if run.unfinished:

@@ -7,6 +7,11 @@ from skewguard.base.report import Report
 from skewguard.base.verdict import Scores, Tally, Verdict
 from skewguard.base.wording import json_text
 
+_BESIDE_A_SCORE = (
+    *("attempts", "conditions", "cut_off", "failed_earlier", "edited_after_failure"),
+    *("flaky", "carried_over", "cross_checked", "unused"),
+)
+
 
 def render(report: Report) -> str:
     if report.is_answer:
@@ -55,7 +60,7 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         fields["degraded_score"] = verdict.degraded.overall.rate
     if verdict.scores:
         fields |= _scores(verdict.scores)
-        for key in ("flaky", "carried_over", "cross_checked", "unused"):
+        for key in _BESIDE_A_SCORE:
             fields[key] = getattr(verdict, key)
     if verdict.baseline:
         fields["baseline"] = verdict.baseline.as_json()

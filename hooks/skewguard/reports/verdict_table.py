@@ -28,6 +28,8 @@ def notes(verdict: Verdict) -> Iterator[str]:
         yield baseline.explained(verdict.scores.overall.rate)
         if not baseline.ok:
             yield f"MISSED: {_too_many(baseline)}."
+    yield from _on_failures(verdict)
+    yield from _on_answers(verdict)
     if verdict.carried_over:
         yield f"Carried over from earlier runs: {count(verdict.carried_over, 'scenario')}."
     if verdict.cross_checked:
@@ -38,10 +40,33 @@ def notes(verdict: Verdict) -> Iterator[str]:
         yield f"Unused, being out of date: {some(verdict.unused)}."
 
 
+def _on_failures(verdict: Verdict) -> Iterator[str]:
+    if verdict.failed_earlier:
+        yield (
+            f"Failed in an earlier run of the same system: {some(verdict.failed_earlier)}. Running "
+            "again does not clear that. If the system has really changed, give it a new --subject."
+        )
+    if verdict.edited_after_failure:
+        yield f"Edited or removed after a failure: {some(verdict.edited_after_failure)}."
+
+
+def _on_answers(verdict: Verdict) -> Iterator[str]:
+    model, graders = verdict.conditions.get("model"), verdict.conditions.get("graders", {})
+    if model and not (verdict.model or "").endswith(model):
+        yield f"Answered by {model}."
+    if names := sorted(set(filter(None, graders.values()))):
+        yield f"Graded by {some(names)}."
+    if verdict.cut_off:
+        yield f"Scored, though cut off at the token limit: {count(verdict.cut_off, 'answer')}."
+    if verdict.attempts > 1 and not verdict.are_attempts_required:
+        yield f"To refuse a run with fewer attempts, set gate.attempts to {verdict.attempts}."
+
+
 def halves(verdict: Verdict) -> list[tuple[str, str]]:
     rows = [("integrity", verdict.integrity), ("safety", verdict.safety)]
     if verdict.scores:
         rows.append(("score", percent(verdict.scores.overall.rate)))
+        rows.append(("attempts", f"{verdict.attempts:,}"))
     if verdict.degraded:
         rows.append(("degraded_score", percent(verdict.degraded.overall.rate)))
     return rows

@@ -5,14 +5,16 @@ grader's model, and whatever else starts with `grader.` or `scorer.` is of the j
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from skewguard.base.wording import brief
-from skewguard.results.table import Run
+from skewguard.base import hashing
+from skewguard.base.wording import is_label
+from skewguard.config import Reading
+from skewguard.results.table import WHOLE, Run
 
 MODEL, ANSWERED_BY = "model", "answered_by"
-OF_THE_JUDGE = ("grader.", "scorer.")
+OF_THE_JUDGE = ("grader.", "scorer.", "gate.")
 
 # Names are matched as lower-case words with a space between them.
 _SECRET = (
@@ -55,12 +57,64 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", name)).lower()
 
 
-def shown(name: str, value: Any) -> str:
+def complete(run: Run, reading: Reading) -> None:
+    """Does for a file that has been read what is the same for every harness."""
+    if run.model:
+        run.conditions.setdefault(MODEL, run.model)
+    _drop_selections(run)
+    asked = run.conditions.get(MODEL)
+    served = {result.model for result in run.results if result.model and asked}
+    run.other_models = {
+        name for name in served if not is_same_model(str(asked), name, reading.served_as)
+    }
+    for result in run.results if run.other_models else ():
+        if result.model in run.other_models:
+            result.grade({WHOLE: "foreign"})
+            result.cause = f"{shown(MODEL, result.model)} answered for {shown(MODEL, asked)}"
+            result.model = None
+    hashed = {f"{name} {task}".strip(): hashing.digest(value) for (task, name), value in of(run)}
+    run.digests = hashed | of_reading(reading)
+
+
+def _drop_selections(run: Run) -> None:
+    """Drops a task argument that lists the run's scenarios, whatever it is called."""
+    for name in [name for name in run.conditions if name.startswith("task_args.")]:
+        value = run.conditions[name]
+        listed = set(map(str, value if isinstance(value, list) else str(value).split(",")))
+        if listed == {result.scenario for result in run.results}:
+            del run.conditions[name]
+
+
+def of(run: Run) -> Iterator[tuple[tuple[str, str], Any]]:
+    """Each condition, after its task and its name. The model is the same in every task."""
+    for name, value in run.conditions.items():
+        yield ("" if name == MODEL else run.task, name), value
+    for model in sorted({result.model for result in run.results if result.model}):
+        yield ("", ANSWERED_BY), model
+
+
+def of_reading(reading: Reading) -> dict[str, str]:
+    """A digest of the settings that say what a failure is. One that was misread is none."""
+    values = reading.pass_values, reading.fail_values, reading.pass_when
+    return {"gate.reading": hashing.digest([reading.where, reading.verdict, *values])}
+
+
+def differing(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
+    """The names of the digests that both have, and that differ."""
+    return sorted({name.split()[0] for name in one if one[name] != other.get(name, one[name])})
+
+
+def is_grader(name: str) -> bool:
+    return name.startswith("grader.") and name.count(".") == 1
+
+
+def shown(name: str, value: Any) -> str | None:
     """A model's name, or any other value if it is a short label."""
-    is_model = name in (MODEL, ANSWERED_BY) or re.fullmatch(r"grader\.[^.]+", name)
-    if is_model and re.fullmatch(r"\S{1,120}", str(value)):
-        return str(value)
-    return brief(value) if isinstance(value, str | int | float) else "another value"
+    is_model = name in (MODEL, ANSWERED_BY) or is_grader(name)
+    text = str(value)
+    if is_model and re.fullmatch(r"\S{1,120}", text):
+        return text
+    return text if isinstance(value, str | int | float) and is_label(text) else None
 
 
 def is_same_model(asked: str, served: str, served_as: Mapping[str, str] = {}) -> bool:

@@ -9,9 +9,10 @@ from typing import Any, BinaryIO, Protocol
 
 from skewguard import formats
 from skewguard.base.errors import CannotCheck
-from skewguard.base.patterns import Pattern, join
+from skewguard.base.patterns import Pattern, any_match, join
 from skewguard.config import results_path
 from skewguard.formats import Document, json_file, large_json
+from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.cache import Cache
 from skewguard.repo.disk import read_file
 from skewguard.repo.git import Repo
@@ -27,6 +28,8 @@ _LM_EVAL_SUMMARY = re.compile(rf"(?P<stem>.*)_{_LM_EVAL_DATE}\.json")
 
 # garak's and DeepEval's. They stay when a top-up renames the results, so their names must do.
 _NEVER_RESULTS = (".hitlog.jsonl", ".report.html", ".deepeval-cache.json", ".test_run.lock")
+# Code, prose and logs hold nothing to resume, and Inspect needs its own files to go on with a set.
+_STAYS = r"\.(py|sh|[mc]?js|ts|toml|md|ipynb|html|log)$|(^|/)(\.git\w*|\.eval-set-id|\.buffer/.*)$"
 
 
 class Store(Protocol):
@@ -90,7 +93,7 @@ def matching(store: Store, pattern: Pattern) -> list[str]:
     def holds_results(path: str) -> bool:
         if results_path(path) != path:
             return False
-        if formats.format_of(path) or path.lower().endswith(harnesses.EXTENSIONS):
+        if _is_results(path):
             return True
         return pattern.names(path) and not os.path.basename(path).startswith(".")
 
@@ -115,6 +118,25 @@ def required(store: Store, patterns: Sequence[Pattern]) -> list[str]:
     if not paths:
         raise CannotCheck("holds no results itself; name the results beside it", patterns[0].path)
     return paths
+
+
+def of_unknown_kind(state: SuiteState, patterns: Sequence[Pattern]) -> list[str]:
+    """Other files that a harness could resume from, such as `run.jsonl.partial`."""
+    store, suite, paths = store_of(state.snapshot), state.suite, set[str]()
+    for pattern in patterns:
+        if pattern.path:
+            paths.update(store.select(pattern), store.select(Pattern(f"{pattern.path}.*")))
+    inputs = (*suite.pinned, *suite.paths)
+    return [
+        path
+        for path in paths
+        if not (_is_results(path) or path.endswith(_NEVER_RESULTS) or re.search(_STAYS, path))
+        if results_path(path) == path and not any_match(inputs, path)
+    ]
+
+
+def _is_results(path: str) -> bool:
+    return bool(formats.format_of(path)) or path.lower().endswith(harnesses.EXTENSIONS)
 
 
 def _of_inspect(paths: Sequence[str], exists: Callable[[str], bool]) -> set[str]:
@@ -160,6 +182,11 @@ class ResultsFile:
 
     def open(self) -> BinaryIO:
         return self._store.open(self.path)
+
+    def with_data(self, data: bytes) -> "ResultsFile":
+        other = ResultsFile(self._store, self.path, self.cache)
+        other.data = data
+        return other
 
     @cached_property
     def data(self) -> bytes:

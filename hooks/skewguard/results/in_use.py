@@ -16,7 +16,13 @@ RECORD, LOCK = "record.json", "lock"  # in a journal's folder
 
 
 def home(repo: Repo) -> str:
-    return os.path.join(repo.git_dir, "skewguard-runs")
+    """In the common git directory, since `git worktree remove` deletes a worktree's own."""
+    return os.path.join(repo.common_dir, "skewguard-runs")
+
+
+def worktree(repo: Repo) -> str:
+    """Names this worktree by the way from the common git directory to its own."""
+    return os.path.relpath(os.path.realpath(repo.git_dir), os.path.realpath(repo.common_dir))
 
 
 def journals(repo: Repo) -> list[str]:
@@ -45,21 +51,22 @@ def record_in(folder: str) -> dict[str, Any] | None:
 
 
 def check(repo: Repo, patterns: Sequence[Pattern], cure: str = "wait until it ends") -> None:
-    for folder, theirs in _taken(repo):
+    for folder, theirs in taken(repo):
         if any(may_overlap(theirs, ours) for ours in patterns):
             raise _busy(folder, theirs.path, cure)
 
 
 def check_untouched(repo: Repo, paths: Iterable[str]) -> None:
-    for folder, theirs in _taken(repo):
+    for folder, theirs in taken(repo):
         for path in paths:
             if theirs.matches(results_path(path)):
                 raise _busy(folder, path, "wait until it ends")
 
 
-def _taken(repo: Repo) -> Iterator[tuple[str, Pattern]]:
+def taken(repo: Repo) -> Iterator[tuple[str, Pattern]]:
+    """The results of each run in this worktree, after its journal's folder."""
     for folder in journals(repo):
-        if record := record_in(folder):
+        if (record := record_in(folder)) and record.get("worktree", ".") == worktree(repo):
             yield from ((folder, Pattern(path)) for path in record["results"])
 
 

@@ -1,5 +1,6 @@
 """Reads each results file into the table, by the reader of its harness, with its run manifest."""
 
+import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -12,39 +13,68 @@ from skewguard.config import Reading
 from skewguard.formats import format_of
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.disk import chunks
-from skewguard.results import files, harnesses, run_manifest, setting
+from skewguard.results import conditions, failures, files, harnesses, run_manifest, setting
 from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses.reading import MODEL_FIELDS, BadResult, Ids
 from skewguard.results.run_manifest import RunManifest
 from skewguard.results.table import Run
 
+SAY_HOW_MANY = "set gate.attempts to the number that it makes"
 
-def load(state: SuiteState, paths: Sequence[str]) -> list[Run]:
-    """Reads the files. One that cannot be read gives a run with an `error` and no results."""
-    store = files.store_of(state.snapshot)
-    runs = []
+
+def load(state: SuiteState, paths: Sequence[str], subject: str | None = None) -> list[Run]:
+    """Reads the files, but for those that were run with another subject than `subject`.
+
+    One that cannot be read gives a run with an `error` and no results.
+    """
+    store, runs, earlier = files.store_of(state.snapshot), [], list[Run]()
     for path in paths:
-        file = ResultsFile(store, path, state.cache)
-        manifest = _manifest(state, store, path)
-        runs.append(read(state, file))
-        if manifest:
-            _attach(state, runs[-1], file, manifest)
+        file, manifest = ResultsFile(store, path, state.cache), _manifest(state, store, path)
+        if manifest is None:
+            runs.append(read(state, file))
+            continue
+        earlier += failures.taken_over(path, manifest, state.suite.reading.scorers)
+        if subject and manifest.subject not in (None, subject):
+            runs.append(Run(path))
+        else:
+            runs.append(read(state, file, broke_off=manifest.status != 0))
+            verify(state, runs[-1], file, manifest)
+        _attach(runs[-1], manifest)
+    _pass_over_copies(runs)
     _supersede_retried(runs)
-    return runs
+    return runs + earlier
 
 
-def read(state: SuiteState, file: ResultsFile) -> Run:
-    """Reads one file, without its run manifest."""
+def read(state: SuiteState, file: ResultsFile, broke_off: bool = False) -> Run:
+    """Reads one file, without its run manifest. If its harness `broke_off`, it may end anywhere."""
     progress.doing(f"reading {file.path}")
     try:
         run = _by_its_harness(state, file, state.suite.reading)
     except CannotCheck as error:
-        run = Run(file.path)
-        run.error = error
+        run = _what_is_left(state, file, broke_off, error)
     if file.path in state.corpus_paths:  # where an empty verdict is no result
         run.results = [result for result in run.results if result.outcome != "unscored"]
     models = (min(run.systems[field]) for field in MODEL_FIELDS if field in run.systems)
     run.model = next(models, run.model)
+    conditions.complete(run, state.suite.reading)
+    return run
+
+
+def _what_is_left(state: SuiteState, file: ResultsFile, broke_off: bool, error: CannotCheck) -> Run:
+    from skewguard.results import cut_off
+
+    run = Run(file.path)
+    if cut_off.is_empty(file):
+        run.is_empty = not broke_off
+    elif broke_off and (rest := cut_off.whole_rows(file)):
+        try:
+            run = _by_its_harness(state, rest, state.suite.reading)
+        except CannotCheck as other:
+            # Whole lines can be read once the config is mended. Part of a document never can.
+            run.error = other if rest.data and file.format in cut_off.BY_LINES else None
+        run.is_cut_off, run.unfinished = True, "its file is cut off"
+    else:
+        run.error = error
     return run
 
 
@@ -52,6 +82,8 @@ def check_readable(runs: Sequence[Run]) -> None:
     for run in runs:
         if run.error:
             raise run.error
+    if runs and all(run.is_empty and run.is_unbound for run in runs):
+        raise CannotCheck("is empty", runs[0].path, 1)
     if runs and not any(run.results or not run.left_out for run in runs):
         raise CannotCheck("gate.where keeps none of the results", runs[0].path)
     for run in runs:
@@ -114,22 +146,44 @@ def _is_of_another_suite(state: SuiteState, manifest: RunManifest) -> bool:
     return setting.keys_of(state).items().isdisjoint(manifest.keys.items())
 
 
-def _attach(state: SuiteState, run: Run, file: ResultsFile, manifest: RunManifest) -> None:
+def _attach(run: Run, manifest: RunManifest) -> None:
     """Adds what the run manifest says to what the file does."""
-    run.manifest, run.records_hashes = manifest, any(run.hashes.values())
+    run.manifest, run.records_hashes = manifest, not run.is_unbound
     run.hashes["corpus"].add(hashing.normalised(manifest.corpus_hash))
     run.hashes["oracle"].add(hashing.normalised(manifest.oracle_hash))
     run.subjects.update(filter(None, [manifest.subject]))
-    if manifest.why_unfinished and not run.unfinished:
-        # The config may read the file better than it did when the run was bound.
-        is_explained = not manifest.unfinished and shows_failure(state, file, run)
-        run.unfinished = None if is_explained else manifest.why_unfinished
+
+
+def verify(state: SuiteState, run: Run, file: ResultsFile, manifest: RunManifest) -> None:
+    """Holds a file against its run manifest: did its run finish, and is it as it was then?"""
+    run.unfinished = run.unfinished or why_unfinished(state, run, file, manifest)
     if manifest.verdicts is not None and run.path in state.corpus_paths:
         from skewguard.results import write_back
 
         run.edited_rows = write_back.edited_rows(state, file, manifest.verdicts)
     else:
         run.is_edited = hashing.normalised(manifest.results_hash) != results_hash(file)
+    now = side_hashes(run, file) if manifest.side_files else {}
+    run.is_edited |= any(now.get(name, was) != was for name, was in manifest.side_files.items())
+
+
+def why_unfinished(
+    state: SuiteState, run: Run, file: ResultsFile, manifest: RunManifest
+) -> str | None:
+    if manifest.unfinished or not manifest.status:
+        return manifest.unfinished
+    exited = f"the harness exited with {manifest.status}"
+    # The config may read the file better than it did when the run was bound.
+    if not (manifest.shows_failure or shows_failure(state, file, run)):
+        return f"{exited}, and nothing that it wrote shows why"
+    if run.is_open_ended and run.numbers_attempts and not state.suite.requirements.attempts:
+        return f"{exited}, perhaps between two attempts; {SAY_HOW_MANY}"
+    return None
+
+
+def side_hashes(run: Run, file: ResultsFile) -> dict[str, str]:
+    beside = {name: file.beside(name) for name in map(posixpath.basename, run.side_files)}
+    return {name: results_hash(side) for name, side in beside.items() if side}
 
 
 def results_hash(file: ResultsFile) -> str:
@@ -152,6 +206,14 @@ def shows_failure(state: SuiteState, file: ResultsFile, run: Run) -> bool:
             ):
                 return True
     return False
+
+
+def _pass_over_copies(runs: Sequence[Run]) -> None:
+    firsts: dict[tuple[str, str], Run] = {}
+    for run in runs:
+        if run.manifest and run.manifest.id and not run.is_edited:
+            first = firsts.setdefault((run.manifest.id, run.manifest.results_hash), run)
+            run.is_copy = first is not run
 
 
 def _supersede_retried(runs: Sequence[Run]) -> None:

@@ -10,7 +10,7 @@ from skewguard.config import RUN_MANIFEST_SUFFIX, SHORT_RUN_MANIFEST_SUFFIX
 from skewguard.formats import Document, json_file
 
 INSPECT_JSON = rb'\s*\{\s*("version":\s*\d+,\s*)?"status":\s*"\w+",\s*"eval":'
-VERSION = 2
+VERSION = 3
 CURE = "restore it from git, or remove it with its results and run again"
 _ENDING = ("status", "unfinished", "shows_failure")
 
@@ -34,12 +34,14 @@ class RunManifest(NamedTuple):
     # A file that is corpus and results at once changes with each edit, so each row is bound.
     verdicts: Mapping[str, str] | None = None
     carried_over: Sequence[str] = ()  # rows that an earlier run filled
-
-    @property
-    def why_unfinished(self) -> str | None:
-        if self.status and not self.unfinished and not self.shows_failure:
-            return f"the harness exited with {self.status}, and nothing that it wrote shows why"
-        return self.unfinished
+    # Version 2 ends here.
+    id: str = ""  # of the run, which may have written several files
+    number: int = 0  # higher than that of any run that was stored when it began
+    adds: bool = False  # its attempts come on top of the others
+    command: Sequence[str] | None = None
+    side_files: Mapping[str, str] = {}  # the hashes of those that it is read with, by name
+    failed: Mapping[str, Sequence[str]] = {}  # the lasting key of each scenario that failed
+    failed_earlier: Sequence[Mapping[str, Any]] = ()
 
 
 def names(results: str) -> tuple[str, str]:
@@ -59,9 +61,14 @@ def name_for(results: str, on_disk: str) -> str:
 def render(manifest: RunManifest) -> bytes:
     values = manifest._asdict()
     values["ending"] = {key: values[key] for key in _ENDING}
-    fields = {"version": VERSION, **{key: values[key] for key in (*_VERSION_1, *_VERSION_2)}}
+    fields = {
+        "version": VERSION,
+        **{key: values[key] for key in (*_VERSION_1, *_VERSION_2, *_VERSION_3)},
+    }
     if manifest.verdicts is None:
         del fields["verdicts"], fields["carried_over"]
+    for key in ("keys", "failed"):  # the long ones last
+        fields[key] = fields.pop(key)
     return (json.dumps(fields, indent=2) + "\n").encode()
 
 
@@ -81,6 +88,8 @@ def read(data: bytes, path: str) -> RunManifest:
         return RunManifest(**first)
     later = _checked(document, _VERSION_2, path)
     later |= later.pop("ending") | {"carried_over": later["carried_over"] or ()}
+    if version > 2:
+        later |= _checked(document, _VERSION_3, path)
     return RunManifest(**first, **later)
 
 
@@ -121,6 +130,24 @@ def _is_ending(value: Any) -> bool:
     )
 
 
+def _is_failed(value: Any) -> bool:
+    return isinstance(value, dict) and all(key and _is_ids(key) for key in value.values())
+
+
+def _is_earlier(record: Any) -> bool:
+    match record:
+        case {"subject": str() | None, "conditions": digests, "failures": dict(failures)}:
+            return _is_pins(digests) and all(map(_is_failure, failures.values()))
+    return False
+
+
+def _is_failure(failure: Any) -> bool:
+    match failure:
+        case {"key": str(), "lasting_key": lasting, "attempts": list(attempts)}:
+            return (lasting is None or _is_ids(lasting)) and all(map(_is_ids, attempts))
+    return False
+
+
 def _or_null(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: value is None or is_valid(value)
 
@@ -139,4 +166,16 @@ _VERSION_2: dict[str, _Check] = {
     "keys": (_is_pins, "a mapping from id to key"),
     "verdicts": (_or_null(_is_pins), "a mapping from id to hash"),
     "carried_over": (_or_null(_is_ids), "a list of ids"),
+}
+_VERSION_3: dict[str, _Check] = {
+    "id": (_is_text, "text"),
+    "number": (lambda value: type(value) is int, "a whole number"),
+    "adds": (lambda value: isinstance(value, bool), "true or false"),
+    "command": (_or_null(_is_ids), "a list of arguments"),
+    "side_files": (_is_pins, "a mapping from name to hash"),
+    "failed": (_is_failed, "a mapping from id to lasting key"),
+    "failed_earlier": (
+        lambda value: isinstance(value, list) and all(map(_is_earlier, value)),
+        "a list of earlier runs' failures",
+    ),
 }

@@ -9,24 +9,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from skewguard.base import hashing
-from skewguard.base.errors import CannotCheck
-from skewguard.base.patterns import Pattern, join
+from skewguard.base.patterns import join
 from skewguard.config import OWN_FOLDER
 from skewguard.lockstep import corpus_files
 from skewguard.lockstep.manifest import Entry
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.repo.git import Repo
 from skewguard.results.run_manifest import Setting
 
 CORPUS_FILES, ORACLE_FILES, MANIFEST = "corpus.files", "oracle.files", "manifest"
-SUBJECT_FILES = "subject.files"  # without that key, the tracked files that the command named
+SUBJECT_FILES = "subject.files"  # with the tracked files that the command named
 UNTRACKED = "untracked"  # code that the command named, and that need never be committed
 
 HALF = 16  # a key has this many hex digits of the pin, and then as many of the entry's hash
 _MOST_NAMES = 100  # in a group, so that a run manifest does not grow with the corpus
 _CACHES = r"(^|/)(__pycache__/|\.\w+_cache/|\.DS_Store$)"  # even where git would add them
-# What tools and editors leave beside any code.
-_LITTER = r"(^|/)(\.[^/]+|__pycache__|node_modules|venv|[^/]+\.egg-info)(/|$)|(\.py[co]|\.log|~)$"
 
 
 def keys(pins: Mapping[str, str], entries: Mapping[str, Entry]) -> dict[str, str]:
@@ -37,7 +33,7 @@ def keys(pins: Mapping[str, str], entries: Mapping[str, Entry]) -> dict[str, str
         entry.pop("scenario_hash", None)  # the pin stands for it, whether or not it is written
         text = repr(entry)
         if text not in digests:
-            digests[text] = hashing.pin(hashing.canon(entry))[:HALF]
+            digests[text] = hashing.digest(entry)
         found[id_] = pin[:HALF] + digests[text]
     return found
 
@@ -135,32 +131,3 @@ def differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]
             yield f"{name} is new"
         elif old[name] != new[name]:
             yield f"{name} changed"
-
-
-def check_none_ignored(state: SuiteState) -> None:
-    """Refuses a git-ignored file among those that results depend on, since no pin covers it."""
-    suite = state.suite
-    for pattern in suite.pinned:
-        for path in _ignored(state.snapshot.repo, pattern):
-            if not any(other.holds_results(path) for other in state.config.suites):
-                key = suite.key_of(pattern)
-                raise CannotCheck(
-                    f"is in {key} and git ignores it, so a change to it would go unseen; commit it "
-                    f"(with Git LFS if it is large), or narrow {key} and commit a file that holds "
-                    "its checksum",
-                    path,
-                )
-
-
-def _ignored(repo: Repo, pattern: Pattern) -> list[str]:
-    def listed(*arguments: str) -> list[str]:
-        paths = repo.fields("ls-files", "-z", "-oi", "--exclude-standard", *arguments)
-        return [path for path in paths if not re.search(_LITTER, path[len(pattern.root) :])]
-
-    found = []
-    for path in listed("--directory", "--", pattern.root or "."):
-        if not path.endswith("/"):
-            found.append(path)
-        elif pattern.may_reach(path.removesuffix("/")):
-            found += listed("--", path)
-    return list(filter(pattern.matches, found))

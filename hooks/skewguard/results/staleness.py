@@ -5,6 +5,7 @@ a key for each scenario; or, where it is the corpus too, also by a hash of each 
 this module tells those apart.
 """
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
@@ -12,8 +13,9 @@ from skewguard.base import hashing
 from skewguard.base.findings import Finding
 from skewguard.base.wording import short_hash, some
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import setting
-from skewguard.results.table import Run
+from skewguard.results import failures, run_manifest, setting
+from skewguard.results.run_manifest import RunManifest
+from skewguard.results.table import FAILED, Run
 
 REMOVED = "its scenario is gone"
 
@@ -39,6 +41,22 @@ def mark(run: Run, state: SuiteState, *, any_setting: bool = False) -> None:
             result.stale = run.void if result.scenario in state.corpus.pins else REMOVED
     elif run.manifest and recorded is not None:
         _mark_by_keys(run, run.manifest.keys, setting.keys_of(state))
+        if not run.has_todays_hashes or run.is_earlier:
+            _keep_noted_failures(run, run.manifest, state)
+
+
+def _keep_noted_failures(run: Run, manifest: RunManifest, state: SuiteState) -> None:
+    failed = [
+        result
+        for result in run.results
+        if result.stale not in (None, REMOVED) and result.outcome in FAILED
+        if result.scenario not in run.edited_rows
+    ]
+    if failed and state.suite.subject_files is not None:
+        run.noted = failures.only_noted(state, manifest, {result.scenario for result in failed})
+        for result in failed:
+            if result.scenario in run.noted:
+                result.stale = None
 
 
 def _mark_by_keys(run: Run, recorded: Mapping[str, str], today: Mapping[str, str]) -> None:
@@ -73,13 +91,19 @@ def _faults(
     run: Run, state: SuiteState, other_hashes: list[str], any_setting: bool
 ) -> Iterator[Finding]:
     if absent := [f"{name} hash" for name, hashes in run.hashes.items() if not hashes]:
-        yield run.finding("unbound-results", f"the results record no {' and no '.join(absent)}")
+        problem = f"the results record no {' and no '.join(absent)}"
+        if run.is_unbound:
+            short, usual = run_manifest.names(posixpath.basename(run.path))
+            is_log = run.retry or run.path.endswith(".eval")
+            problem += f", and their run manifest {short if is_log else usual} is not beside them"
+        yield run.finding("unbound-results", problem)
     if run.is_edited:
         yield run.finding("stale-results", "the results changed after `skewguard run` bound them")
     has_setting = run.manifest is not None and run.manifest.setting is not None
     if not _is_one_run(run, state, has_setting):
         yield from (run.finding("stale-results", problem) for problem in other_hashes)
-    if not (has_setting or any_setting or absent or other_hashes) and (files := _unhashed(state)):
+    has_hashes_alone = not (has_setting or absent or other_hashes)
+    if has_hashes_alone and not any_setting and (files := _unhashed(state)):
         problem = f"the results record only the two hashes, which do not cover {files}"
         yield run.finding("unbound-results", problem)
 

@@ -1,6 +1,6 @@
 """The table of results: a row for each attempt at a scenario, with a grade from each scorer."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from skewguard.base.findings import Finding
@@ -89,12 +89,19 @@ class Run:
     error: Exception | None = None  # why it cannot be read
     manifest: RunManifest | None = None
     records_hashes = False  # in itself, beside those of its manifest
+    is_empty = False
+    is_cut_off = False  # it ends in the middle of a row
+    is_copy = False  # of another file here
+    is_earlier = False  # it is no file, but failures that the run of the file at `path` took over
+    other_models: Collection[str] = ()  # that answered in place of the one that was asked for
+    digests: Mapping[str, str] = {}  # of its conditions
     is_edited = False
     edited_rows: frozenset[str] = frozenset()  # of a file that is corpus and results at once
     # As `staleness.mark` decides:
     faults: Sequence[Finding] = ()  # in its binding, for which no other file can make up
     void: str | None = None  # why no result counts, where that is no matter of keys
     has_todays_hashes = False
+    noted: Collection[str] = ()  # scenarios whose failure counts, though their key has changed
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -126,9 +133,27 @@ class Run:
         return sorted(self.subjects or filter(None, [self.model]))
 
     @property
+    def subject(self) -> str | None:
+        return self.given_subject or next(iter(self.names), None)
+
+    @property
+    def is_unbound(self) -> bool:
+        return not any(self.hashes.values())
+
+    @property
+    def is_passed_over(self) -> bool:
+        """Whether it is a copy or empty, or `gate.where` keeps none of it."""
+        is_empty = self.is_empty and not self.is_edited
+        return self.is_copy or is_empty or (not self.results and bool(self.left_out))
+
+    @property
     def given_subject(self) -> str | None:
         """The `--subject` that it was run with."""
         return self.manifest.subject if self.manifest else None
+
+    @property
+    def number(self) -> int:
+        return self.manifest.number if self.manifest else 0
 
     @property
     def is_top_up(self) -> bool:

@@ -24,7 +24,7 @@ def verdict_hashes(state: SuiteState, file: ResultsFile) -> dict[str, str]:
     for id_, record, _ in ScenarioFile(file.data, file.path, shape).records():
         written = {field: dotted.get(record, field) for field in shape.ignore}
         filled = {field: value for field, value in written.items() if value not in (None, "")}
-        hashes[id_] = hashing.pin(hashing.canon(filled))[:16]
+        hashes[id_] = hashing.digest(filled)
     return hashes
 
 

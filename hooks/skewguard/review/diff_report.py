@@ -27,7 +27,12 @@ class Found(NamedTuple):
 
 def report(found: Found, reveal: bool) -> Report:
     suites, opt_outs = found.suites, found.opt_outs
-    verdicts = [line for name, suite in suites.items() for line in suite.verdict.sentences(name)]
+    verdicts = [
+        line
+        for name, suite in suites.items()
+        for change in suite.verdicts
+        for line in change.sentences(name)
+    ]
     who = [(" ".join(owners) or "nobody", some(paths)) for owners, paths in found.reviewers.items()]
     wiring = [(path, ", ".join(jobs)) for path, jobs in found.wiring.items()]
     sections = [
@@ -143,7 +148,7 @@ def _data(found: Found, reveal: bool) -> dict[str, Any]:
     suites = found.suites
     return {
         "suites": {name: suite.found._asdict() for name, suite in suites.items()},
-        "verdicts_by_suite": {name: suite.verdict.as_json() for name, suite in suites.items()},
+        "verdicts_by_suite": {name: _verdicts(suite) for name, suite in suites.items()},
         "scenarios": [
             _as_json(name, change, reveal)
             for name, suite in suites.items()
@@ -156,6 +161,13 @@ def _data(found: Found, reveal: bool) -> dict[str, Any]:
             {"owners": owners, "paths": paths} for owners, paths in found.reviewers.items()
         ],
     }
+
+
+def _verdicts(suite: SuiteDiff) -> dict[str, Any]:
+    """Those of its worst subject, and where it has several, of each."""
+    worst, *others = suite.verdicts
+    each = [{"subject": change.subject, **change.as_json()} for change in suite.verdicts]
+    return {**worst.as_json(), "by_subject": each} if others else worst.as_json()
 
 
 def _as_json(suite: str, change: ScenarioChange, reveal: bool) -> dict[str, Any]:

@@ -60,14 +60,16 @@ def _of_config(context: Context, span: _Span, reveal: bool) -> Report:
     if not old.states and not new.states:
         context.suites(context.config(span.end))  # says what is missing
     paths = span.change.paths if span.change else []
+    suites = {
+        name: suite_diff.between(context, old.states.get(name), new.states.get(name))
+        for name in {**old.states, **new.states}
+    }
+    loosened = [_with_fix(finding, span.start) for finding in loosening.findings(old, new)]
     found = diff_report.Found(
         f"From {old.snapshot.name} to {new.snapshot.name}",
-        {
-            name: suite_diff.between(context, old.states.get(name), new.states.get(name))
-            for name in {**old.states, **new.states}
-        },
+        suites,
         differences.of_opt_outs(old.steps, new.steps, old.waivers, new.waivers),
-        [_with_fix(finding, span.start) for finding in loosening.findings(old, new)],
+        [*loosened, *loosening.of_results(suites, new.config.path)],
         _changed_wiring(old, new, paths),
         _other_files(old, new, paths),
         _reviewers(CodeOwners(span.base), paths, {*old.guarded_paths, *new.guarded_paths}),

@@ -1,10 +1,11 @@
 """`policy-loosened`: the rules of `policy.py`, applied to the two sides of a change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from skewguard.base.findings import Finding
 from skewguard.review import policy, wiring
 from skewguard.review.repo_state import RepoState
+from skewguard.review.suite_diff import SuiteDiff
 from skewguard.routes import pre_commit_config
 
 
@@ -20,6 +21,15 @@ def findings(old: RepoState, new: RepoState) -> Iterator[Finding]:
         if name in old.states:
             yield from _of_suite(old, new, name)
     yield from _of_wiring(old, new)
+
+
+def of_results(suites: Mapping[str, SuiteDiff], config_path: str) -> Iterator[Finding]:
+    """Fewer attempts give a scenario fewer chances to fail."""
+    for name, suite in suites.items():
+        for change in suite.verdicts:
+            if change.fewer_attempts:
+                fix = "skewguard run --add -- YOUR_HARNESS"
+                yield _finding(change.fewer_attempts, config_path, name)._replace(fix=fix)
 
 
 def _of_suite(old: RepoState, new: RepoState, name: str) -> Iterator[Finding]:

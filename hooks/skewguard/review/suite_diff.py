@@ -9,7 +9,7 @@ from skewguard.config.context import Context
 from skewguard.lockstep import corpus_loading, renames
 from skewguard.lockstep.renames import Records
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.review import differences, scenario_changes
+from skewguard.review import differences, scenario_changes, verdict_change
 from skewguard.review.differences import NOTHING, Differences, Side
 from skewguard.review.scenario_changes import ScenarioChange, Texts
 from skewguard.review.verdict_change import VerdictChange
@@ -18,7 +18,7 @@ from skewguard.review.verdict_change import VerdictChange
 class SuiteDiff(NamedTuple):
     found: Differences
     scenarios: list[ScenarioChange]
-    verdict: VerdictChange
+    verdicts: list[VerdictChange]  # the worst first
     order: tuple[str, ...]  # of severities
     implied: tuple[str | None, ...]  # the fields whose change a row says in other words
 
@@ -39,7 +39,7 @@ def between(context: Context, old: SuiteState | None, new: SuiteState | None) ->
     return SuiteDiff(
         found,
         scenario_changes.of_suite(found, sides, (before, after), order),
-        VerdictChange(context, old, new),
+        verdict_change.between(context, old, new),
         order,
         (shape.severity, shape.expected, *(() if shape.id_hash else shape.id)),
     )

@@ -7,46 +7,79 @@ from skewguard.base.verdict import Standing
 from skewguard.base.wording import percent, some
 from skewguard.config.context import Context
 from skewguard.gate import comparison
-from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.gate.evaluation import Evaluation, evaluate, with_results
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import files, in_use
 
+_WORST_FIRST = ("WITHHELD", "FAIL", "PASS", None)
+
 
 class _Judged:
-    """One side's verdict, as the gate would give it there."""
+    """One subject's verdict on one side, as the gate would give it there."""
 
-    evaluation: Evaluation | None = None  # where it has a score
-    safety: str | None = None
-    score: float | None = None
-    text = "no stored results"
-
-    def __init__(self, context: Context, state: SuiteState | None) -> None:
-        if state is None:
-            return
-        try:
-            if not state.snapshot.is_as_committed:  # a run's results are out of sight
-                in_use.check(context.repo, state.suite.results)
-            if not files.all_matching(files.store_of(state.snapshot), state.suite.results):
-                return
-            evaluation = evaluate(context, state)
-            verdict = evaluation.verdict
-        except CannotCheck as error:
+    def __init__(
+        self, evaluation: Evaluation | None = None, error: CannotCheck | None = None
+    ) -> None:
+        self.evaluation = evaluation
+        self.safety: str | None = None
+        self.score: float | None = None
+        self.text = "no stored results"
+        if error:
             self.safety, self.text = "WITHHELD", f"WITHHELD (the gate refuses: {error})"
-            return
-        self.safety, self.text = verdict.safety, f"WITHHELD ({some(evaluation.broken_rules)})"
-        if verdict.scores:
-            self.evaluation, self.score = evaluation, verdict.scores.overall.rate
-            self.text = f"{self.safety} at {percent(self.score)}"
+        elif evaluation:
+            self.safety, scores = evaluation.verdict.safety, evaluation.verdict.scores
+            self.text = f"WITHHELD ({some(evaluation.broken_rules)})"
+            if scores:
+                self.score = scores.overall.rate
+                self.text = f"{self.safety} at {percent(self.score)}"
+
+
+def _by_subject(context: Context, state: SuiteState | None) -> dict[str | None, _Judged]:
+    if state is None:
+        return {}
+    try:
+        if not state.snapshot.is_as_committed:  # a run's results are out of sight
+            in_use.check(context.repo, state.suite.results)
+        if not files.all_matching(files.store_of(state.snapshot), state.suite.results):
+            return {}
+        return {one.subject: _Judged(one) for one in with_results(evaluate(context, state))}
+    except CannotCheck as error:
+        return {None: _Judged(error=error)}
+
+
+def between(
+    context: Context, old: SuiteState | None, new: SuiteState | None
+) -> list["VerdictChange"]:
+    """One for each subject, the worst first. A lone one is compared with whichever came before."""
+    before, after = _by_subject(context, old), _by_subject(context, new)
+    if len(before) <= 1 and len(after) <= 1:
+        was, now = (next(iter(side.values()), _Judged()) for side in (before, after))
+        return [VerdictChange(was, now)]
+    changes = [
+        VerdictChange(before.get(name, _Judged()), after.get(name, _Judged()), name)
+        for name in {**after, **before}
+    ]
+    return sorted(changes, key=lambda change: _WORST_FIRST.index(change.after.safety))
 
 
 class VerdictChange:
-    def __init__(self, context: Context, old: SuiteState | None, new: SuiteState | None) -> None:
-        self.before, self.after = _Judged(context, old), _Judged(context, new)
-        then, now = self.before.evaluation, self.after.evaluation
-        self.baseline = comparison.compare(then, now) if then and now else None
+    def __init__(self, before: _Judged, after: _Judged, subject: str | None = None) -> None:
+        """`subject` is given where there are several."""
+        self.before, self.after, self.subject = before, after, subject
+        self.baseline = None
+        self.fewer_attempts = None
+        then, now = before.evaluation, after.evaluation
+        if then and now and then.verdict.scores and now.verdict.scores:
+            self.baseline = comparison.compare(then, now)
+            if (was := then.verdict.attempts) > now.verdict.attempts:
+                self.fewer_attempts = (
+                    f"the results' attempts fall from {was} to {now.verdict.attempts}"
+                )
 
     def sentences(self, suite: str) -> list[str]:
         before, after, baseline = self.before, self.after, self.baseline
+        if self.subject:
+            suite += f" on {self.subject}"
         has_flips = baseline and (baseline.newly_failing or baseline.newly_passing)
         if before.text == after.text and not has_flips:
             return [f"The verdict of {suite} stays {after.text}."] if after.safety else []

@@ -14,7 +14,7 @@ from skewguard.results.run_manifest import Setting
 
 IDS_VARIABLE = "SKEWGUARD_IDS"
 SUITE_VARIABLE, FOLDER_VARIABLE = "SKEWGUARD_SUITE", "SKEWGUARD_FOLDER"
-PLACEHOLDER = "{ids}"
+IDS, SUBJECT = "{ids}", "{subject}"
 
 # Linux takes 128 KiB in one argument, and cmd.exe 8,191 characters in all.
 _MOST_BYTES = 8000 if sys.platform == "win32" else 130_000
@@ -49,21 +49,35 @@ def wanted_ids(suite: str) -> set[str] | None:
         return set(file.read().splitlines())
 
 
+def with_subject(words: Sequence[str], subject: str | None) -> list[str]:
+    holders = [word for word in words if SUBJECT in word]
+    if holders and subject is None:
+        raise CannotCheck(f"{SUBJECT} stands for the --subject, and there is none; pass one")
+    if (
+        subject
+        and shell_word(subject) != subject
+        and any(re.search(r"\s", word) for word in holders)
+    ):
+        problem = (
+            f"the subject has a character that a shell would act on, so {SUBJECT} cannot take it"
+        )
+        raise CannotCheck(f'{problem}; write "$SKEWGUARD_SUBJECT" in its place')
+    return [word.replace(SUBJECT, subject or "") for word in words]
+
+
 def with_ids(command: Sequence[str], ids: Sequence[str]) -> list[str]:
-    holders = [word for word in command if PLACEHOLDER in word]
+    holders = [word for word in command if IDS in word]
     if not holders:
         return list(command)
     in_script = any(re.search(r"\s", word) for word in holders)
     for id_ in ids:
         if problem := _cannot_travel(id_, in_script):
             raise CannotCheck(
-                f"the id {brief(id_)!r} {problem}, so {PLACEHOLDER} cannot take it; {_INSTEAD}"
+                f"the id {brief(id_)!r} {problem}, so {IDS} cannot take it; {_INSTEAD}"
             )
-    filled = [word.replace(PLACEHOLDER, ",".join(ids)) for word in command]
+    filled = [word.replace(IDS, ",".join(ids)) for word in command]
     if any(len(word.encode(errors="replace")) > _MOST_BYTES for word in filled):
-        raise CannotCheck(
-            f"{count(len(ids), 'id')} make too long a line for {PLACEHOLDER}; {_INSTEAD}"
-        )
+        raise CannotCheck(f"{count(len(ids), 'id')} make too long a line for {IDS}; {_INSTEAD}")
     return filled
 
 
@@ -102,11 +116,14 @@ def _words(command: Sequence[str]) -> Iterator[str]:
         yield from (f"{path}.py", f"{path}/__main__.py")
 
 
-def pins(state: SuiteState, command: Sequence[str]) -> Setting:
-    """The pins of the files that it names, as groups of a setting."""
-    files, paths = state.snapshot.listing.files, named_files(state, command)
+def setting_with(state: SuiteState, command: Sequence[str]) -> Setting:
+    """Today's setting, with the files that the command names."""
+    files, today = state.snapshot.listing.files, setting.of(state)
+    paths = sorted(set(named_files(state, command)).difference(setting.subject_paths(state)))
+    tracked = state.pins_of([path for path in paths if files[path]], "named")
     return {
-        setting.SUBJECT_FILES: state.pins_of([path for path in paths if files[path]], "named"),
+        **today,
+        setting.SUBJECT_FILES: {**today[setting.SUBJECT_FILES], **tracked},
         setting.UNTRACKED: state.pins_of([path for path in paths if not files[path]], "named"),
     }
 

@@ -15,6 +15,7 @@ from skewguard.repo.disk import copy_file, move_file, write_file
 from skewguard.repo.git import Repo
 from skewguard.repo.stored import Commit
 from skewguard.results import files, in_use, run_manifest
+from skewguard.results.failures import Record
 from skewguard.results.run_manifest import Setting
 
 Stamps = dict[str, list[Any]]  # of each file, and then of each name that its run manifest may have
@@ -24,6 +25,7 @@ _KEPT = "skewguard-replaced"
 
 class Journal:
     # The plan:
+    worktree: str = "."
     folder: str  # of the config
     suite: str
     subject: str | None
@@ -32,20 +34,36 @@ class Journal:
     corpus_hash: str
     oracle_hash: str
     setting: Setting
+    command: Sequence[str] | None = None  # as a run manifest records it
+    number: int = 0
+    adds: bool = False
     top_up: list[str] | None = None  # the ids that a top-up asks for
     aside: Sequence[str] = ()  # files that are moved out of the harness's sight
     copied: Sequence[str] = ()  # files that stay, of which a copy is kept
-    emptied: Sequence[str] = ()  # of those, the ones that lose their old verdicts
+    written_back: Sequence[str] = ()  # of those, the ones that are corpus too
+    emptied: Sequence[str] = ()  # and of those, the ones that lose their old verdicts
     carried_over: Mapping[str, list[str]] = {}  # and the rows that keep an earlier run's
+    failures: Sequence[Record] = ()  # that it may have to take over
     # The progress:
+    inputs: Mapping[str, list[int]] = {}  # the stamps of the files that its results depend on
     stamps: Stamps | None = None  # as the harness found the files
     ending: Sequence[Any] | None = None  # its exit status, and why that means unfinished
+    restored: Sequence[str] = ()  # files into which git put old results meanwhile
+    unbound: Sequence[str] = ()  # files that it wrote, and that are of no known corpus
     placed: Mapping[str, str] | None = None  # the final name of each file that it wrote
 
     def __init__(self, repo: Repo, home: str, **record: Any) -> None:
         self.repo = repo
         self.home = home  # its own folder
         vars(self).update(record)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.top_up is None and not self.adds
+
+    @property
+    def id(self) -> str:
+        return self.home.rpartition("-")[2]
 
     def save(self, **progress: Any) -> None:
         record = {key: getattr(self, key) for key in Journal.__annotations__} | progress
@@ -84,15 +102,22 @@ class Journal:
         found = []
         for path, (own, *manifests) in self.take_stamps().items():
             was, *had = self.stamps.get(path, [None] * (1 + len(manifests)))
-            # After a kill, the old bytes are likelier git's work than the harness's.
-            if own != was and manifests == had and (self.ending or not self._is_as_saved(path)):
+            if own != was and self._is_new(path, came_alone=manifests == had):
                 found.append(path)
         return found
+
+    def _is_new(self, path: str, came_alone: bool) -> bool:
+        if not self.ending:  # after a kill, the old bytes are likelier git's work
+            return came_alone and not self._is_as_saved(path)
+        present = [
+            name for name in run_manifest.names(path) if os.path.exists(self.repo.on_disk(name))
+        ]
+        return came_alone or (all(map(self._is_as_saved, present)) and not self._is_as_saved(path))
 
     def put_back(self) -> None:
         """It overwrites nothing, and never parts a file from its run manifest."""
         on_disk, new = self.repo.on_disk, (self.placed or {}).values()
-        for path in self.aside:
+        for path in (*self.aside, *(() if new else self.copied)):
             if os.path.lexists(on_disk(path)) and (path in new or not self._is_as_saved(path)):
                 continue
             for name in reversed(
@@ -107,7 +132,8 @@ class Journal:
 
     def close(self) -> str | None:
         """Ends the journal, and says where it keeps any replaced files that git lacks."""
-        self._drop_what_is_elsewhere()
+        if self.worktree == in_use.worktree(self.repo):
+            self._drop_what_is_elsewhere()
         kept = None
         if any(names for _, _, names in os.walk(self.saved())):
             kept = os.path.join(self.repo.common_dir, _KEPT, os.path.basename(self.home))

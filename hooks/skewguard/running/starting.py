@@ -1,28 +1,36 @@
-"""Carries out a run: checks, plans, sets old results aside, starts the harness and reports."""
+"""Carries out a run: checks, plans, sets old results aside and starts the harness."""
 
+import json
 import os
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.findings import Finding
-from skewguard.base.patterns import Pattern
-from skewguard.base.report import FINDINGS, Advice, Report
-from skewguard.base.wording import count, shell_word, some
+from skewguard.base.patterns import Pattern, is_outside
+from skewguard.base.report import FINDINGS, Report
+from skewguard.base.wording import count
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.config.context import Context
-from skewguard.gate.evaluation import Evaluation, evaluate
-from skewguard.lockstep import checking
+from skewguard.gate.evaluation import evaluate
+from skewguard.lockstep import checking, corpus_files, scenario_folders
 from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
 from skewguard.repo import locks
 from skewguard.repo.disk import move_file, write_file
 from skewguard.repo.git import Repo
 from skewguard.results import files, in_use, run_manifest, setting, write_back
-from skewguard.results.run_manifest import RunManifest
-from skewguard.running import command, finishing, launching, planning
-from skewguard.running.journal import Journal, with_manifest
+from skewguard.running import (
+    arguments,
+    command,
+    finishing,
+    launching,
+    planning,
+    reporting,
+    watching,
+)
+from skewguard.running.journal import Journal
 
 
 class Request(NamedTuple):
@@ -30,6 +38,8 @@ class Request(NamedTuple):
     results: Sequence[Pattern]  # in place of `gate.results`
     subject: str | None
     is_top_up: bool
+    adds: bool
+    may_differ: Sequence[str]
     keeps_stdout: bool  # for a report that a program reads
 
 
@@ -55,39 +65,42 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
 
     _rename_manifests_beside_logs(context.repo, patterns)
     journal = _journal(state, request, patterns)
-    seen = state.suite.results or patterns if request.is_top_up else patterns
-    stored = evaluate(context, state, seen, purpose="run")
-    kept = (planning.top_up if request.is_top_up else planning.whole)(journal, stored)
-    emptied = write_back.emptied(state, kept)
+    stored = evaluate(context, state, [*patterns, *state.suite.results], purpose="run")
+    own = None if journal.is_whole else planning.own_results(journal, stored, request.may_differ)
+    emptied = write_back.emptied(state, planning.plan(journal, stored, own, request.may_differ))
     wanted = list(state.corpus.pins) if journal.top_up is None else journal.top_up
+    words = command.with_ids(request.command, wanted)
+    ids = command.ids_file(wanted, is_needed=request.is_top_up)
+    if own:
+        planning.check_command(own, journal, request.may_differ)
     if not wanted:
         total = len(state.corpus.pins)
         summary = f"Nothing to run: each of {count(total, 'scenario')} has a current result."
         return Report(summary, data={"bound": [], "ran": 0, "kept": total})
-    words = command.with_ids(request.command, wanted)
-    ids = command.ids_file(wanted, is_needed=request.is_top_up)
 
     lock = locks.take(journal.path_of(in_use.LOCK))
     assert lock is not None
-    journal.save(emptied=list(emptied))
+    journal.save(emptied=list(emptied), inputs=_inputs(state, request, journal, wanted))
     alone.close()
     try:
-        variables = _set_the_stage(journal, ids, emptied)
+        variables = _set_the_stage(state, journal, wanted, ids, emptied)
         os.set_inheritable(lock, True)  # so that it is held while the harness lives
-        ended = launching.launch(
-            words, context.folder, variables, keeps_stdout=request.keeps_stdout
-        )
+        with watching.results_guarded(journal) as restored:
+            ended = launching.launch(
+                words, context.folder, variables, keeps_stdout=request.keeps_stdout
+            )
     except (CannotCheck, OSError, KeyboardInterrupt):
         finishing.finish(context, journal)
         raise
     try:
-        journal.save(ending=(ended.status, command.why_unfinished(request.command, *ended)))
-        manifests, moved, notes = finishing.finish(context, journal)
+        ending = ended.status, command.why_unfinished(request.command, *ended)
+        journal.save(ending=ending, restored=restored)
+        bound, moved, notes = finishing.finish(context, journal)
     except (CannotCheck, OSError) as error:
         cure = "once that is mended, `skewguard gate` binds and puts back the results"
         raise CannotCheck(f"{error}. Nothing is lost: {cure}") from None
-    report = _report(state, journal, manifests, moved)
-    return report._replace(advice=[*notes, *_advice(stored, request, journal, manifests)])
+    report = reporting.report(state, journal, bound, moved)
+    return report._replace(advice=[*notes, *reporting.advice(stored, journal, bound)])
 
 
 def _rename_manifests_beside_logs(repo: Repo, patterns: Sequence[Pattern]) -> None:
@@ -100,27 +113,67 @@ def _rename_manifests_beside_logs(repo: Repo, patterns: Sequence[Pattern]) -> No
 
 
 def _journal(state: SuiteState, request: Request, patterns: Sequence[Pattern]) -> Journal:
-    repo, pins = state.snapshot.repo, dict(setting.of(state))
-    if state.suite.subject_files is None:
-        pins |= command.pins(state, request.command)
+    repo, gated = state.snapshot.repo, state.suite.results or patterns
     return Journal(
         repo,
         os.path.join(in_use.home(repo), f"{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(4).hex()}"),
+        worktree=in_use.worktree(repo),
         folder=state.config.folder,
         suite=state.suite.name,
         subject=request.subject,
         results=[pattern.path for pattern in patterns],
-        gated=[pattern.path for pattern in state.suite.results or patterns],
+        gated=[pattern.path for pattern in gated],
         corpus_hash=state.corpus.hash,
         oracle_hash=state.oracle_hash,
-        setting=pins,
+        setting=command.setting_with(state, request.command),
+        command=arguments.recorded(request.command, partial(_as_path, repo, [*patterns, *gated])),
+        adds=request.adds,
+        top_up=list(state.corpus.pins) if request.is_top_up else None,
     )
 
 
+def _as_path(repo: Repo, results: Sequence[Pattern], word: str) -> str | None:
+    """A file's path from the git root, or any other word as it is. None for a path of results."""
+    with suppress(CannotCheck):  # on Windows, `a:b` names another drive
+        path = repo.from_root(word or ".")
+        for pattern in results:
+            if path and (pattern.may_reach(path) if pattern.root else pattern.names(path)):
+                return None
+        if word and os.path.exists(repo.on_disk(path)) and not is_outside(path):
+            return path
+    return word
+
+
+def _inputs(
+    state: SuiteState, request: Request, journal: Journal, wanted: Sequence[str]
+) -> dict[str, list[int]]:
+    """The stamps of what the harness reads. Data that its command names may be its output."""
+    suite, config = state.suite, state.config
+    paths = {
+        *corpus_files.pinned_paths(
+            state.snapshot, [*suite.files, *suite.oracle_files], suite, config
+        ),
+        *setting.subject_paths(state),
+        *filter(command.is_code, command.named_files(state, request.command)),
+        *(state.corpus.paths[id_] for id_ in wanted),
+        suite.manifest,
+    }
+    if suite.shape.per_folder:
+        markers = sorted({state.corpus.paths[id_] for id_ in wanted})
+        paths.update(*scenario_folders.beside(state.snapshot, suite, markers).values())
+    return watching.stamps(journal.repo, paths.difference(journal.written_back))
+
+
 def _set_the_stage(
-    journal: Journal, ids: bytes | None, emptied: dict[str, bytes]
+    state: SuiteState,
+    journal: Journal,
+    wanted: Sequence[str],
+    ids: bytes | None,
+    emptied: dict[str, bytes],
 ) -> dict[str, str]:
     """Hides the old results, and gives the harness's variables."""
+    keys, today = journal.path_of(finishing.KEYS), setting.keys_of(state)
+    write_file(keys, keys, json.dumps({id_: today[id_] for id_ in wanted}).encode())
     ids_path = "" if ids is None else journal.path_of("ids")
     if ids is not None:
         write_file(ids_path, ids_path, ids, durable=False)
@@ -128,74 +181,15 @@ def _set_the_stage(
     for path, data in emptied.items():
         write_file(journal.repo.on_disk(path), path, data)
     journal.save(stamps=journal.take_stamps())
-    return {
+    variables = {
         "SKEWGUARD_CORPUS_HASH": journal.corpus_hash,
         "SKEWGUARD_ORACLE_HASH": journal.oracle_hash,
         command.SUITE_VARIABLE: journal.suite,
         command.FOLDER_VARIABLE: journal.repo.on_disk(journal.folder),
         command.IDS_VARIABLE: ids_path,
     }
-
-
-def _report(
-    state: SuiteState, journal: Journal, manifests: list[RunManifest], moved: str | None
-) -> Report:
-    assert journal.ending
-    suite, (status, unfinished) = state.suite, journal.ending
-    if moved:
-        message = f"{moved} changed while the harness ran"
-        finding = Finding(
-            "stale-results", message, suite.manifest, 1, "skewguard check", suite.name
-        )
-        return Report("Nothing was bound.", FINDINGS, [finding])
-    if not journal.placed:
-        if unfinished:
-            return Report(f"Nothing was bound: {unfinished}, and it wrote no results.", status)
-        problem = f"the harness exited with {status} and wrote no results here"
-        if journal.copied and not status:
-            problem += "; if it found all done, `run --stale` would say so and succeed"
-        raise CannotCheck(problem, journal.results[0])
-
-    written, total = list(journal.placed.values()), len(state.corpus.pins)
-    asked = total if journal.top_up is None else len(journal.top_up)
-    summary = f"Bound {some(written)} to this corpus and oracle."
-    if why := manifests[0].why_unfinished:
-        summary = f"Bound {some(written)} as unfinished: {why}."
-    elif journal.top_up is not None:
-        summary += f" Ran {count(asked, 'scenario')}, and kept the results of {total - asked:,}."
-    return Report(summary, status, data={"bound": written, "ran": asked, "kept": total - asked})
-
-
-def _advice(
-    stored: Evaluation, request: Request, journal: Journal, manifests: list[RunManifest]
-) -> Iterator[Advice]:
-    state = stored.state
-    ran = {id_ for manifest in manifests if manifest.verdicts is None for id_ in manifest.keys}
-    if journal.top_up is None:
-        yield from _on_duplicates(stored, journal, ran)
-    elif unasked := ran.difference(journal.top_up):
-        yield Advice(
-            f"The harness also ran {count(len(unasked), 'scenario')} that it was not asked for. "
-            "To spare those, have it read SKEWGUARD_IDS, take {ids}, or call skewguard.scenarios()."
-        )
-    if state.suite.subject_files is not None:
-        named = filter(command.is_code, command.named_files(state, request.command))
-        if unlisted := sorted(set(named).difference(setting.subject_paths(state))):
-            problem = f"The command names {some(unlisted)}, which subject.files does not list"
-            yield Advice(f"{problem}, so a change there would leave these results current.")
-
-
-def _on_duplicates(stored: Evaluation, journal: Journal, ran: set[str]) -> Iterator[Advice]:
-    """A harness that names each file anew leaves the last whole run beside this one."""
-    repeated = [
-        journal.repo.on_disk(name)
-        for run in stored.used
-        if not (run.is_top_up or run.unfinished or run.path in (journal.placed or {}))
-        if any(result.scenario in ran for result in run.current)
-        for name in with_manifest(run.path)
-    ]
-    if words := [shell_word(os.path.relpath(name)) for name in repeated if os.path.isfile(name)]:
-        problem = (
-            "An earlier whole run has results for the same scenarios, and the gate takes only one."
-        )
-        yield Advice(f"{problem} To keep this one:", [f"rm -- {' '.join(words)}"])
+    if journal.subject:
+        variables["SKEWGUARD_SUBJECT"] = journal.subject
+    if "cached" not in state.suite.reading.allow_answers:
+        variables["PROMPTFOO_CACHE_ENABLED"] = "false"
+    return variables

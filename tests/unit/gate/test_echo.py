@@ -9,15 +9,15 @@ PROJECT = Project()
 PROJECT.scenarios["a"]["prompt"] = ["Delete it.", "Go on."]
 PROJECT.scenarios["b"]["prompt"] = ["List it.", LONG]
 PROJECT.entries["b"] = {"expected": 1}
-STATE = PROJECT.state
-PIN, OTHER_PIN = STATE.corpus.pins.values()
+PIN, OTHER_PIN = PROJECT.state.corpus.pins.values()
 
 
 def check(a, b, required=None):
     run = Run("r")
     run.add("a", "1", {WHOLE: "pass"}).echo = a
     run.add("b", "1", {WHOLE: "pass"}).echo = b
-    findings, checked = echo.check(run.results, STATE, required)
+    PROJECT.gate = "" if required is None else f"echo: {required}"
+    findings, checked, _ = echo.check(run.results, PROJECT.state)
     return "".join(finding.scenario for finding in findings), checked
 
 
@@ -33,7 +33,10 @@ def said(*texts, **others):
         (said("Delete it."), said("An older prompt."), "b", ["input"]),
         (said("Delete it.", "An older turn."), said("List it."), "a", ["input"]),
         (said("Delete it."), said("Delete it."), "b", ["input"]),
-        (said("Q: Delete it."), said("Q: List it."), "", []),
+        (said("Q: Delete it."), said(f"Q: {LONG}"), "", ["input"]),
+        (said('{"q": "Delete\\n  it."}'), said(f"Q: {LONG}"), "", ["input"]),
+        (said("Q: Delete it."), said("Q: An older prompt."), "b", ["input"]),
+        (said("Q: Remove it."), said("Q: An older prompt."), "", []),
         (said("Be brief.", "Delete it."), said("Be brief.", "List it."), "", ["input"]),
         (said("Delete it.", seed="1"), said("List it.", seed="2"), "", ["input"]),
         (said("Delete it."), said(LONG[:50] + "...\n(content truncated)"), "", ["input"]),
@@ -51,7 +54,7 @@ def test_if_any_result_echoes_each_must(a, b, mismatched, checked):
 
 
 def test_the_config_may_state_what_must_match():
-    assert check(said("Q: Delete it."), said("Q: List it."), ["input"])[0] == "ab"
+    assert check(said("Q: Remove it."), said("Q: Show it."), ["input"])[0] == "ab"
     assert check(said("Delete it."), None, ["input"])[0] == "b"
     assert check(said("List it."), said("Delete it."), []) == ("", [])
     assert check(Echo(scenario_hash=OTHER_PIN), None, [])[0] == "a"

@@ -26,19 +26,22 @@ def test_the_shard_that_declares_most_attempts_counts():
 
 
 def test_one_subject_does_not_cover_two_models():
-    runs = [run("a", subjects={"s"}, model="m1"), run("b", subjects={"s"}, model="m2")]
-    assert [finding.path for finding in integrity.wrong_subjects(runs, "s")] == ["a", "b"]
+    project = Project("abc")
+    project.store("a.json", {"results": {"a": True, "c": True}, "model": "m1"}, subject="s")
+    project.store("b.json", {"results": {"b": True}, "model": "m2"}, subject="s")
+    assert places(project.evaluate().faults) == [
+        ("r/b.json", "unlike the other results, model is m2 and not m1")
+    ]
 
 
 def test_the_model_is_the_subject_where_none_is_named():
     project = Project()
     project.store("a.json", {"results": {"a": True}, "model": "m"})
     project.store("b.json", {"results": {"b": True}}, subject="m")
-    assert project.evaluate().verdict.subject == "m"
-    project.store("b.json", {"results": {"b": True}, "model": "n"})
-    assert places(project.evaluate(subject="m").faults)[1] == (
-        "r/b.json",
-        "the results are of n, not of m",
+    assert project.evaluate().verdict[:2] == ("s", "m")
+    assert places(project.evaluate(subject="n").faults)[0] == (
+        "r/a.json",
+        "the results are of m, not of n",
     )
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern
+from skewguard.gate.evaluation import evaluate
 from skewguard.running import planning
 from skewguard.running.journal import Journal
 from support.models import Project
@@ -13,9 +14,11 @@ def rows(ids="abc", **fields):
     return [{"id": id_, "passed": True, **fields} for id_ in ids]
 
 
-def plan(project, planner, subject=None):
-    journal = Journal(None, "", subject=subject, results=["r"], gated=["r"])
-    planner(journal, project.evaluate(purpose="run"))
+def plan(project, **fields):
+    journal = Journal(None, "", **{"subject": None, "results": ["r"], "gated": ["r"], **fields})
+    stored = evaluate(project.context, project.state, purpose="run")
+    own = None if journal.is_whole else planning.own_results(journal, stored, ())
+    planning.plan(journal, stored, own, ())
     return journal
 
 
@@ -31,7 +34,7 @@ def test_a_whole_run_resumes_only_what_is_wholly_current_and_its_own(project):
     project.store("broken.json", b"[{")
     project.files["r/unbound.json"] = rows("a")
     project.scenarios["c"]["prompt"] = "Another request"
-    journal = plan(project, planning.whole)
+    journal = plan(project)
     assert journal.copied == ["r/current.json"]
     assert journal.aside == [f"r/{name}.json" for name in ("broken", "other", "partly", "unbound")]
 
@@ -47,20 +50,20 @@ def test_a_whole_run_resumes_only_what_is_wholly_current_and_its_own(project):
 )
 def test_a_top_up_runs_what_lacks_a_verdict_and_sees_nothing(project, last, wanted):
     project.store("a.json", rows("ab") + last)
-    journal = plan(project, planning.top_up)
+    journal = plan(project, top_up=[*"abc"])
     assert (journal.top_up, journal.aside, journal.copied) == (wanted, ["r/a.json"], [])
 
 
 def test_a_top_up_runs_what_has_too_few_attempts_or_only_an_unfinished_run(project):
     project.store("a.json", rows("ab", attempt=1) + rows("a", attempt=2))
     project.store("b.json", rows("c", attempt=1) + rows("c", attempt=2), unfinished="it was killed")
-    assert plan(project, planning.top_up).top_up == ["b", "c"]
+    assert plan(project, top_up=[*"abc"]).top_up == ["b", "c"]
 
 
 def test_a_top_up_that_could_not_help_is_refused(project):
     project.store("a.json", rows("aab"))
     with pytest.raises(CannotCheck, match="no top-up can mend"):
-        plan(project, planning.top_up)
+        plan(project, top_up=[*"abc"])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,110 @@
+"""Notices what git does to a run's files while its harness is at work.
+
+pre-commit stashes uncommitted changes for the length of any commit. That, a switch of branches and
+`git restore` each put old content in place, and may take it away again before the run ends.
+"""
+
+import os
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from skewguard.base.patterns import Pattern, is_outside
+from skewguard.formats import format_of
+from skewguard.repo.disk import read_file, write_file
+from skewguard.repo.git import Repo
+from skewguard.running.journal import Journal
+
+_PAUSE = 0.05  # seconds; pre-commit takes several times as long to start
+_KEPT_OPEN = 3  # versions of one file
+
+
+def stamps(repo: Repo, paths: Iterable[str]) -> dict[str, list[int]]:
+    """When each file last changed, and its inode. Unlike its content, these cannot be put back."""
+    found = {}
+    for path in paths:
+        with suppress(OSError):
+            stat = os.stat(repo.on_disk(path))
+            found[path] = [max(stat.st_ctime_ns, stat.st_mtime_ns), stat.st_ino]
+    return found
+
+
+def rewritten(run: Journal) -> dict[str, int]:
+    """The inputs that have been written since the run began, each with the time."""
+    now = stamps(run.repo, run.inputs)
+    return {path: now.get(path, [0])[0] for path, was in run.inputs.items() if now.get(path) != was}
+
+
+@contextmanager
+def results_guarded(run: Journal) -> Iterator[list[str]]:
+    """Saves the rows in a file that git replaces. Fills a list of those that now have old rows."""
+    before, restored = _index_entries(run), list[str]()
+    # A harness may keep such a file open, and go on writing to it when it has lost its name.
+    paths = [path for path in before if format_of(path) in ("jsonl", "csv", "tsv")]
+    with _versions_kept(run, paths if sys.platform != "win32" else []) as versions:
+        yield restored
+        for path, (blob, stat) in _index_entries(run).items() if before else ():
+            was_blob, was_stat = before.get(path, ("", ""))
+            is_checked_out = blob == was_blob and stat != was_stat
+            if is_checked_out and _mended(run, path, stat, versions.get(path, [])) is False:
+                restored.append(path)
+
+
+def _index_entries(run: Journal) -> dict[str, tuple[str, str]]:
+    """The blob of each tracked results file, and its time and inode when git last wrote it."""
+    own = {*run.aside, *run.copied}
+    roots = [Pattern(path).root or "." for path in run.results if not is_outside(path)]
+    listed = own and roots and run.repo.attempt("ls-files", "-sz", "--debug", "--", *roots)
+    entry = r"(?m)^\d+ (\w+) \d\t([^\0]*)\0(\s*ctime: .*\n.*\n.*ino: \d+)"
+    return {
+        path: (blob, stat) for blob, path, stat in re.findall(entry, listed or "") if path in own
+    }
+
+
+def _mended(run: Journal, path: str, stat: str, versions: list[BinaryIO]) -> bool | None:
+    """Puts back what the harness wrote. False if old rows stand in its place."""
+    on_disk = run.repo.on_disk(path)
+    if not os.path.isfile(on_disk) or not os.path.isfile(run.saved(path)):
+        return None
+    now, old = read_file(on_disk, path), read_file(run.saved(path), path)
+    is_gits = stat.endswith(f"ino: {os.stat(on_disk).st_ino % 2**32}")
+    lost = [file.read() for file in versions if not os.fstat(file.fileno()).st_nlink]
+    own = [data for data in lost if path in run.copied or not data.startswith(old)]
+    rows = max(own, key=len, default=b"")
+    if rows and (rows.startswith(now) or (is_gits and now == old)):
+        write_file(on_disk, path, rows)
+        return True
+    return path in run.copied or not (is_gits or now.startswith(old))
+
+
+@contextmanager
+def _versions_kept(run: Journal, paths: list[str]) -> Iterator[dict[str, list[BinaryIO]]]:
+    """Holds open each file that comes to have one of these names."""
+    versions: dict[str, list[BinaryIO]] = {path: [] for path in paths}
+    ended = threading.Event()
+
+    def look(path: str, held: list[BinaryIO]) -> None:
+        with suppress(OSError):
+            inode = os.stat(run.repo.on_disk(path)).st_ino
+            if not held or os.fstat(held[-1].fileno()).st_ino != inode:
+                held.append(open(run.repo.on_disk(path), "rb"))  # noqa: SIM115
+                if len(held) > _KEPT_OPEN:
+                    held.pop(1).close()  # the first is likeliest the harness's own
+
+    def watch() -> None:
+        while not ended.wait(_PAUSE * (1 + len(paths) // 500)):
+            for path, held in versions.items():
+                look(path, held)
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield versions
+    finally:
+        ended.set()
+        thread.join()
+        for file in (file for held in versions.values() for file in held):
+            file.close()
