@@ -17,7 +17,7 @@ PAGES = {
 }
 INTRODUCTION, *PARTS = PAGES["harnesses.md"].split("\n## ")
 RECIPES = {part.split()[0]: part for part in PARTS}
-SHOWN_TO_FAIL = r"error\[|\d failed|safety +FAIL"
+SHOWN_TO_FAIL = r"error[\[:]|\d failed|safety +FAIL"
 
 
 def follow(text, repo):

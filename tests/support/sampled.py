@@ -21,8 +21,8 @@ with open(out, "w", buffering=1) as file:
                 os.kill(os.getppid(), 9)
             sys.exit(1) if env("RAISES") else os.kill(os.getpid(), 9)
         print("ran", id_)
-        failing = env("FAILS", "").split()
-        row = {"scenario_id": id_, "passed": id_ not in failing and f"{id_}.{attempt}" not in failing}
+        passed = {id_, f"{id_}.{attempt}"}.isdisjoint(env("FAILS", "").split())
+        row = {"scenario_id": id_, "passed": passed}
         row |= {"attempt": attempt} if env("ATTEMPTS") else {}
         row |= {"model": env("MODEL")} if env("MODEL") else {}
         if id_ in env("ERRORS", "").split():
