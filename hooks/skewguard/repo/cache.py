@@ -22,7 +22,7 @@ MAX_TABLES = 64  # unless more are in use
 _PARSERS = ("pyyaml-", "jiter-", "tomli-", "tree_sitter", "arro3")
 _SPARE_ENTRIES = 3  # beyond half as many again as one call asks for
 _CHECKSUM_BYTES = 32
-# These cache nothing, and nothing that does imports them. Every hook would pay to read them.
+# Every hook would pay to read these. One that caches puts its own source into its recipe.
 ABOVE_THE_CACHE = (
     "commands",
     "reports",
@@ -41,6 +41,7 @@ class Cache:
         self._folder = git_dir and os.path.join(git_dir, "skewguard")
         self._tables: dict[str, dict[str, Any]] = {}
         self._changed: set[str] = set()
+        self._remembered: dict[str, set[str]] = {}  # the keys in use, by table
 
     def map(
         self,
@@ -72,6 +73,22 @@ class Cache:
             _evict(table, keys)
             self._changed.add(name)
         return [table[key] for key in keys]
+
+    def remember(self, recipe: object, key: Callable[[], str], make: Callable[[], Value]) -> Value:
+        """`make()`, unless it is known. `key()` names the content, which need not be read whole."""
+        if not self._folder:
+            return make()
+        name, table = self._table(recipe)
+        known_by = key()
+        self._remembered.setdefault(name, set()).add(known_by)
+        if known_by not in table:
+            fresh = make()
+            if key() != known_by:  # it was written meanwhile
+                return fresh
+            table[known_by] = fresh
+            self._changed.add(name)
+        value: Value = table[known_by]
+        return value
 
     def take_earlier(self, recipe: object, path: str) -> Any:
         """The value of a large file's last version, if it has one, for `parse` to build on.
@@ -110,6 +127,8 @@ class Cache:
             return
         with suppress(CannotCheck, OSError):
             for name in self._changed:
+                if name in self._remembered:
+                    _evict(self._tables[name], list(self._remembered[name]))
                 payload = marshal.dumps(self._tables[name])
                 data = self._checksum(name, payload) + payload
                 write_file(os.path.join(self._folder, name), name, data, durable=False)
