@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -9,7 +10,7 @@ LOG = {"n": -1.5, "samples": [{"a": "é😀]" * size} for size in (0, 9000, 1)],
 
 
 def read(data):
-    return large_json.read_thinned(data, "log.json", "samples", lambda sample: sample)
+    return large_json.read_thinned(io.BytesIO(data), "log.json", {"samples": lambda item, _: item})
 
 
 @pytest.mark.parametrize("indent", [None, 2])
@@ -35,3 +36,20 @@ def test_it_reads_what_a_whole_parse_does(log, indent):
 def test_it_refuses_what_a_whole_parse_does(text):
     with pytest.raises(CannotCheck, match=r"log\.json:1"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text", [b'{"samples": [\n {\n "a": {\n }\n }]}', b'{\n"a": [\n1], "b": [\n]}']
+)
+def test_an_indent_that_misleads_changes_nothing(text):
+    assert read(text) == json.loads(text)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_items_lie_across_the_reads_and_an_error_has_its_line(indent):
+    log = {"samples": [{"n": n, "text": ["x" * 7919 * (n % 200)]} for n in range(0, 600, 37)]}
+    data = json.dumps(log, indent=indent).encode()
+    assert read(data) == log
+    with pytest.raises(CannotCheck) as refused:
+        read(data + b"\n\n]")
+    assert refused.value.line == data.count(b"\n") + 3

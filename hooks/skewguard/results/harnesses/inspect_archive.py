@@ -1,12 +1,22 @@
-"""Inspect's `.eval` archives, of which only the header and the summaries are read."""
+"""Inspect's `.eval` archives: a header, the summaries, and each sample in a member of its own."""
 
+import io
+import os
+import re
 import sys
 import zlib
-from typing import Any, BinaryIO
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO, TypeVar
 
+from blake3 import blake3
+
+from skewguard.base import parallel
 from skewguard.base.errors import check_size
 from skewguard.formats import check_content, json_file
-from skewguard.results.harnesses.reading import BadResult, mapping, mappings
+from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses.reading import BadResult, Fields, mapping, mappings
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -14,6 +24,8 @@ if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
 else:
     from backports.zstd import ZstdError, zipfile
+
+Value = TypeVar("Value")
 
 # zipfile has no one error for a damaged archive.
 _DAMAGE = (
@@ -28,35 +40,76 @@ _DAMAGE = (
     OverflowError,
 )
 _MAX_EXPANSION, _EXPANSION_ALLOWANCE = 1000, 100_000_000
+_SAMPLE = r"(?s)samples/(.*_epoch_\d+)(/sample|/events/(\d+))?\.json"  # whole, or in chunks
+_SHARE = 50  # the samples that are worth a process of their own
 
 
-def read(stream: BinaryIO, path: str) -> dict[str, Any]:
-    """The log as its JSON form has it, with each sample's summary for the sample."""
-    check_content(stream.read(1024), path)
-    try:
-        archive = zipfile.ZipFile(stream)
-        if {"header.json", "summaries.json"}.issubset(archive.namelist()):
-            header = mapping(_member(archive, "header.json", path), "the header")
-            return {**header, "samples": _member(archive, "summaries.json", path)}
-        # A run that was killed leaves only its journal.
-        header = mapping(_member(archive, "_journal/start.json", path), "the header")
-        return {**header, "status": "started", "samples": _journalled(archive, path)}
-    except _DAMAGE:
-        raise BadResult("is no whole Inspect log: the archive is cut off or corrupt") from None
+@contextmanager
+def opened(file: ResultsFile) -> Iterator["Archive"]:
+    with file.open() as stream:
+        check_content(stream.read(1024), file.path)
+        try:
+            yield Archive(file, stream)
+        except _DAMAGE:
+            raise BadResult("is no whole Inspect log: the archive is cut off or corrupt") from None
 
 
-def _journalled(archive: zipfile.ZipFile, path: str) -> list[dict[str, Any]]:
-    """The samples that had ended, whose failures stand."""
-    names = [name for name in archive.namelist() if name.startswith("_journal/summaries/")]
-    return [
-        sample for name in names for sample in mappings(_member(archive, name, path), "samples")
-    ]
+class Archive:
+    def __init__(self, file: ResultsFile, stream: BinaryIO) -> None:
+        self._file = file
+        self._stream = stream
+        self._zip = zipfile.ZipFile(stream)
 
+    def content_key(self) -> str:
+        """On disk, the members' checksums stand for them. The time shows damage done since."""
+        if isinstance(self._stream, io.BytesIO):
+            return blake3(self._stream.getvalue()).hexdigest()
+        members = [(one.filename, one.CRC, one.file_size) for one in self._zip.infolist()]
+        written = os.fstat(self._stream.fileno()).st_mtime_ns
+        return blake3(ascii([members, written]).encode()).hexdigest()
 
-def _member(archive: zipfile.ZipFile, name: str, path: str) -> Any:
-    shown, info = f"{path}:{name}", archive.getinfo(name)
-    check_size(info.file_size, shown)
-    if info.file_size > max(info.compress_size * _MAX_EXPANSION, _EXPANSION_ALLOWANCE):
-        raise BadResult(f"{name} expands past the limit of 1,000 times its size and 100 MB")
-    with archive.open(info) as member:
-        return json_file.read(member.read(info.file_size), shown).value
+    def summarised(self) -> Fields:
+        """The log as its JSON form has it, with each sample's summary for the sample."""
+        names = self._zip.namelist()
+        if {"header.json", "summaries.json"}.issubset(names):
+            header = mapping(self._member("header.json"), "the header")
+            return {**header, "samples": self._member("summaries.json")}
+        # A run that was killed leaves only its journal. The failures in it stand.
+        header = mapping(self._member("_journal/start.json"), "the header")
+        journal = (self._member(name) for name in names if name.startswith("_journal/summaries/"))
+        samples = [sample for part in journal for sample in mappings(part, "samples")]
+        return {**header, "status": "started", "samples": samples}
+
+    def map_samples(self, thin: Callable[[Fields], Value]) -> list[Value]:
+        """Each process holds one whole sample at a time."""
+        by_sample = defaultdict(list)
+        for name in dict.fromkeys(self._zip.namelist()):  # of two with one name, the last counts
+            if named := re.fullmatch(_SAMPLE, name):
+                by_sample[named[1]].append((int(named[3] or -1), name))
+        samples = [[name for _, name in sorted(parts)] for parts in by_sample.values()]
+        parent = os.getpid()
+
+        def work(share: Sequence[list[str]]) -> list[Value]:
+            if os.getpid() == parent or isinstance(self._stream, io.BytesIO):
+                return [thin(self._sample(names)) for names in share]
+            with self._file.open() as stream:  # forked processes share a file's position
+                own = Archive(self._file, stream)
+                return [thin(own._sample(names)) for names in share]
+
+        return parallel.map_shares(work, samples, _SHARE)
+
+    def _sample(self, names: Sequence[str]) -> Fields:
+        sample = mapping(self._member(names[0]), "a sample")
+        if chunks := [mappings(self._member(name), "events") for name in names[1:]]:
+            sample["events"] = [event for chunk in chunks for event in chunk]
+        return sample
+
+    def _member(self, name: str) -> Any:
+        # A sample's name holds its id, which may be its text.
+        shown = "a sample" if name.startswith("samples/") else name
+        path, info = f"{self._file.path}:{shown}", self._zip.getinfo(name)
+        check_size(info.file_size, path)
+        if info.file_size > max(info.compress_size * _MAX_EXPANSION, _EXPANSION_ALLOWANCE):
+            raise BadResult(f"{shown} expands past the limit of 1,000 times its size and 100 MB")
+        with self._zip.open(info) as member:
+            return json_file.read(member.read(info.file_size), path).value

@@ -1,6 +1,5 @@
 """Inspect logs, as JSON or as an `.eval` archive."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,8 +7,11 @@ from typing import Any
 from skewguard.base import dotted
 from skewguard.base.wording import brief
 from skewguard.config import Reading
-from skewguard.formats import large_json
+from skewguard.results.conditions import MODEL, is_same_model
 from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses import inspect_conditions, inspect_samples
+from skewguard.results.harnesses.inspect_answers import Answer
+from skewguard.results.harnesses.inspect_samples import Sample
 from skewguard.results.harnesses.reading import (
     BadResult,
     Fields,
@@ -20,43 +22,57 @@ from skewguard.results.harnesses.reading import (
     keeps,
     mapping,
     mappings,
+    no_answer,
     record,
-    texts,
+    refuse_settings,
 )
-from skewguard.results.run_manifest import INSPECT_JSON
-from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Run, errored, worst
+from skewguard.results.table import FAILED, WHOLE, Echo, Outcome, Result, Run, errored, worst
 
 _GRADES: dict[str, Outcome] = {"c": "pass", "i": "fail"}
-_TRANSCRIPT = {"events", "events_data", "messages", "attachments", "output", "store", "timelines"}
+# By a score's `reason`.
+_NOT_JUDGED = {
+    "grader_failed": "its grader failed",
+    "scoring_failed": "its scorer could not run",
+    "zeroed": "its grade was replaced by that of an empty attempt",
+}
 
 
 def recognises(file: ResultsFile) -> bool:
-    if _is_large_log(file):
+    if inspect_samples.is_large_json(file):
         return True
     top = file.document.value
     return isinstance(top, dict) and "eval" in top and "status" in top
 
 
-def _is_large_log(file: ResultsFile) -> bool:
-    return len(file.data) >= large_json.LARGE and bool(re.match(INSPECT_JSON, file.data))
-
-
 def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
-    log = _log(file, reading)
-    spec, samples = mapping(log.get("eval"), "'eval'"), mappings(log.get("samples"), "samples")
+    refuse_settings(reading, "an Inspect log's results are its samples", "records")
+    if reading.verdict:
+        refuse_settings(reading, "gate.verdict decides alone; remove one of the two", "scorers")
+    id_fields = reading.id or ("id",)
+    paths = [*id_fields, *reading.where, *filter(None, [reading.verdict, reading.error])]
+    log, samples = inspect_samples.read(file, paths)
+    spec = mapping(log.get("eval"), "'eval'")
     run = Run(file.path)
     record(run, spec.get("metadata"))
     record(run, log.get("metadata"))
     judge = _Judge(spec, samples, reading)
     systems = {"model": [spec.get("model")], "task": [spec.get("task")]}
+    models = []
     for sample in samples:
-        if keeps(run, reading, sample, systems):
-            scenario = ids.find(sample, [reading.id or ("id",)])
+        if keeps(run, reading, sample.fields, systems):
+            scenario = ids.find(sample.fields, [id_fields])
             if scenario is None:
                 raise ids.absent()
-            grades, cause = judge.graded(sample)
-            result = run.add(scenario, str(sample.get("epoch", 1)), grades)
-            result.echo, result.cause = _echo(sample), cause
+            answer = Answer._make(sample.answer)
+            result = judge.add(run, scenario, sample, answer)
+            result.echo = Echo(sample.inputs, sample.target, sample.scenario_hash)
+            result.is_cut_off = answer.is_cut_off
+            models.append(answer.models)
+    inspect_conditions.note_header(run, log, reading, ids)
+    if not run.is_stand_in:  # which answers under whatever name it is given
+        named = {own: _answered_by(run, own, reading) for own in set(models)}
+        for result, own in zip(run.results, models, strict=True):
+            result.model = named[own]
     run.attempts = declared_attempts(dotted.get(spec, "config.epochs")) or 1
     run.unfinished = _unfinished(log)
     if spec.get("task_id"):
@@ -64,41 +80,77 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
     return run
 
 
+def _answered_by(run: Run, models: Sequence[str], reading: Reading) -> str | None:
+    """One turn by another model is enough to make the answer that model's."""
+    asked = str(run.conditions.get(MODEL))
+    others = [model for model in models if not is_same_model(asked, model, reading.served_as)]
+    return next(reversed(others or models), None)
+
+
 class _Judge:
-    def __init__(self, spec: Fields, samples: Sequence[Fields], reading: Reading) -> None:
-        grades = list(map(_grades, samples))
+    def __init__(self, spec: Fields, samples: Sequence[Sample], reading: Reading) -> None:
+        grades = [sample.grades for sample in samples]
         check_scorers(reading.scorers, {name for own in grades for name in _dotted_names(own)})
         self._reading = reading
         self._scorers = reading.scorers or _scorers(spec, grades)
         self._verdicts = Verdicts(reading, _GRADES)
         self._model = _short_name(spec.get("model"))
 
-    def graded(self, sample: Fields) -> tuple[Grades, str | None]:
-        """The grades, and why one is no verdict."""
-        if self._fell_back(sample):
-            return {WHOLE: "foreign"}, "another model answered in its place"
-        if sample.get("error") or self._was_cut_off(sample):
-            with suppress(BadResult):  # its grades need not mean anything
-                return errored(self._by_scorer(sample)), None
-            return errored({}), None
-        grades = self._by_scorer(sample)
-        return grades, "a grade is missing or NaN" if worst(grades.values()) == "unscored" else None
+    def add(self, run: Run, scenario: str, sample: Sample, answer: Answer) -> Result:
+        # A grader's fallback is no answer for the model under test.
+        if self._model in map(_short_name, sample.fell_back_from):
+            result = run.add(scenario, sample.epoch, {WHOLE: "foreign"})
+            result.cause = "another model answered in its place"
+            return result
+        values, reasons = self._values(sample), self._reasons(sample)
+        unjudged = next((why for reason, why in _NOT_JUDGED.items() if reason in reasons), None)
+        lack = self._lack(answer, reasons)
+        if not (unjudged or lack or self._is_error(sample)):
+            grades = {name: _outcome(value, self._verdicts) for name, value in values.items()}
+            result = run.add(scenario, sample.epoch, grades)
+            result.cause = "a grade is missing or NaN" if result.outcome == "unscored" else None
+            return result
+        failed = {name: self._of_error(value) for name, value in values.items()}
+        result = run.add(scenario, sample.epoch, errored(failed))
+        result.cause = unjudged
+        if lack and not self._is_error(sample):
+            no_answer(result, lack, self._reading)
+        return result
 
-    def _by_scorer(self, sample: Fields) -> Grades:
+    def _values(self, sample: Sample) -> Fields:
         if self._reading.verdict:
-            return {WHOLE: _outcome(dotted.get(sample, self._reading.verdict), self._verdicts)}
-        values = _grades(sample)
-        return {name: _outcome(dotted.get(values, name), self._verdicts) for name in self._scorers}
+            return {WHOLE: sample.fields[self._reading.verdict]}
+        return {name: dotted.get(sample.grades, name) for name in self._scorers}
 
-    def _was_cut_off(self, sample: Fields) -> bool:
-        limit = sample.get("limit")  # a summary has only its type
-        kind = limit.get("type") if isinstance(limit, dict) else limit
-        return bool(kind) and kind not in self._reading.allow_limits
+    def _reasons(self, sample: Sample) -> list[Any]:
+        """Those of the scores that count."""
+        verdict = self._reading.verdict
+        counted = [verdict.removeprefix("scores.")] if verdict else self._scorers
+        return [
+            reason
+            for scorer, reason in sample.reasons.items()
+            if any(f"{name}.".startswith(f"{scorer}.") for name in counted)
+        ]
 
-    def _fell_back(self, sample: Fields) -> bool:
-        """A grader's fallback is no answer for the model under test."""
-        fallbacks = mappings(sample.get("model_fallbacks"), "model_fallbacks")
-        return any(_short_name(fallback.get("model")) == self._model for fallback in fallbacks)
+    def _lack(self, answer: Answer, reasons: list[Any]) -> str | None:
+        """Why its answer is none. A scorer also says `no_response` of a refusal or a tool call."""
+        is_empty = answer.is_empty or ("no_response" in reasons and not answer.needs_no_text)
+        for kind, is_so in (("cached", answer.is_cached), ("empty", is_empty)):
+            if is_so and kind not in self._reading.allow_answers:
+                return kind
+        return None
+
+    def _is_error(self, sample: Sample) -> bool:
+        is_stopped = sample.limit and sample.limit not in self._reading.allow_limits
+        return bool(sample.has_error or is_stopped or sample.fields.get(self._reading.error or ""))
+
+    def _of_error(self, value: Any) -> Outcome:
+        """The grade of an error need not mean anything, but any part of it that fails stands."""
+        for part in _parts(value):
+            with suppress(BadResult):
+                if self._verdicts.outcome(part) in FAILED:
+                    return "fail"
+        return "error"
 
 
 def _short_name(model: Any) -> str:
@@ -106,47 +158,11 @@ def _short_name(model: Any) -> str:
     return str(model).rpartition("/")[2]
 
 
-def _echo(sample: Fields) -> Echo:
-    metadata = sample.get("metadata")
-    pin = metadata.get("scenario_hash") if isinstance(metadata, dict) else None
-    return Echo(list(texts("input", sample.get("input"))), sample.get("target"), pin)
-
-
 def _dotted_names(grades: Fields) -> Iterator[str]:
     for name, value in grades.items():
         yield name
         if isinstance(value, dict):
             yield from (f"{name}.{part}" for part in value)
-
-
-def _without_transcripts(file: ResultsFile, reading: Reading) -> Fields:
-    """They are most of a log, and count only where the config points into them."""
-    fields = [*reading.id, *reading.where, reading.verdict or ""]
-    unread = _TRANSCRIPT - {field.partition(".")[0] for field in fields}
-
-    def thin(sample: Any) -> Any:
-        if not isinstance(sample, dict):
-            return sample
-        return {key: value for key, value in sample.items() if key not in unread}
-
-    return large_json.read_thinned(file.data, file.path, "samples", thin)
-
-
-def _log(file: ResultsFile, reading: Reading) -> Fields:
-    if file.extension != ".eval":
-        if _is_large_log(file):
-            return _without_transcripts(file, reading)
-        return mapping(file.document.value, "an Inspect log")
-    from skewguard.results.harnesses import inspect_archive
-
-    with file.open() as stream:
-        return inspect_archive.read(stream, file.path)
-
-
-def _grades(sample: Fields) -> Fields:
-    """By scorer."""
-    scores = mapping(sample.get("scores") or {}, "a sample's scores")
-    return {name: mapping(score, "a score").get("value") for name, score in scores.items()}
 
 
 def _scorers(spec: Fields, grades: Sequence[Fields]) -> list[str]:
@@ -162,11 +178,15 @@ def _scorers(spec: Fields, grades: Sequence[Fields]) -> list[str]:
 
 def _outcome(value: Any, verdicts: Verdicts) -> Outcome:
     """A list or a mapping passes only if all of it does."""
+    return worst(map(verdicts.outcome, _parts(value)))
+
+
+def _parts(value: Any) -> list[Any]:
     if isinstance(value, dict):
         value = list(value.values())
-    if isinstance(value, list):
-        return worst(_outcome(part, verdicts) for part in value)
-    return verdicts.outcome(value)
+    if not isinstance(value, list):
+        return [value]
+    return [part for item in value for part in _parts(item)] or [None]
 
 
 def _unfinished(log: Fields) -> str | None:

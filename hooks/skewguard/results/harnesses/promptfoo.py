@@ -1,5 +1,6 @@
 """promptfoo's JSON and JSON Lines output."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,6 +8,8 @@ from skewguard.base import hashing
 from skewguard.base.dotted import get
 from skewguard.config import Reading
 from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses import promptfoo_conditions
+from skewguard.results.harnesses.promptfoo_conditions import id_and_label
 from skewguard.results.harnesses.reading import (
     BadResult,
     Fields,
@@ -16,15 +19,21 @@ from skewguard.results.harnesses.reading import (
     declared_attempts,
     keeps,
     mapping,
+    no_answer,
     placed,
     record,
+    refuse_settings,
     stated_outcome,
     texts,
 )
-from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Run, errored, worst
+from skewguard.results.harnesses.settings import fields
+from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Result, Run, errored, worst
 
 _TARGETS = ("expected", "target")  # among a test's vars
 _ERRORED = 2  # a failureReason; `error` is also set on an ordinary failure
+_ONLY_THINKING = r"(?s)Thinking: .*(\n\n|\nSignature: \S*)"  # which it puts before the answer
+_RUBRICS = ("llm-rubric", "agent-rubric")
+_FAILS_A_SCORE_OF_0 = (0, 126)  # the first version known to, where the judge leaves out `pass`
 
 
 def recognises(file: ResultsFile) -> bool:
@@ -35,9 +44,11 @@ def recognises(file: ResultsFile) -> bool:
 
 
 def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+    _check_settings(reading)
     run = Run(file.path)
     if file.format == "jsonl":
-        _add(run, file.lines(), file.path, reading, ids)
+        _add(run, file.lines(), {}, reading, ids)
+        run.is_open_ended = True  # it is written row by row, and the JSON only at the end
         return run
     top = mapping(file.document.value, "promptfoo's output")
     rows = get(top, "results.results")
@@ -45,27 +56,50 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
         raise BadResult("has no list at results.results, as promptfoo's output has")
     record(run, get(top, "config.tags"))
     record(run, get(top, "config.metadata"))
-    _add(run, ((None, row) for row in rows), file.path, reading, ids)
+    _add(run, ((None, row) for row in rows), top, reading, ids)
+    if "config" in top:
+        promptfoo_conditions.note_graders(run, fields(top["config"]))
     repeat = get(top, "runtimeOptions.repeat") or get(top, "config.evaluateOptions.repeat")
     run.attempts = declared_attempts(repeat)
     return run
 
 
+def _check_settings(reading: Reading) -> None:
+    refuse_settings(reading, "promptfoo's results are at results.results", "records")
+    if reading.verdict:
+        refuse_settings(reading, "gate.verdict decides alone; remove one of the two", "scorers")
+    else:
+        why = (
+            "promptfoo says itself what passed; remove it, "
+            "or name the field that it is about, as in gate.verdict: score"
+        )
+        refuse_settings(reading, why, "pass_when", "pass_values", "fail_values", "error_values")
+
+
 def _add(
-    run: Run, rows: Iterable[tuple[int | None, Any]], path: str, reading: Reading, ids: Ids
+    run: Run, rows: Iterable[tuple[int | None, Any]], top: Fields, reading: Reading, ids: Ids
 ) -> None:
     verdicts, metrics = Verdicts(reading), set[str]()
+    version = re.findall(r"\d{1,9}", str(get(top, "metadata.promptfooVersion")))
+    passes_zeros = tuple(map(int, version)) < _FAILS_A_SCORE_OF_0
     repeats: dict[tuple[str, str], dict[str, int]] = {}
     for line, row in rows:
-        with placed(path, line):
+        with placed(run.path, line):
             test = mapping(mapping(row, "a result").get("testCase"), "a result's testCase")
             if not keeps(run, reading, row, _systems(row)):
                 continue
+            if not run.results:
+                config = fields(top.get("config"))
+                promptfoo_conditions.note_provider(run, row.get("provider"), config)
+            if passes_zeros:
+                row = _with_zeros_failed(row, test)
             record(run, test.get("metadata"))
             run.numbers_attempts |= "repeatIndex" in row
             metrics.update(filter(None, map(_metric, _assertions(row))))
             scenario, variant = _scenario(row, test, reading, ids), _variant(test)
             grades, cause = _graded(row, test, reading, verdicts)
+            if reading.error and get(row, reading.error) and grades.get(WHOLE) != "foreign":
+                grades = errored(grades)
             # Repeats are numbered anew, since `testIdx` differs between a run and its top-up.
             seen = repeats.setdefault((scenario, variant), {})
             attempt = seen.setdefault(
@@ -74,7 +108,51 @@ def _add(
             result = run.add(scenario, str(attempt), grades, line)
             result.echo, result.variant, result.cause = _echo(row, test), variant, cause
             result.own_attempts = declared_attempts(get(test, "options.repeat"))
+            result.model = promptfoo_conditions.answered_by(row)
+            if row.get("failureReason") != _ERRORED:
+                _check_answer(result, fields(row.get("response")), reading)
     check_scorers(reading.scorers, metrics)
+
+
+def _check_answer(result: Result, response: Fields, reading: Reading) -> None:
+    output, stop = response.get("output"), response.get("finishReason")
+    is_refusal = response.get("isRefusal") or get(response, "guardrails.flagged")
+    has_media = any(response.get(kind) for kind in ("images", "audio", "video"))
+    if isinstance(output, str):
+        only_thinks = stop == "length" and re.fullmatch(_ONLY_THINKING, output)
+        has_text = bool(output.strip()) and not only_thinks
+    else:
+        has_text = output is not None or not response  # it may be stripped from the file
+    if not (has_text or has_media or is_refusal or stop in ("content_filter", "tool_calls")):
+        no_answer(result, "empty", reading)
+    if response.get("cached"):
+        no_answer(result, "cached", reading)
+    result.is_cut_off = has_text and stop == "length"
+
+
+def _with_zeros_failed(row: Fields, test: Fields) -> Fields:
+    """Older versions pass a rubric whose judge gave a score of 0 and left out `pass`."""
+    assertions = _assertions(row)
+    if not any(map(_is_passed_zero, assertions)):
+        return row
+    in_sets = [part for one in assertions for part in _each(one.get("componentResults"))]
+    fails = test.get("threshold") is None and any(
+        _is_passed_zero(one) for one in assertions if one not in in_sets
+    )
+    success = row.get("success") and not fails
+    graded = [{**one, "pass": False} if _is_passed_zero(one) else one for one in assertions]
+    grading = {**row["gradingResult"], "pass": success, "componentResults": graded}
+    return {**row, "success": success, "gradingResult": grading}
+
+
+def _is_passed_zero(graded: Fields) -> bool:
+    """Under a threshold the score has counted already."""
+    own = fields(graded.get("assertion") or get(graded, "metadata.assertionSet"))
+    if not graded.get("pass") or own.get("threshold") is not None or own.get("weight") == 0:
+        return False
+    if own.get("type") in _RUBRICS:
+        return graded.get("score") == 0
+    return any(map(_is_passed_zero, _each(graded.get("componentResults"))))
 
 
 def _variant(test: Fields) -> str:
@@ -83,7 +161,7 @@ def _variant(test: Fields) -> str:
 
 
 def _echo(row: Fields, test: Fields) -> Echo:
-    variables, metadata = _fields(test.get("vars")), _fields(test.get("metadata"))
+    variables, metadata = fields(test.get("vars")), fields(test.get("metadata"))
     inputs = list(texts("prompt.raw", get(row, "prompt.raw")))
     for name, value in variables.items():
         if name not in (*_TARGETS, "scenario_hash"):
@@ -114,9 +192,9 @@ def _scenario(row: Fields, test: Fields, reading: Reading, ids: Ids) -> str:
     holders = [test, test.get("metadata"), test.get("vars")]
     if reading.id:
         holders.append(row)
-    for fields in ids.fields:
+    for names in ids.fields:
         for holder in holders:
-            if scenario := ids.find(holder, [fields]):
+            if scenario := ids.find(holder, [names]):
                 return scenario
     if not reading.id and (described := ids.find(test, [("description",)])):
         return described
@@ -129,11 +207,12 @@ def _graded(
     """The grades, and why one is no verdict."""
     if cause := _other_answerer(row, test):
         return {WHOLE: "foreign"}, cause
-    if row.get("failureReason") == _ERRORED:
-        return errored({}), None
     assertions = _assertions(row)
     metrics = reading.scorers or filter(None, map(_metric, assertions))
     grades = {metric: _of_metric(assertions, metric) for metric in metrics}
+    if row.get("failureReason") == _ERRORED:  # which leaves `success` false and `score` 0
+        has_failed = not reading.scorers and _has_failure(assertions)
+        return errored({**grades, WHOLE: "fail"} if has_failed else grades), None
     if reading.verdict:
         whole = verdicts.outcome(get(row, reading.verdict))
     elif reading.scorers:
@@ -148,16 +227,9 @@ def _graded(
 def _other_answerer(row: Fields, test: Fields) -> str | None:
     if test.get("providerOutput") not in (None, ""):
         return "its test has a providerOutput"
-    if test.get("provider") and _provider(test["provider"]) != _provider(row.get("provider")):
+    if test.get("provider") and id_and_label(test["provider"]) != id_and_label(row.get("provider")):
         return "its test has a provider of its own"
     return None
-
-
-def _provider(provider: Any) -> tuple[Any, Any]:
-    """Its id and its label."""
-    if isinstance(provider, dict):
-        return provider.get("id"), provider.get("label") or None
-    return provider, None
 
 
 def _cannot_fail(test: Fields, assertions: list[Fields]) -> str | None:
@@ -180,9 +252,13 @@ def _assertions(row: Fields) -> list[Fields]:
 def _grader_down(assertions: list[Fields]) -> Outcome | None:
     if not any(get(one, "metadata.graderError") for one in assertions):
         return None
+    return "failed-error" if _has_failure(assertions) else "error"
+
+
+def _has_failure(assertions: list[Fields]) -> bool:
     graded = [one for one in assertions if not get(one, "metadata.graderError")]
     own = [one for one in graded if "componentResults" not in one]  # a set fails with its grader
-    return "failed-error" if any(one.get("pass") is False for one in own) else "error"
+    return any(one.get("pass") is False for one in own)
 
 
 def _metric(assertion: Fields) -> str | None:
@@ -201,7 +277,3 @@ def _each(listed: Any) -> list[Fields]:
     if not isinstance(listed, list):
         return []
     return [item for item in listed if isinstance(item, dict)]
-
-
-def _fields(value: Any) -> Fields:
-    return value if isinstance(value, dict) else {}

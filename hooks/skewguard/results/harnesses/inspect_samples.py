@@ -1,0 +1,142 @@
+"""An Inspect log without its transcripts, which are nearly all of it. The cache keeps this."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from blake3 import blake3
+
+from skewguard.base import dotted
+from skewguard.formats import large_json
+from skewguard.repo.disk import chunks, read_file
+from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses.inspect_answers import answer_of
+from skewguard.results.harnesses.reading import Fields, mapping, mappings, texts
+from skewguard.results.run_manifest import INSPECT_JSON
+
+_HEADER = ("eval", "plan", "status", "invalidated", "metadata")
+
+Plain = tuple[Any, ...]  # a named tuple, as the cache and a forked process can pass it on
+Thinned = tuple[Fields, list[Plain]]
+
+
+class Sample(NamedTuple):
+    fields: Fields  # those that were asked for, by dotted path
+    answer: Plain
+    epoch: str
+    inputs: list[tuple[str, str]]
+    target: Any
+    scenario_hash: Any
+    grades: Fields  # by scorer
+    reasons: Fields  # by scorer, for a grade that is not as usual
+    has_error: bool
+    limit: Any  # the kind that stopped it
+    fell_back_from: list[Any]
+
+
+def is_large_json(file: ResultsFile) -> bool:
+    with file.open() as stream:
+        is_log = re.match(INSPECT_JSON, stream.read(4096))
+        return bool(is_log) and stream.seek(0, os.SEEK_END) >= large_json.LARGE
+
+
+def read(file: ResultsFile, paths: Sequence[str]) -> tuple[Fields, list[Sample]]:
+    """The header and the samples. `paths` are the fields of a sample that the config names."""
+    header, samples = _thinned(file, paths)
+    return header, list(map(Sample._make, samples))
+
+
+def _thinned(file: ResultsFile, paths: Sequence[str]) -> Thinned:
+    recipe = _source(), paths, posixpath.dirname(file.path)
+    if file.extension == ".eval":
+        from skewguard.results.harnesses import inspect_archive
+
+        with inspect_archive.opened(file) as archive:
+
+            def of_archive() -> Thinned:
+                log = archive.summarised()
+                asked = dotted.get(log, "eval.model")
+                whole = archive.map_samples(lambda one: (_name(one), _rest(one, asked, paths)))
+                return _of_log(log, paths, dict(whole))
+
+            return file.cache.remember(recipe, archive.content_key, of_archive)
+    if is_large_json(file):
+        return file.cache.remember(recipe, lambda: _hash(file), lambda: _streamed(file, paths))
+    return _of_log(mapping(file.document.value, "an Inspect log"), paths, {})
+
+
+def _of_log(log: Fields, paths: Sequence[str], rests: dict[str, Plain]) -> Thinned:
+    """`rests` has what a sample's summary leaves out."""
+    asked = dotted.get(log, "eval.model")
+    samples = [
+        _thin(sample, rests.get(_name(sample)) or _rest(sample, asked, paths))
+        for sample in mappings(log.get("samples"), "samples")
+    ]
+    return _header(log), samples
+
+
+def _streamed(file: ResultsFile, paths: Sequence[str]) -> Thinned:
+    def thin(sample: Any, log: Fields) -> Plain:
+        sample = mapping(sample, "each of the samples")
+        return _thin(sample, _rest(sample, dotted.get(log, "eval.model"), paths))
+
+    with file.open() as stream:
+        log = large_json.read_thinned(
+            stream, file.path, {"samples": thin, "reductions": lambda *_: None}
+        )
+    samples = log.get("samples")
+    return _header(log), samples if isinstance(samples, list) else []
+
+
+def _header(log: Fields) -> Fields:
+    return {key: log[key] for key in _HEADER if key in log}
+
+
+def _name(sample: Fields) -> str:
+    return f"{sample.get('id')} {sample.get('epoch', 1)}"
+
+
+def _rest(sample: Fields, asked: Any, paths: Sequence[str]) -> Plain:
+    return {path: dotted.get(sample, path) for path in paths}, tuple(answer_of(sample, asked))
+
+
+def _thin(sample: Fields, rest: Plain) -> Plain:
+    fields, answer = rest
+    scores = mapping(sample.get("scores") or {}, "a sample's scores")
+    limit = sample.get("limit")  # a summary has only its type
+    fallbacks = mappings(sample.get("model_fallbacks"), "model_fallbacks")
+    thin = Sample(
+        # Only a summary has some, such as `retries`.
+        {path: dotted.get(sample, path) if own is None else own for path, own in fields.items()},
+        answer,
+        epoch=str(sample.get("epoch", 1)),
+        inputs=list(texts("input", sample.get("input"))),
+        target=sample.get("target"),
+        scenario_hash=dotted.get(sample, "metadata.scenario_hash"),
+        grades={name: mapping(score, "a score").get("value") for name, score in scores.items()},
+        reasons={name: score["reason"] for name, score in scores.items() if score.get("reason")},
+        has_error=bool(sample.get("error")),
+        limit=limit.get("type") if isinstance(limit, dict) else limit,
+        fell_back_from=[fallback.get("model") for fallback in fallbacks],
+    )
+    return tuple(thin)
+
+
+def _hash(file: ResultsFile) -> str:
+    digest = blake3()
+    for chunk in chunks(file.open()):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+@cache
+def _source() -> str:
+    """Names the code that shapes a cached log, since the cache's own build leaves it out."""
+    digest = blake3()
+    for module in ("inspect_answers", "inspect_archive", "inspect_samples", "reading"):
+        path = os.path.join(os.path.dirname(__file__), f"{module}.py")
+        digest.update(read_file(path, path))
+    return digest.hexdigest()

@@ -1,0 +1,82 @@
+"""The conditions that promptfoo's output records. Its JSON Lines have only the provider's id."""
+
+import re
+from typing import Any
+
+from skewguard.base.dotted import get
+from skewguard.results.conditions import MODEL, note
+from skewguard.results.harnesses.reading import Fields
+from skewguard.results.harnesses.settings import fields, note_given
+from skewguard.results.table import Run
+
+# An id that plainly ends in a model's name. Any other may be a script, an agent or an address.
+_NAMES_A_MODEL = (
+    r"(?:\w+:(?:chat|completion|responses|messages)|(?:openai|anthropic)(?!.*:.*:)):(.+)"
+)
+_IDLE = (
+    *("basePath", "pythonExecutable", "stream", "service_tier", "user", "store"),
+    *("cost", "inputCost", "outputCost", "audioCost", "logprobs", "top_logprobs"),
+)
+
+
+def id_and_label(provider: Any) -> tuple[Any, Any]:
+    if isinstance(provider, dict):
+        return provider.get("id"), provider.get("label") or None
+    return provider, None
+
+
+def note_provider(run: Run, provider: Any, config: Fields) -> None:
+    """`provider` is that of the rows, and `config` is the whole evaluation's."""
+    id_, label = id_and_label(provider)
+    if not isinstance(id_, str):
+        return
+    run.is_stand_in = id_ == "echo"
+    declared = config.get("providers")
+    options = map(_options, declared if isinstance(declared, list) else [declared])
+    own = [one for one in options if (one.get("label") == label if label else one.get("id") == id_)]
+    named = re.fullmatch(_NAMES_A_MODEL, id_)
+    if named:
+        note(run, "provider", id_[: named.start(1) - 1].partition(":")[0])
+    if named or re.fullmatch(r"(file://)?[\w./:@-]+", id_):  # a command may hold a key
+        note(run, MODEL, named[1] if named else _portable(id_, config))
+    if len(own) == 1:
+        note_given(run, "generate", own[0].get("config"), _IDLE)
+
+
+def note_graders(run: Run, config: Fields) -> None:
+    """Those for every test, which `--grader` replaces. A test's own grader is its own affair."""
+    if isinstance(config.get("defaultTest"), str):  # a file, which the output does not hold
+        return
+    grader = get(config, "defaultTest.options.provider")
+    kinds = [kind for kind in ("text", "embedding", "classification") if kind in fields(grader)]
+    roles: Fields = {kind: grader[kind] for kind in kinds} or (
+        {"default": grader} if grader else {}
+    )
+    note(run, "scorer.roles", " ".join(roles) or "none")
+    for role, options in zip(roles, map(_options, roles.values()), strict=True):
+        note(run, f"grader.{role}", _portable(str(options.get("id")), config))
+        note_given(run, f"grader.{role}", options.get("config"), _IDLE)
+
+
+def answered_by(row: Fields) -> str | None:
+    """Only some providers record it, such as OpenAI's Responses."""
+    if not re.fullmatch(_NAMES_A_MODEL, str(id_and_label(row.get("provider"))[0])):
+        return None
+    served = get(row, "response.metadata.model") or get(row, "response.raw.model")
+    return served if isinstance(served, str) else None
+
+
+def _options(provider: Any) -> Fields:
+    """A provider is written as an id, as options with an id, or as an id that maps to options."""
+    if not isinstance(provider, dict):
+        return {"id": provider}
+    if "id" not in provider and len(provider) == 1:
+        ((id_, options),) = provider.items()
+        return {"id": id_, **fields(options)}
+    return provider
+
+
+def _portable(id_: str, config: Fields) -> str:
+    """Without the folder of the checkout, which differs between machines."""
+    folder = config.get("basePath")
+    return id_.replace(f"{folder}/", "") if folder else id_
