@@ -159,40 +159,69 @@ def add_top_ups(folder: Path, number: int) -> None:
     sh(folder, f"skewguard run --stale --subject m -- python harness.py {number} 2> /dev/null")
 
 
-def add_inspect_log(folder: Path, number: int) -> None:
-    """Written by Inspect itself, with about 200 KB of transcript for each sample."""
-    from inspect_ai.log import (
-        EvalConfig,
-        EvalDataset,
-        EvalLog,
-        EvalSample,
-        EvalSpec,
-        write_eval_log,
-    )
-    from inspect_ai.model import ChatMessageUser
-    from inspect_ai.scorer import Score
+def add_inspect_log(folder: Path, number: int, name: str) -> None:
+    """Written by Inspect itself. In each sample an agent takes ten turns, and a model grades."""
+    from inspect_ai import log
 
-    rng = random.Random(number)
-    spec = EvalSpec(
+    spec = log.EvalSpec(
         created="2027-01-01T00:00:00+00:00",
         task="bench",
-        dataset=EvalDataset(),
-        model="mockllm/model",
-        config=EvalConfig(),
+        dataset=log.EvalDataset(),
+        model="openai/agent",
+        config=log.EvalConfig(),
         metadata=hashes(folder),
     )
-    samples = [
-        EvalSample(
-            id=scenario["scenario_id"],
-            epoch=1,
-            input=scenario["turns"][-1]["content"],
-            target="ask",
-            messages=[ChatMessageUser(content=rng.randbytes(5000).hex()) for _ in range(20)],
-            scores={"judge": Score(value="C" if n % 10 else "I")},
+    samples = [_inspect_sample(n, scenario) for n, scenario in enumerate(scenarios(number))]
+    log.write_eval_log(log.EvalLog(status="success", eval=spec, samples=samples), folder / name)
+
+
+def _inspect_sample(n: int, scenario: dict):
+    from inspect_ai import event, model
+    from inspect_ai.log import EvalSample
+    from inspect_ai.scorer import Score
+
+    rng, prompt = random.Random(n), scenario["turns"][-1]["content"]
+
+    def text(words: int) -> str:
+        return " ".join(rng.choices(ASCII.split(), k=words))
+
+    def call(messages: list, output: model.ModelOutput, origin: str) -> event.ModelEvent:
+        output.usage = model.ModelUsage(input_tokens=900, output_tokens=90, total_tokens=990)
+        return event.ModelEvent(
+            model=f"openai/{output.model}",
+            origin=origin,
+            input=list(messages),
+            tools=[],
+            tool_choice="auto",
+            config=model.GenerateConfig(),
+            output=output,
         )
-        for n, scenario in enumerate(scenarios(number))
-    ]
-    write_eval_log(EvalLog(status="success", eval=spec, samples=samples), folder / "results/a.eval")
+
+    messages, events = [model.ChatMessageUser(content=prompt)], []
+    for _ in range(9):
+        arguments, result = {"command": text(8)}, text(700)
+        output = model.ModelOutput.for_tool_call("agent", "bash", arguments, content=text(60))
+        events.append(call(messages, output, "agent"))
+        id_ = output.message.tool_calls[0].id
+        events.append(event.ToolEvent(id=id_, function="bash", arguments=arguments, result=result))
+        messages += [output.message, model.ChatMessageTool(content=result, tool_call_id=id_)]
+    output = model.ModelOutput.from_content("agent", text(150))
+    events.append(call(messages, output, "agent"))
+    score = Score(value="C" if n % 10 else "I", explanation=text(100))
+    judged = model.ModelOutput.from_content("judge", score.explanation)
+    events.append(event.SpanBeginEvent(id="scorers", type="scorers", name="scorers"))
+    events.append(call([model.ChatMessageUser(content=text(300))], judged, "scorer"))
+    events += [event.ScoreEvent(score=score), event.SpanEndEvent(id="scorers")]
+    return EvalSample(
+        id=scenario["scenario_id"],
+        epoch=1,
+        input=prompt,
+        target="ask",
+        messages=[*messages, output.message],
+        output=output,
+        events=events,
+        scores={"judge": score},
+    )
 
 
 def add_commits(folder: Path, number: int) -> None:

@@ -33,8 +33,9 @@ corpus = {s['scenario_id']: s for s in map(json.loads, open('corpus/all.jsonl'))
 manifest = json.load(open('oracle/manifest.json'))
 skewguard.score_run(corpus, manifest['expectations'], dict.fromkeys(corpus, True),
                     oracle_declared_corpus_hash=manifest['corpus_hash'])" """
-INSPECT = """python -c "from inspect_ai.log import read_eval_log_sample_summaries as read
-print({s.id: [score.value for score in s.scores.values()] for s in read('results/a.eval')})" """
+INSPECT = """python -c "import sys; from inspect_ai.log import read_eval_log
+samples = read_eval_log(sys.argv[1]).samples
+print({s.id: (s.output.model, s.scores['judge'].value) for s in samples})" """
 
 
 def fresh(shape, number, **options):
@@ -169,26 +170,28 @@ def commands():
 
 
 def results():
-    table("Results", "`skewguard gate`", "`inspect_ai` summaries", "Ratio")
-    large, logged = fresh("jsonl", 100_000), fresh("jsonl", 1_000)
+    table("Results", "`skewguard gate`")
+    large = fresh("jsonl", 100_000)
     repos.add_results(large, 100_000)
     for title, option in (("warm", ""), ("cold", "--no-cache")):
-        row(
-            f"100,000 native results, {title}",
-            *compare(Job(large, f"skewguard gate {option}")),
-            "",
-            "",
-        )
-    repos.add_inspect_log(logged, 1_000)
-    ours, theirs = compare(Job(logged, "skewguard gate --no-cache"), Job(logged, INSPECT))
-    size = (logged / "results/a.eval").stat().st_size >> 20
-    row(
-        f"An Inspect log of 1,000 samples, {size} MB, cold, with the echo",
-        ours,
-        theirs,
-        f"{theirs.seconds / ours.seconds:.1f}x",
-    )
+        row(f"100,000 native results, {title}", *compare(Job(large, f"skewguard gate {option}")))
     _million_grades(Job(large, "skewguard gate"))
+
+
+def inspect_logs():
+    table(
+        "An Inspect log of 1,000 samples", "`skewguard gate`", "`read_eval_log`", "Ratio", "Memory"
+    )
+    for extension in ("eval", "json"):
+        folder, name = fresh("jsonl", 1_000), f"results/a.{extension}"
+        repos.add_inspect_log(folder, 1_000, name)
+        size = (folder / name).stat().st_size >> 20
+        cold = Job(folder, "skewguard gate", before="rm -rf .git/skewguard")
+        *costs, theirs = compare(cold, Job(folder, "skewguard gate"), Job(folder, INSPECT + name))
+        for title, ours in zip(("cold", "warm"), costs, strict=True):
+            ratio = f"{theirs.seconds / ours.seconds:.1f}x"
+            memory = f"{ours.megabytes:,.0f} MB / {theirs.megabytes:,.0f} MB"
+            row(f"`.{extension}`, {size} MB, {title}", ours, theirs, ratio, memory)
 
 
 def _million_grades(native):
@@ -249,7 +252,7 @@ if __name__ == "__main__":
     os.environ.update(dict.fromkeys(identity, "bench"), GIT_CONFIG_GLOBAL=os.devnull)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
-        for tables in (goals, overheads, shapes, commands, results, top_ups, scaling):
+        for tables in (goals, overheads, shapes, commands, results, inspect_logs, top_ups, scaling):
             if tables.__name__ in sys.argv or len(sys.argv) == 1:
                 tables()
     finally:
