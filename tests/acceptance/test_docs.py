@@ -59,10 +59,10 @@ def test_a_top_up_runs_one_scenario_and_gives_the_verdict_of_a_whole_run(sample,
     sample.sg("sync", "mail-001")
     assert sample.json("gate", status=1).found == {("stale-results", "mail-001")}
     assert "Ran 1 scenario, and kept the results of 79" in sample.sh(top_up, status=None).output
-    newest = max(sample.path.glob("results/*.run*"), key=lambda path: path.stat().st_mtime)
+    newest = max(sample.path.glob("results/**/*.run*"), key=lambda path: path.stat().st_mtime)
     assert list(json.loads(newest.read_text())["keys"]) == ["mail-001"]
     topped_up = sample.json("gate").verdict
-    sample.sh(f"rm results/*; {whole}", status=None)
+    sample.sh(f"rm -r results/*; {whole}", status=None)
     assert {**topped_up, "carried_over": 0} == sample.json("gate").verdict
     assert topped_up["score"] == 0.9
 
