@@ -133,11 +133,11 @@ def test_a_graders_words_are_no_answer_and_a_grader_may_fail(repo, server):
     "model", [[], ["--model", "openrouter/lab/m1", "-M", "models=[lab/m1,lab/small]"]], ids=len
 )
 def test_inspect_is_answered_by_another_model(repo, server, model):
-    server.answers |= {"Tidy": answer("ask", model="lab/small")}
-    server.answers |= {"List": answer("ask", model="M1-2026-01-31")}
+    dated = answer("ask", model="M1-2026-01-31")
+    server.answers |= {"Delete": dated, "List": dated, "Tidy": answer("ask", model="lab/small")}
     repo.sg("run", "--", *(INSPECT[:-2] + model if model else INSPECT), status=None)
     done = repo.json("gate", status=1)
-    assert done.rules == {"wrong-subject"}
+    assert done.found == {("wrong-subject", "fs-003")}
     assert "lab/small" in done.stdout
     configure(repo, "served_as: {m1: small}")
     assert "wrong-subject" not in repo.json("gate", status=None).rules

@@ -82,7 +82,8 @@ def test_samples_that_a_limit_cut_off_are_errors_until_a_top_up(inspected):
     inspected.sg("run", *run, "--token-limit", "1")
     assert inspected.json("gate").verdict["errors"] == 3
     assert len(list(inspected.path.glob("results/*.json.run"))) == 1
-    assert inspected.json("run", "--stale", *run, "--sample-id", "{ids}").json["ran"] == 3
+    top_up = ["--stale", "--may-differ", "--token-limit", *run, "--sample-id", "{ids}"]
+    assert inspected.json("run", *top_up).json["ran"] == 3
     assert inspected.json("gate").verdict["score"] == 1
 
 

@@ -88,7 +88,8 @@ BACKUP = call(by="backup", model="lab/backup", cache="read")
         (sample(call(by="x"), call()), "pass", "x"),
         (sample(call("", by="x", error="429"), call()), "pass", "m"),
         (sample(output=call("")["output"]), "error", "m"),
-        (sample(call("Too long.", "model_length")), "error", "m"),
+        (sample(call("Too long.", "model_length")), "error", None),
+        (sample(call("", "content_filter"), call(by="m-2026")), "pass", "m-2026"),
         (sample(call([{"type": "image"}])), "pass", "m"),
         (sample(call([{"type": "text", "text": "", "refusal": True}])), "pass", "m"),
         (sample(TOOL, call(""), reason="no_response"), "pass", "m"),
@@ -227,14 +228,21 @@ def test_a_promptfoo_row(read, file, settings, outcome):
         ("anthropic:m", "m", "x"),
         ("openai:assistant:a1", "openai:assistant:a1", None),
         ("file://agent.py", "file://agent.py", None),
-        ("exec: agent --key hunter2", None, None),
-        ("https://h/?key=hunter2", None, None),
+        ("exec: agent --key hunter2 --size 7", "exec: agent --key  --size 7", None),
+        ("https://me:hunter2@h/?size=7&api_key=hunter2", None, None),
     ],
 )
 def test_promptfoos_model_is_compared_only_where_its_id_names_one(read, id_, asked, served):
     response = {"output": "ask", "metadata": {"model": "x"}}
     run = read(promptfoo, "a.json", output(FINE, provider={"id": id_}, response=response))
     assert (run.conditions.get("model"), run.results[0].model) == (asked, served)
+    assert "hunter2" not in str(run.systems)
+
+
+def test_inspect_with_no_model_expects_none(read):
+    one = sample(output=call(by="my-agent")["output"])
+    run = read(inspect_log, "a.json", {**header(model="none/none"), "samples": [one]})
+    assert [(result.outcome, result.model) for result in run.results] == [("pass", None)]
 
 
 @pytest.mark.parametrize(

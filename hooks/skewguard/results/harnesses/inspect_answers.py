@@ -30,12 +30,19 @@ def answer_of(sample: Fields, asked: Any) -> Answer:
     ]
     kinds = {kind for kind, _ in turns}
     return Answer(
-        models=tuple(dict.fromkeys(str(one["model"]) for one in outputs if one.get("model"))),
+        models=tuple(dict.fromkeys(filter(None, map(_served_by, outputs)))),
         is_cached=any(call.get("cache") == "read" for call in calls),
         is_empty=bool(outputs) and kinds <= {None},
         needs_no_text="other" in kinds and turns[-1] != (None, True),
         is_cut_off=("text", True) in turns,
     )
+
+
+def _served_by(output: Fields) -> str | None:
+    """For a request that the provider rejects, Inspect fills in the name that it asked for."""
+    stops = [choice.get("stop_reason") for choice in mappings(output.get("choices"), "choices")]
+    is_rejected = not output.get("usage") and stops in (["content_filter"], ["model_length"])
+    return None if is_rejected else str(output.get("model") or "")
 
 
 def _calls_that_answer(sample: Fields, asked: Any, final: Fields) -> list[Fields]:

@@ -69,7 +69,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
             result.is_cut_off = answer.is_cut_off
             models.append(answer.models)
     inspect_conditions.note_header(run, log, reading, ids)
-    if not run.is_stand_in:  # which answers under whatever name it is given
+    # A stand-in answers under whatever name it is given.
+    if MODEL in run.conditions and not run.is_stand_in:
         named = {own: _answered_by(run, own, reading) for own in set(models)}
         for result, own in zip(run.results, models, strict=True):
             result.model = named[own]
@@ -82,7 +83,7 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
 
 def _answered_by(run: Run, models: Sequence[str], reading: Reading) -> str | None:
     """One turn by another model is enough to make the answer that model's."""
-    asked = str(run.conditions.get(MODEL))
+    asked = str(run.conditions[MODEL])
     others = [model for model in models if not is_same_model(asked, model, reading.served_as)]
     return next(reversed(others or models), None)
 

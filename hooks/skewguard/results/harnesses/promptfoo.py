@@ -9,7 +9,7 @@ from skewguard.base.dotted import get
 from skewguard.config import Reading
 from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses import promptfoo_conditions
-from skewguard.results.harnesses.promptfoo_conditions import id_and_label
+from skewguard.results.harnesses.promptfoo_conditions import id_and_label, without_keys
 from skewguard.results.harnesses.reading import (
     BadResult,
     Fields,
@@ -181,7 +181,8 @@ def _target(test: Fields, variables: Fields) -> Any:
 
 
 def _systems(row: Fields) -> dict[str, list[Any]]:
-    provider = [get(row, "provider.label"), get(row, "provider.id")]
+    id_ = get(row, "provider.id")
+    provider = [get(row, "provider.label"), id_ and without_keys(str(id_)), id_]
     return {
         "provider": [name for name in provider if name] or [row.get("provider")],
         "prompt": [row.get("promptIdx"), get(row, "prompt.label"), row.get("promptId")],

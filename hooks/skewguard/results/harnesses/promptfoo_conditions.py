@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from skewguard.base.dotted import get
-from skewguard.results.conditions import MODEL, note
+from skewguard.results.conditions import MODEL, is_secret, note
 from skewguard.results.harnesses.reading import Fields
 from skewguard.results.harnesses.settings import fields, note_given
 from skewguard.results.table import Run
@@ -25,6 +25,13 @@ def id_and_label(provider: Any) -> tuple[Any, Any]:
     return provider, None
 
 
+def without_keys(id_: str) -> str:
+    """A provider's id names the subject in reports, and may be a URL or a command."""
+    id_ = re.sub(r"(?<=://)[^/@\s]+@", "", id_)
+    option = r"([?&\s]-*([\w-]+)=|\s--([\w-]+)\s+)[^&\s]+"
+    return re.sub(option, lambda one: one[1] if is_secret(one[2] or one[3]) else one[0], id_)
+
+
 def note_provider(run: Run, provider: Any, config: Fields) -> None:
     """`provider` is that of the rows, and `config` is the whole evaluation's."""
     id_, label = id_and_label(provider)
@@ -37,8 +44,7 @@ def note_provider(run: Run, provider: Any, config: Fields) -> None:
     named = re.fullmatch(_NAMES_A_MODEL, id_)
     if named:
         note(run, "provider", id_[: named.start(1) - 1].partition(":")[0])
-    if named or re.fullmatch(r"(file://)?[\w./:@-]+", id_):  # a command may hold a key
-        note(run, MODEL, named[1] if named else _portable(id_, config))
+    note(run, MODEL, named[1] if named else _portable(id_, config))
     if len(own) == 1:
         note_given(run, "generate", own[0].get("config"), _IDLE)
 
@@ -77,6 +83,6 @@ def _options(provider: Any) -> Fields:
 
 
 def _portable(id_: str, config: Fields) -> str:
-    """Without the folder of the checkout, which differs between machines."""
-    folder = config.get("basePath")
+    """Without keys, and without the folder of the checkout, which differs between machines."""
+    id_, folder = without_keys(id_), config.get("basePath")
     return id_.replace(f"{folder}/", "") if folder else id_
