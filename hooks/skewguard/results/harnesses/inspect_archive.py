@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TypeVar
 
-from blake3 import blake3
-
 from skewguard.base import parallel
 from skewguard.base.errors import check_size
 from skewguard.formats import check_content, json_file
@@ -59,14 +57,6 @@ class Archive:
         self._file = file
         self._stream = stream
         self._zip = zipfile.ZipFile(stream)
-
-    def content_key(self) -> str:
-        """On disk, the members' checksums stand for them. The time shows damage done since."""
-        if isinstance(self._stream, io.BytesIO):
-            return blake3(self._stream.getvalue()).hexdigest()
-        members = [(one.filename, one.CRC, one.file_size) for one in self._zip.infolist()]
-        written = os.fstat(self._stream.fileno()).st_mtime_ns
-        return blake3(ascii([members, written]).encode()).hexdigest()
 
     def summarised(self) -> Fields:
         """The log as its JSON form has it, with each sample's summary for the sample."""

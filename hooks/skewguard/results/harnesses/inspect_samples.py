@@ -1,5 +1,6 @@
 """An Inspect log without its transcripts, which are nearly all of it. The cache keeps this."""
 
+import io
 import os
 import posixpath
 import re
@@ -18,6 +19,7 @@ from skewguard.results.harnesses.reading import Fields, mapping, mappings, texts
 from skewguard.results.run_manifest import INSPECT_JSON
 
 _HEADER = ("eval", "plan", "status", "invalidated", "metadata")
+_TAIL = 1 << 20  # enough for the checksums of some 10,000 samples
 
 Plain = tuple[Any, ...]  # a named tuple, as the cache and a forked process can pass it on
 Thinned = tuple[Fields, list[Plain]]
@@ -52,20 +54,22 @@ def read(file: ResultsFile, paths: Sequence[str]) -> tuple[Fields, list[Sample]]
 def _thinned(file: ResultsFile, paths: Sequence[str]) -> Thinned:
     recipe = _source(), paths, posixpath.dirname(file.path)
     if file.extension == ".eval":
-        from skewguard.results.harnesses import inspect_archive
-
-        with inspect_archive.opened(file) as archive:
-
-            def of_archive() -> Thinned:
-                log = archive.summarised()
-                asked = dotted.get(log, "eval.model")
-                whole = archive.map_samples(lambda one: (_name(one), _rest(one, asked, paths)))
-                return _of_log(log, paths, dict(whole))
-
-            return file.cache.remember(recipe, archive.content_key, of_archive)
+        return file.cache.remember(
+            recipe, lambda: _archive_key(file), lambda: _unzipped(file, paths)
+        )
     if is_large_json(file):
         return file.cache.remember(recipe, lambda: _hash(file), lambda: _streamed(file, paths))
     return _of_log(mapping(file.document.value, "an Inspect log"), paths, {})
+
+
+def _unzipped(file: ResultsFile, paths: Sequence[str]) -> Thinned:
+    from skewguard.results.harnesses import inspect_archive
+
+    with inspect_archive.opened(file) as archive:
+        log = archive.summarised()
+        asked = dotted.get(log, "eval.model")
+        rests = archive.map_samples(lambda one: (_name(one), _rest(one, asked, paths)))
+    return _of_log(log, paths, dict(rests))
 
 
 def _of_log(log: Fields, paths: Sequence[str], rests: dict[str, Plain]) -> Thinned:
@@ -123,6 +127,16 @@ def _thin(sample: Fields, rest: Plain) -> Plain:
         fell_back_from=[fallback.get("model") for fallback in fallbacks],
     )
     return tuple(thin)
+
+
+def _archive_key(file: ResultsFile) -> str:
+    """An archive ends in its members' checksums. Its time shows damage done to one since."""
+    with file.open() as stream:
+        if isinstance(stream, io.BytesIO):  # from git
+            return blake3(stream.getvalue()).hexdigest()
+        stat = os.fstat(stream.fileno())
+        stream.seek(max(stat.st_size - _TAIL, 0))
+        return f"{stat.st_size} {stat.st_mtime_ns} {blake3(stream.read(_TAIL)).hexdigest()}"
 
 
 def _hash(file: ResultsFile) -> str:
