@@ -1,79 +1,32 @@
-"""What every reader needs: which scenario a row names, what its verdict means, and errors."""
+"""What every reader needs: which scenario a row names, and whether it holds an answer."""
 
-import operator
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from fractions import Fraction
+from contextlib import suppress
 from typing import Any
 
 from skewguard.base import dotted, hashing
-from skewguard.base.errors import CannotCheck
-from skewguard.base.wording import brief, json_text, some
-from skewguard.config import Gate, Reading, Shape
-from skewguard.config.config_file import NUMBER
+from skewguard.base.wording import brief, some
+from skewguard.config import Reading, Shape
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.scenario_ids import id_text
-from skewguard.results.table import Outcome, Result, Run, errored, worst
-
-Fields = dict[str, Any]
+from skewguard.results.harnesses.bad_result import BadResult as BadResult
+from skewguard.results.harnesses.bad_result import Fields as Fields
+from skewguard.results.harnesses.bad_result import mapping as mapping
+from skewguard.results.harnesses.bad_result import mappings as mappings
+from skewguard.results.harnesses.bad_result import placed as placed
+from skewguard.results.harnesses.verdicts import Verdicts as Verdicts
+from skewguard.results.harnesses.verdicts import comparable as comparable
+from skewguard.results.harnesses.verdicts import stated_outcome as stated_outcome
+from skewguard.results.table import Result, Run, errored
 
 RECORDED = ("corpus_hash", "oracle_hash", "subject")
 MODEL_FIELDS = ("model", "model_name", "model_id", "provider")
 
-_COMPARISONS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
-_WORDS: dict[str, Outcome] = {
-    **dict.fromkeys(["true", "pass", "passed"], "pass"),
-    **dict.fromkeys(["false", "fail", "failed"], "fail"),
-    **dict.fromkeys(["error", "errored", "skip", "skipped"], "error"),
-    **dict.fromkeys(["", "nan"], "unscored"),
-}
+_NOTHING = frozenset(["", "false", "no", "0", "0.0", "none", "null", "nan", "n/a", "{}", "[]"])
 _DERIVED_IDS = {"__path__", "__content__"}  # which are no fields of a record
 _FIELD_NAME = r"[\w.-]{1,80}"  # any other key may be scenario text
-
-
-class BadResult(Exception):
-    """What is wrong, and any settings that would mend it. Whoever knows the place adds that."""
-
-    def __init__(self, problem: str, **settings: Any) -> None:
-        super().__init__(problem)
-        self.settings = settings
-
-    def at(self, path: str, line: int | None = None, gate: Gate | None = None) -> CannotCheck:
-        if not self.settings:
-            return CannotCheck(str(self), path, line)
-        # With all that is set already, so that pasting it drops no threshold.
-        settings = {**(gate.as_written if gate else {}), **self.settings}
-        block = ", ".join(f"{key}: {json_text(value)}" for key, value in settings.items())
-        return CannotCheck(f"{self}. Give the suite this block: gate: {{{block}}}", path, line)
-
-
-@contextmanager
-def placed(path: str, line: int | None = None) -> Iterator[None]:
-    try:
-        yield
-    except BadResult as error:
-        raise error.at(path, line) from None
-
-
-def mapping(value: Any, what: str) -> Fields:
-    if not isinstance(value, dict):
-        raise BadResult(f"{what} must be a mapping")
-    return value
-
-
-def mappings(value: Any, what: str) -> list[Fields]:
-    if not isinstance(value, list | None):
-        raise BadResult(f"the {what} must be a list")
-    return [mapping(item, f"each of the {what}") for item in value or ()]
 
 
 def check_scorers(wanted: Iterable[str], present: Collection[str]) -> None:
@@ -117,6 +70,29 @@ def no_answer(result: Result, kind: str, reading: Reading) -> None:
         result.cause = f"its answer is {kind}"
 
 
+def is_blank(answer: Any) -> bool:
+    """Unlike `0` and `false`, which are answers."""
+    return not answer.strip() if isinstance(answer, str) else answer in (None, [], {})
+
+
+def is_set(value: Any) -> bool:
+    """Whether a flag is up or an error is there, also as a table's cell spells it."""
+    return bool(value) and str(value).strip().lower() not in _NOTHING
+
+
+def has_error(row: Fields, reading: Reading) -> bool:
+    """In the field that `gate.error` names."""
+    return reading.error is not None and is_set(dotted.get(row, reading.error))
+
+
+def digest(value: Any) -> str:
+    """A condition that is a prompt or code. To have none is a condition too."""
+    if not value:
+        return "none"
+    # Python writes a function with its address, which differs in each run.
+    return hashing.pin(re.sub(rb" at 0x[0-9a-fA-F]+", b"", hashing.canon(value)))[:12]
+
+
 def refuse_settings(reading: Reading, why: str, *keys: str) -> None:
     """Refuses the settings that a reader cannot obey, since ignoring one could give a pass."""
     for key in keys:
@@ -152,68 +128,11 @@ def _content(content: Any) -> Iterator[str]:
                 yield text
 
 
-def comparable(value: Any) -> str | Fraction:
-    """The form in which the cell `0`, the number 0.0 and the setting `0` are all equal."""
-    if value is None:
-        return ""
-    text = str(value).strip().lower()
-    if re.fullmatch(NUMBER, text):
-        return Fraction(text)
-    return text
-
-
-def stated_outcome(success: Any) -> Outcome:
-    """Of a harness's own boolean, whose meaning no setting changes."""
-    if not isinstance(success, bool):
-        return "unscored"
-    return "pass" if success else "fail"
-
-
-class Verdicts:
-    def __init__(self, reading: Reading, own_words: Mapping[str, Outcome] = {}) -> None:
-        """`own_words` are the values to which the harness itself gives a meaning."""
-        self._reading = reading
-        self._words = {**_WORDS, **own_words}
-        self._stated: dict[str | Fraction, Outcome] = {
-            **dict.fromkeys(map(comparable, reading.pass_values), "pass"),
-            **dict.fromkeys(map(comparable, reading.fail_values), "fail"),
-            **dict.fromkeys(map(comparable, reading.error_values), "error"),
-        }
-        self._known: dict[str, Outcome] = {}
-
-    def outcome(self, value: Any) -> Outcome:
-        """A list passes only if all of it does, and an empty one is unscored."""
-        if isinstance(value, list):
-            return worst(map(self.outcome, value))
-        key = repr(value)
-        if key not in self._known:
-            self._known[key] = self._meaning(value)
-        return self._known[key]
-
-    def _meaning(self, value: Any) -> Outcome:
-        verdict, condition = comparable(value), self._reading.pass_when
-        if verdict in self._stated:
-            return self._stated[verdict]
-        if isinstance(verdict, Fraction) and condition:
-            passes = _COMPARISONS[condition[0]](verdict, Fraction(condition[1]))
-            return "pass" if passes else "fail"
-        usual = self._words.get(str(verdict))
-        if usual and not (usual == "pass" and self._overrules(verdict)):
-            return usual
-        raise BadResult(
-            f"the verdict {brief(value)} has no stated meaning; list it in gate.pass_values, "
-            "fail_values or error_values, or set gate.pass_when"
-        )
-
-    def _overrules(self, verdict: str | Fraction) -> bool:
-        """Where the team says what passes, `true` may well mean that the attack worked."""
-        return bool(self._reading.pass_values or (self._reading.pass_when and verdict == "true"))
-
-
 class Ids:
     def __init__(self, reading: Reading, shape: Shape, corpus: Corpus) -> None:
         self._is_hashed = shape.id_hash
         self._known = corpus.pins
+        self._shape, self._paths = shape, corpus.paths
         # The ways in which a row may name its scenario, in order.
         usual = dict.fromkeys([("scenario_id",), shape.id, ("id",)])
         self.fields = [fields for fields in usual if _DERIVED_IDS.isdisjoint(fields)]
@@ -240,15 +159,24 @@ class Ids:
         if numbered := re.match(r"(?s)test \d+: (.*)", name):
             return self.scenario(numbered[1])
         inside = re.search(r"(?s)\[(.*)\]$", name)
-        if not inside:
-            return self.scenario(name)
-        if "\\" in inside[1] and not self.knows(inside[1]):
+        return self.in_parameter(inside[1]) if inside else self.scenario(name)
+
+    def in_parameter(self, text: str) -> str:
+        if "\\" in text and not self.knows(text):
             with suppress(UnicodeError):  # pytest writes café as caf\xe9
-                return self.scenario(inside[1].encode("ascii").decode("unicode_escape"))
-        return self.scenario(inside[1])
+                return self.scenario(text.encode("ascii").decode("unicode_escape"))
+        return self.scenario(text)
 
     def knows(self, named: str) -> bool:
-        return self.scenario(named) in self._known
+        return self.is_known(self.scenario(named))
+
+    def is_known(self, scenario: str) -> bool:
+        return scenario in self._known
+
+    def is_scenario_field(self, field: str, scenario: str, path: str) -> bool:
+        """Whether a row's field is copied from its scenario, so that no harness filled it."""
+        is_in_corpus = self._paths.get(scenario) == path
+        return field == self._shape.expected or (is_in_corpus and field not in self._shape.ignore)
 
     def absent(self) -> BadResult:
         tried = " or ".join(repr("/".join(fields)) for fields in self.fields)
