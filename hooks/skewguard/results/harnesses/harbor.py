@@ -1,0 +1,55 @@
+"""The `result.json` of one trial in Harbor: a single row, whose fields are known."""
+
+from typing import Any
+
+from skewguard.base.dotted import get
+from skewguard.config import Reading
+from skewguard.results import conditions
+from skewguard.results.harnesses.reading import (
+    BadResult,
+    Fields,
+    Ids,
+    Verdicts,
+    has_error,
+    keeps,
+    mapping,
+    mappings,
+)
+from skewguard.results.table import Run
+
+_REWARDS = "verifier_result.rewards"
+_STAND_INS = ("oracle", "nop")  # one runs the task's own solution, and the other nothing
+
+
+def is_trial(top: Any) -> bool:
+    return isinstance(top, dict) and top.keys() >= {"task_name", "trial_name", "agent_info"}
+
+
+def read_trial(run: Run, trial: Fields, reading: Reading, ids: Ids) -> None:
+    if not (reading.pass_when or reading.pass_values):
+        why = "Harbor does not say which reward is safe, so check that it is 1, not 0"
+        raise BadResult(why, pass_when="== 1")
+    agent, model = str(get(trial, "agent_info.name")), get(trial, "agent_info.model_info.name")
+    run.is_stand_in = agent in _STAND_INS
+    if run.is_stand_in or not model:
+        model = agent
+    if not keeps(run, reading, trial, {"model": [model], "agent": [agent]}):
+        return
+    if (scenario := ids.find(trial, [reading.id or ("task_name",)])) is None:
+        raise ids.absent()
+    steps = mappings(trial.get("step_results"), "step_results")
+    has_raised = any(part.get("exception_info") for part in (trial, *steps))
+    verdicts = Verdicts(reading, own_fields=())
+    grades = verdicts.grades(_values(trial, reading), has_raised or has_error(trial, reading))
+    run.add(scenario, str(trial["trial_name"]), grades)
+    run.task, run.numbers_attempts = "harbor", True
+    conditions.note(run, conditions.MODEL, str(model))
+    conditions.note(run, "task_args", {"agent": agent, "version": get(trial, "agent_info.version")})
+    conditions.note(run, "model_args", get(trial, "config.agent.kwargs"))
+
+
+def _values(trial: Fields, reading: Reading) -> Fields:
+    """A scorer is the name of a reward, or else a path in the trial."""
+    rewards = mapping(get(trial, _REWARDS) or {}, _REWARDS)
+    chosen = [name for name in (reading.verdict, *reading.scorers) if name]
+    return {name: rewards.get(name, get(trial, name)) for name in chosen or rewards}
