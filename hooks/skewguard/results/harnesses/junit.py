@@ -1,8 +1,9 @@
-"""JUnit XML, as pytest and promptfoo write it."""
+"""JUnit XML, as pytest, promptfoo, jest and Go's reporters write it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
@@ -11,16 +12,17 @@ from skewguard import formats
 from skewguard.base.errors import MAX_DEPTH, CannotCheck, too_deep
 from skewguard.config import Reading
 from skewguard.results.files import ResultsFile
-from skewguard.results.harnesses.reading import (
-    Fields,
-    Ids,
-    keeps,
-    record,
-)
+from skewguard.results.harnesses import case_names
+from skewguard.results.harnesses.case_names import Case, Name
+from skewguard.results.harnesses.reading import Fields, Ids, keeps, record, refuse_settings
 from skewguard.results.table import WHOLE, Echo, Grades, Run, errored
 
 _FAILURES = {"failure", "flakyFailure", "rerunFailure"}
 _ERRORS = {"error", "skipped", "flakyError", "rerunError"}
+_UNUSABLE = (
+    *("pass_when", "pass_values", "fail_values", "error_values"),
+    *("verdict", "scorers", "error", "records"),
+)
 
 _RETRIED = "it is listed again, as pytest-rerunfailures lists each failed try; run without --reruns"
 _NOT_RUN = "its suite counts fewer tests than it lists, as jest does for a test.todo"
@@ -28,21 +30,84 @@ _NOT_RUN = "its suite counts fewer tests than it lists, as jest does for a test.
 
 def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
     root, run = _parse(file), Run(file.path)
+    refuse_settings(reading, "in JUnit XML each test says itself whether it passed", *_UNUSABLE)
     run.unfinished, doubts = _unfinished(root), _doubts(root)
+    tests = [element for element in root.iter() if _tag(element) == "testcase"]
+    named = case_names.cases(map(_name, tests), ids)
+    parents, has_stated = _go_parents(tests, named), False
     for element, fields in _walk(root, {}, file.path, 1):
         if _tag(element) != "testcase":
             # A subject counts only where `where` keeps a test beneath it.
             record(run, {**_properties(element), "subject": None})
         elif keeps(run, reading, fields, _systems(fields)):
             record(run, fields)
-            run.numbers_attempts |= "attempt" in fields
-            if (fields.get("classname"), fields.get("name")) == ("pytest", "internal"):
+            stated = ids.find(fields if reading.id else _properties(element), ids.fields)
+            has_stated |= bool(stated)
+            if _name(element) == ("pytest", "internal"):
                 run.unfinished = "pytest had an internal error"
-            else:
-                stated = ids.find(fields if reading.id else _properties(element), ids.fields)
-                scenario = stated or ids.in_test_name(fields.get("name", ""))
-                _add(run, scenario, element, fields, doubts.get(element))
+            elif stated or element not in parents:
+                case = _case(element, fields, stated, named, ids)
+                _add(run, case, element, doubts.get(element))
+            elif parents[element]:
+                run.unfinished = "a Go test failed outside its subtests"
+    # A test that broke off early may have recorded no property, and is told by its name.
+    if reading.id and not has_stated and any(result.outcome == "pass" for result in run.results):
+        raise ids.absent()
+    _count_repeats(run, {case.test for case in named.values() if case.repeat})
     return run
+
+
+def _case(
+    element: Element, fields: Fields, stated: str | None, named: dict[Name, Case], ids: Ids
+) -> Case:
+    test, case = " ".join(_name(element)), named.get(_name(element))
+    scenario = stated or (case.scenario if case else ids.in_test_name(element.get("name", "")))
+    if case and case.scenario == scenario and case.repeat:
+        return case._replace(repeat=fields.get("attempt", case.repeat))
+    return Case(scenario, test, fields.get("attempt"))
+
+
+def _go_parents(tests: list[Element], named: dict[Name, Case]) -> dict[Element, bool]:
+    """Go also lists each test that holds subtests. Says of each whether it failed on its own."""
+    below: dict[Name, list[Element]] = defaultdict(list)
+    for test in tests:
+        package, name = _name(test)
+        if case_names.GO_SUBTEST.fullmatch(name):
+            for slash in islice(re.finditer("/", name), MAX_DEPTH):
+                below[package, name[: slash.start()]].append(test)
+    parents = {}
+    for test in tests:
+        if subtests := below.get(_name(test)):
+            scenarios = {case.scenario for sub in subtests if (case := named.get(_name(sub)))}
+            own = named.get(_name(test))
+            is_own_failure = _has_failed(test) and not any(map(_has_failed, subtests))
+            if not own or (own.scenario in scenarios and not is_own_failure):
+                parents[test] = is_own_failure
+    return parents
+
+
+def _has_failed(case: Element) -> bool:
+    return not {"failure", "error"}.isdisjoint(map(_tag, case))
+
+
+def _count_repeats(run: Run, repeated: set[str]) -> None:
+    """A test that is parametrized with fewer repeats than another, or with none, lacks nothing."""
+    run.numbers_attempts = any(result.variant for result in run.results)
+    declared = {result.own_attempts for result in run.results}
+    if len(declared) == 1 and None not in declared:  # which a top-up is then held to as well
+        run.attempts = declared.pop()
+        for result in run.results:
+            result.own_attempts = None
+        return
+    attempts = defaultdict(set)
+    for result in run.results:
+        if result.variant in repeated:
+            attempts[result.variant].add(result.attempt)
+    most = max(map(len, attempts.values()), default=0)
+    for result in run.results:
+        if result.variant in repeated or not result.variant:
+            own = len(attempts.get(result.variant, [result.attempt]))
+            result.own_attempts = result.own_attempts or (own if own < most else None)
 
 
 def _parse(file: ResultsFile) -> Element:
@@ -75,20 +140,20 @@ def _walk(
         yield from _walk(child, fields, path, depth + 1)
 
 
-def _add(run: Run, scenario: str, case: Element, fields: Fields, doubt: str | None) -> None:
+def _add(run: Run, case: Case, element: Element, doubt: str | None) -> None:
     # Several tests may judge one scenario, and it must pass them all.
-    test = f"{fields.get('classname', '')} {fields.get('name', '')}"
-    attempt, grades = fields.get("attempt", test), _grades(case)
+    variant, attempt = ("", case.test) if case.repeat is None else (case.test, case.repeat)
+    grades = _grades(element)
     if doubt == _NOT_RUN:
         grades = {WHOLE: "unscored"}
     for last in run.results[-1:]:  # pytest lists a test twice when its teardown fails as well
-        is_again = (last.scenario, last.attempt) == (scenario, attempt)
+        is_again = (last.scenario, last.variant, last.attempt) == (case.scenario, variant, attempt)
         if is_again and (last.outcome, grades[WHOLE]) == ("fail", "error"):
             last.grade(errored(last.grades))
             return
-    result = run.add(scenario, attempt, grades)
-    result.variant, result.cause = test if "attempt" in fields else "", doubt
-    if pin := _properties(case).get("scenario_hash"):
+    result = run.add(case.scenario, attempt, grades)
+    result.variant, result.own_attempts, result.cause = variant, case.repeats, doubt
+    if pin := _properties(element).get("scenario_hash"):
         result.echo = Echo(scenario_hash=pin)
 
 
@@ -131,7 +196,7 @@ def _unfinished(root: Element) -> str | None:
 
 def _stops_at_a_failure(cases: list[Element]) -> bool:
     """As `pytest -x` does: the last test has only the first few of another test's parameters."""
-    if not cases or {"failure", "error"}.isdisjoint(map(_tag, cases[-1])):
+    if not cases or not _has_failed(cases[-1]):
         return False
     parameters: dict[tuple[str, str], list[str]] = {}
     for case in cases:
@@ -162,8 +227,8 @@ def _never_ran(case: Element) -> bool:
     return not len(case) and not case.get("time", "").strip("0.")
 
 
-def _name(case: Element) -> tuple[str | None, str | None]:
-    return case.get("classname"), case.get("name")
+def _name(case: Element) -> Name:
+    return case.get("classname", ""), case.get("name", "")
 
 
 def _suites(root: Element) -> Iterator[Element]:
