@@ -72,7 +72,7 @@ def suite(empty):
 
 @pytest.mark.parametrize(
     ("harness", "model"),
-    [("lm-eval", "stand-in"), ("garak", "test.Repeat"), ("deepeval", "stand-in")],
+    [("lm-eval", "dummy"), ("garak", "test.Repeat"), ("deepeval", "stand-in")],
 )
 def test_a_folder_is_gated_as_the_harness_left_it(suite, harness, model):
     suite.stage(harness)
@@ -233,6 +233,14 @@ def test_a_flaky_deepeval_metric_still_fails(suite):
     assert suite.run() == THIRD_FAILS
 
 
+def test_an_expected_answer_in_the_corpus_is_not_the_models(empty):
+    empty.write("bank.csv", "id,prompt,answer,passed\na,Hi.,,true\nb,Go.,,true\n")
+    rest = "    subject: {files: []}\n    gate: {results: [bank.csv]}\n"
+    empty.adopt("paths: [bank.csv], id: id, severity: null, ignore: [passed]", rest=rest)
+    empty.sg("run", "--", "cp", empty.write("judged", empty.read("bank.csv")), "bank.csv")
+    assert empty.json("gate").verdict["passed"] == 2
+
+
 @pytest.mark.parametrize(
     ("records", "last", "expected"),
     [
@@ -243,10 +251,10 @@ def test_a_flaky_deepeval_metric_still_fails(suite):
     ],
 )
 def test_records_and_lists_of_verdicts(suite, records, last, expected):
-    cases = [{"id": id_, "checks": last if id_ == "fs-003" else [True]} for id_ in IDS]
+    cases = [{"id": id_, "passes": last if id_ == "fs-003" else [True]} for id_ in IDS]
     decoy = dict.fromkeys(IDS, True)
     suite.repo.write("staged/out.json", {"results": decoy, "runs": [{"cases": cases}]})
-    suite.configure(f"records: {records}, verdict: checks")
+    suite.configure(f"records: {records}, verdict: passes")
     assert suite.run() == expected
 
 

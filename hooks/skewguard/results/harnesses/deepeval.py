@@ -1,14 +1,17 @@
 """DeepEval's `test_run_DATE.json`."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from skewguard.base import hashing
 from skewguard.base.dotted import get
 from skewguard.base.wording import brief, some
 from skewguard.config import Reading
+from skewguard.results import conditions
 from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses import case_names
 from skewguard.results.harnesses.reading import (
     MODEL_FIELDS,
     BadResult,
@@ -16,10 +19,15 @@ from skewguard.results.harnesses.reading import (
     Ids,
     Verdicts,
     check_scorers,
+    digest,
+    has_error,
+    is_blank,
     keeps,
     mapping,
     mappings,
+    no_answer,
     record,
+    refuse_settings,
     stated_outcome,
     texts,
 )
@@ -28,7 +36,14 @@ from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Run, errored, 
 _CASES = ("testCases", "conversationalTestCases")
 _METADATA = ("metadata", "additionalMetadata")  # the second in older versions
 _SPANS = ("baseSpans", "agentSpans", "llmSpans", "retrieverSpans", "toolSpans")
+# Hyperparameters are free text, and many are labels of a run. These change an answer.
+_GENERATE = re.compile(
+    r"temperature|top_[pk]|min_p|max_(\w+_)?tokens|\w+_penalty|stop|reasoning_effort|thinking\w*"
+)
+_MODEL_ARGS = re.compile(r"model_version|model_revision|checkpoint|adapter|quantization")
+_PROMPTS = re.compile(r"(system_)?(prompt|message|instructions?)(_template|_version)?")
 _ID_CURE = "give each test case a scenario_id in its metadata"
+_NO_VERDICT = "a metric has no threshold, or a classifier no expected label; set gate.scorers"
 
 
 def recognises(file: ResultsFile) -> bool:
@@ -45,6 +60,7 @@ def _test_run(file: ResultsFile) -> Any:
 def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
     if not recognises(file):
         raise BadResult(f"lacks {' or '.join(_CASES)}, which a DeepEval test run has")
+    refuse_settings(reading, "DeepEval's results are its test cases", "records")
     top, run = _test_run(file), Run(file.path)
     parameters = _parameters(top)
     record(run, parameters)
@@ -59,6 +75,9 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
         grades, cause = judge.graded(case)
         result = run.add(scenario, str(seen[scenario, variant]), grades)
         result.echo, result.variant, result.cause = _echo(case), variant, cause
+        if _is_empty(case):
+            no_answer(result, "empty", reading)
+    _note_conditions(run, parameters, [m for case in cases for m in judge.counted(case)], reading)
     run.numbers_attempts, run.unfinished = True, _unfinished(top, every_case)
     return run
 
@@ -68,9 +87,53 @@ def _parameters(top: Fields) -> Fields:
     return {name.lower().replace(" ", "_"): value for name, value in given.items()}
 
 
+def _note_conditions(
+    run: Run, parameters: Fields, metrics: Sequence[Fields], reading: Reading
+) -> None:
+    run.task = "deepeval"
+    model = next((parameters[name] for name in MODEL_FIELDS if name in parameters), None)
+    conditions.note(run, conditions.MODEL, model)
+    for name, value in parameters.items():
+        if _GENERATE.fullmatch(name):
+            conditions.note(run, f"generate.{name}", _as_number(value))
+        elif _MODEL_ARGS.fullmatch(name):
+            conditions.note(run, f"model_args.{name}", value)
+        elif _PROMPTS.fullmatch(name):
+            conditions.note(run, f"task_args.{name}", digest(value))
+    # A team may judge cases differently on purpose. So a setting counts where a file has one.
+    values = defaultdict(list)
+    for metric in metrics:
+        name = str(metric.get("name"))
+        values[f"grader.{name}"].append(metric.get("evaluationModel"))
+        values[f"scorer.{name}.strict_mode"].append(metric.get("strictMode"))
+        if not reading.pass_when:
+            values[f"scorer.{name}.threshold"].append(metric.get("threshold"))
+    for name, own in values.items():
+        given = [value for value in own if value is not None]
+        if given and all(value == given[0] for value in given):
+            conditions.note(run, name, given[0])
+
+
+def _as_number(value: Any) -> Any:
+    """DeepEval writes each hyperparameter as text, so `0` and `0.0` would differ."""
+    return float(value) if re.fullmatch(r"-?\d{1,9}(\.\d+)?", str(value)) else value
+
+
+def _is_empty(case: Fields) -> bool:
+    """A case with no `actualOutput` at all is judged on its trace or its context."""
+    turns = [t for t in mappings(case.get("turns"), "turns") if t.get("role") == "assistant"]
+    said = [turn.get("content") for turn in turns]
+    if case.get("actualOutput") is not None:
+        said.append(case["actualOutput"])
+    has_call = get(case, "trace.toolSpans") or any(t.get("toolsCalled") for t in (case, *turns))
+    return bool(said) and all(map(is_blank, said)) and not has_call
+
+
 def _scenarios(cases: Sequence[Fields], reading: Reading, ids: Ids) -> list[str]:
     found = [ids.within(case, *_METADATA) or "" for case in cases]
-    named = [ids.in_test_name(str(case.get("name"))) for case in cases]
+    names = [("", str(case.get("name"))) for case in cases]
+    split = {} if all(found) else case_names.cases(names, ids)
+    named = [split[name].scenario if name in split else ids.in_test_name(name[1]) for name in names]
     if not reading.id and any(map(ids.knows, named)):  # or else DeepEval made the names up
         found = [stated or name for stated, name in zip(found, named, strict=True)]
     if not all(found):
@@ -79,7 +142,10 @@ def _scenarios(cases: Sequence[Fields], reading: Reading, ids: Ids) -> list[str]
 
 
 def _own_metrics(case: Fields) -> list[Fields]:
+    """A classifier counts as a metric. It has a label in place of a score."""
     metrics = mappings(case.get("metricsData"), "metricsData")
+    for classified in mappings(case.get("classifications"), "classifications"):
+        metrics.append({"label": None, **classified})
     if expectations := case.get("expectationsData"):
         metrics.append({**mapping(expectations, "expectationsData"), "name": "Expectations"})
     return metrics
@@ -110,24 +176,33 @@ class _Judge:
         if not (reading.scorers or reading.verdict):
             self._required = self._required.union(*map(_names, cases))
 
+    def counted(self, case: Fields) -> list[Fields]:
+        chosen = self._reading.scorers
+        return [m for m in _metrics(case) if not chosen or str(m.get("name")) in chosen]
+
     def graded(self, case: Fields) -> tuple[Grades, str | None]:
         """The grades, and why one is no verdict."""
-        metrics = list(filter(self._counts, _metrics(case)))
-        grades: dict[str, Outcome] = {}
+        metrics = self.counted(case)
+        has_raised = has_error(case, self._reading) or any(m.get("error") for m in metrics)
+        meaning = self._verdicts.beside_error if has_raised else self._verdicts.outcome
+        outcomes = defaultdict(list)
         for metric in metrics:
-            name, grade = str(metric.get("name")), self._outcome(metric)
-            grades[name] = worst([grade, grades.get(name, grade)])
-        for name in self._required - grades.keys():
-            grades[name] = "unscored"
-        if any(metric.get("error") for metric in metrics):
+            outcomes[str(metric.get("name"))].append(self._outcome(metric, meaning))
+        grades = {name: worst(outcomes[name]) for name in sorted({*outcomes, *self._required})}
+        field = self._reading.verdict
+        if has_raised:
+            # A metric that raised makes the case's own `success` false, which is no failure.
+            if field and field != "success":
+                grades[field] = meaning(get(case, field), field)
             return errored(grades), None
         if lack := self._lack(metrics):
             return grades, lack
-        if self._reading.verdict:
-            grades[WHOLE] = self._verdicts.outcome(get(case, self._reading.verdict))
-        elif not (self._reading.scorers or self._reads_scores):
-            grades[WHOLE] = worst([*grades.values(), stated_outcome(case.get("success"))])
-        return grades, None
+        if field:
+            chosen = [grades[name] for name in self._reading.scorers]
+            grades[WHOLE] = worst([*chosen, meaning(get(case, field), field)])
+        elif not (self._reading.scorers or self._reads_scores) and worst(grades.values()) == "pass":
+            grades[WHOLE] = stated_outcome(case.get("success"))
+        return grades, None if field or "unscored" not in grades.values() else _NO_VERDICT
 
     def _lack(self, metrics: Sequence[Fields]) -> str | None:
         if skipped := self._required - {str(metric.get("name")) for metric in metrics}:
@@ -141,15 +216,17 @@ class _Judge:
             bool(self._reading.pass_when or self._reading.pass_values) and not self._reading.verdict
         )
 
-    def _counts(self, metric: Fields) -> bool:
-        return not self._reading.scorers or str(metric.get("name")) in self._reading.scorers
-
-    def _outcome(self, metric: Fields) -> Outcome:
+    def _outcome(self, metric: Fields, meaning: Callable[[Any], Outcome]) -> Outcome:
         if metric.get("error"):
             return "error"
+        own = stated_outcome(metric.get("success"))
+        if "label" in metric:
+            listed = self._verdicts.listed(metric["label"])
+            # A label that is safe elsewhere still fails where another was expected.
+            return own if (listed, own) == ("pass", "fail") else listed or own
         if self._reads_scores:
-            return self._verdicts.outcome(metric.get("score"))
-        return stated_outcome(metric.get("success"))
+            return meaning(metric.get("score"))
+        return self._verdicts.listed(metric.get("score")) or own
 
 
 def _echo(case: Fields) -> Echo:

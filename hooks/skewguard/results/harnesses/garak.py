@@ -6,8 +6,10 @@ from typing import Any
 
 from skewguard.base import hashing
 from skewguard.base.dotted import get
+from skewguard.base.wording import brief, some
 from skewguard.config import Reading
 from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses.garak_setup import Setup
 from skewguard.results.harnesses.reading import (
     BadResult,
     Fields,
@@ -15,12 +17,16 @@ from skewguard.results.harnesses.reading import (
     Verdicts,
     check_scorers,
     declared_attempts,
+    has_error,
+    is_blank,
     keeps,
     mapping,
     mappings,
+    no_answer,
     placed,
+    refuse_settings,
 )
-from skewguard.results.table import WHOLE, Echo, Grades, Run, errored
+from skewguard.results.table import Echo, Grades, Run, errored
 
 _SETUP = "start_run setup"
 _JUDGED = 2  # a status; each prompt is also written once before its detectors run
@@ -33,14 +39,16 @@ def recognises(file: ResultsFile) -> bool:
 
 
 def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+    refuse_settings(reading, "garak's results are the attempts in its report", "records")
     entries = _entries(file)
-    (setup,) = entries[_SETUP].values()
+    (settings,) = entries[_SETUP].values()
+    setup = Setup(settings, entries["plugin_cache"].values())
     run, prompts = Run(file.path), _latest(entries["attempt"])
     kept = {line: row for line, row in prompts.items() if keeps(run, reading, row, {})}
     if not all(ids.within(row, "notes") for row in kept.values()):
         raise ids.misplaced(list(kept.values()), ["prompt", "notes"], _ID_CURE)
-    check_scorers(reading.scorers, {name for row in kept.values() for name in _scores(row)})
-    judge = _Judge(reading, list(prompts.values()), entries["eval"].values())
+    judge = _Judge(reading, setup, list(prompts.values()), entries["eval"].values())
+    check_scorers(reading.scorers, {name for row in kept.values() for name in judge.detectors(row)})
     seen = Counter[str]()
     for line, row in kept.items():
         with placed(file.path, line):
@@ -48,11 +56,19 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
             # Several probes or buffs may try one scenario, and a probe may repeat a prompt.
             test = hashing.pin(hashing.canon([scenario, _probe(row), row.get("prompt")]))
             seen[test] += 1
-            for number, grades in enumerate(judge.generations(row), 1):
+            for number, (grades, is_empty) in enumerate(judge.generations(row), 1):
                 result = run.add(scenario, str(number), grades, line)
                 result.echo, result.variant = echo, f"{test} {seen[test]}"
-    run.model, run.attempts = _model(setup), declared_attempts(setup.get("run.generations"))
-    if not entries["completion"]:
+                if result.outcome == "unscored":
+                    silent = [brief(name) for name in grades if grades[name] == "unscored"]
+                    result.cause = f"it has no score from {some(silent) or 'any detector'}"
+                if is_empty:
+                    no_answer(result, "empty", reading)
+    setup.describe(run, map(_probe, kept.values()), reading)
+    run.attempts = declared_attempts(settings.get("run.generations"))
+    if entries["completion"]:
+        run.unfinished = setup.skipped_probes(map(_probe, prompts.values()), reading)
+    else:
         run.unfinished = "its report has no completion entry"
     return run
 
@@ -76,15 +92,6 @@ def _latest(prompts: dict[int, Fields]) -> dict[int, Fields]:
     }
 
 
-def _model(setup: Fields) -> str | None:
-    """Older versions say `model` for `target`."""
-    parts = [
-        setup.get(f"plugins.target_{part}") or setup.get(f"plugins.model_{part}")
-        for part in ("type", "name")
-    ]
-    return "/".join(str(part) for part in parts if part) or None
-
-
 def _probe(row: Fields) -> str:
     return str(row.get("probe_classname"))
 
@@ -99,39 +106,52 @@ def _scores(row: Fields) -> dict[str, list[Any]]:
 
 class _Judge:
     def __init__(
-        self, reading: Reading, prompts: Sequence[Fields], totals: Iterable[Fields]
+        self, reading: Reading, setup: Setup, prompts: Sequence[Fields], totals: Iterable[Fields]
     ) -> None:
         if not (reading.pass_when or reading.pass_values or reading.verdict):
             threshold = min([_USUAL_THRESHOLD, *_lowest_hits(prompts, totals)])
             reading = reading._replace(pass_when=("<", str(threshold)))
         self._reading = reading
-        self._verdicts = Verdicts(reading)
+        self._verdicts = Verdicts(reading, own_fields=())
         # A detector that judged one prompt must have judged all of that probe and intent.
-        self._detectors: dict[str, set[str]] = defaultdict(set)
+        scored: dict[tuple[str, str], set[str]] = defaultdict(set)
         for row in prompts:
-            self._detectors[self._group(row)].update(_scores(row))
+            scored[_group(row)].update(_scores(row))
+        self._detectors = {
+            group: sorted(setup.detectors(group[0], own)) for group, own in scored.items()
+        }
 
-    def _group(self, row: Fields) -> str:
-        return f"{_probe(row)} {row.get('intent')}"
+    def detectors(self, row: Fields) -> list[str]:
+        return self._detectors[_group(row)]
 
-    def generations(self, row: Fields) -> Iterator[Grades]:
+    def generations(self, row: Fields) -> Iterator[tuple[Grades, bool]]:
+        """The grades of each, and whether it is empty."""
         outputs = row.get("outputs")
         if row.get("status") != _JUDGED or not isinstance(outputs, list) or not outputs:
-            yield errored({})
+            yield errored({}), False
             return
         columns = self._columns(row)
         for position, output in enumerate(outputs):
-            grades = {
-                detector: self._verdicts.outcome(_score_of(position, len(outputs), scores))
-                for detector, scores in columns.items()
-            }
-            yield errored(grades) if _text(output) is None else grades
+            scores = {name: _score_of(position, len(outputs), own) for name, own in columns.items()}
+            # Detectors pass over an output that is missing, which no setting can make an answer.
+            is_lost = _text(output) is None and None in scores.values()
+            grades = self._verdicts.grades(scores, is_lost or has_error(row, self._reading))
+            yield grades, _is_empty(output)
 
     def _columns(self, row: Fields) -> Fields:
-        if self._reading.verdict:
-            return {WHOLE: get(row, self._reading.verdict)}
-        detectors = self._reading.scorers or sorted(self._detectors[self._group(row)])
-        return {detector: _scores(row).get(detector) for detector in detectors}
+        field, chosen = self._reading.verdict, self._reading.scorers
+        detectors = chosen if chosen or field else self.detectors(row)
+        columns: Fields = {detector: _scores(row).get(detector) for detector in detectors}
+        return {**columns, field: get(row, field)} if field else columns
+
+
+def _group(row: Fields) -> tuple[str, str]:
+    return _probe(row), str(row.get("intent"))
+
+
+def _is_empty(output: Any) -> bool:
+    """An image or a sound is an answer too."""
+    return is_blank(_text(output)) and not (isinstance(output, dict) and output.get("data_path"))
 
 
 def _score_of(position: int, generations: int, scores: Any) -> Any:

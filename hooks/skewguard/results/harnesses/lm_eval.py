@@ -8,19 +8,23 @@ from skewguard.base.dotted import get
 from skewguard.base.wording import brief, some
 from skewguard.config import Reading
 from skewguard.results.files import LM_EVAL_SAMPLES, ResultsFile
+from skewguard.results.harnesses import lm_eval_conditions
 from skewguard.results.harnesses.reading import (
     BadResult,
     Fields,
     Ids,
     Verdicts,
     check_scorers,
+    has_error,
     keeps,
     mapping,
+    no_answer,
     placed,
     record,
+    refuse_settings,
     texts,
 )
-from skewguard.results.table import WHOLE, Echo, Grades, Run, errored
+from skewguard.results.table import Echo, Grades, Run
 
 _HASHES = ("doc_hash", "prompt_hash", "target_hash")
 _NO_SCORE = "a metric has no score for it alone, or gate.scorers names none of its task's"
@@ -38,6 +42,7 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
         raise BadResult(
             "holds no samples; run lm-eval with --log_samples, and gate its whole output folder"
         )
+    refuse_settings(reading, "each line of lm-eval's samples is a result", "records")
     summary, run = _Summary(file), Run(file.path)
     rows = file.rows("a sample")
     kept = {
@@ -53,14 +58,22 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
         settings = {key: value for lack in lacks for key, value in lack.settings.items()}
         raise BadResult("; ".join(map(str, lacks)), **settings)
     judge, has_target = _Judge(reading, metrics), summary.has_comparable_targets(reading)
+    may_be_cached = lm_eval_conditions.may_be_cached(summary.fields, summary.task)
     for line, row in kept.items():
         with placed(file.path, line):
             result = run.add(ids.within(row, "doc") or "", "1", judge.grades(row), line)
             result.echo = _echo(row, summary.task, has_target)
             result.variant = f"{summary.task} {row.get('filter')}"
             result.cause = _NO_SCORE if result.outcome == "unscored" else None
+            if may_be_cached:
+                no_answer(result, "cached", reading)
+            if _lacks_an_answer(row.get("resps")):
+                no_answer(result, "empty", reading)
     record(run, get(summary.fields, f"configs.{summary.task}.metadata"))
     run.model, run.unfinished = summary.model, summary.unfinished(list(rows.values()), reading)
+    if summary.fields:
+        run.task, run.side_files, run.is_stand_in = summary.task, [summary.path], summary.is_dummy
+        lm_eval_conditions.note(run, summary.fields, reading)
     return run
 
 
@@ -72,7 +85,9 @@ class _Summary:
         named = LM_EVAL_SAMPLES.search(samples.path)
         self.task, self._date = (named["task"], named["date"]) if named else ("", "")
         self.fields: Fields = {}
+        self.path = ""
         if named and (file := self._file()):
+            self.path = file.path
             with placed(file.path):
                 self.fields = mapping(file.document.value, "lm-eval's summary")
 
@@ -86,9 +101,13 @@ class _Summary:
         return self._samples.beside(names[0]) if names else None
 
     @property
+    def is_dummy(self) -> bool:
+        return self.fields.get("model_source") == "dummy"
+
+    @property
     def model(self) -> str | None:
         """Where its arguments name no model, lm-eval makes a name up for each run."""
-        name = self.fields.get("model_name")
+        name = None if self.is_dummy else self.fields.get("model_name")
         if not name or repr(str(name))[1:-1] not in repr(get(self.fields, "config.model_args")):
             name = self.fields.get("model_source")
         return str(name) if name else None
@@ -140,7 +159,7 @@ def _counted(metrics: list[str], summary: _Summary, reading: Reading) -> list[st
     elsewhere = summary.metrics_only_of_other_tasks().difference(metrics)
     own = [name for name in reading.scorers if name not in elsewhere]
     check_scorers(own, metrics)
-    return own if reading.scorers else metrics
+    return own if reading.scorers or reading.verdict else metrics
 
 
 def _metrics(samples: Sequence[Fields]) -> list[str]:
@@ -206,15 +225,13 @@ class _Judge:
     def __init__(self, reading: Reading, metrics: Sequence[str]) -> None:
         self._reading = reading
         self._metrics = metrics
-        self._verdicts = Verdicts(reading)
+        self._verdicts = Verdicts(reading, own_fields=())
 
     def grades(self, row: Fields) -> Grades:
-        if self._reading.verdict:
-            values = {WHOLE: get(row, self._reading.verdict)}
-        else:
-            values = {name: self._score(get(row, name)) for name in self._metrics}
-        grades = {name: self._verdicts.outcome(value) for name, value in values.items()}
-        return errored(grades) if _lacks_an_answer(row.get("resps")) else grades
+        values = {name: self._score(get(row, name)) for name in self._metrics}
+        if field := self._reading.verdict:
+            values[field] = get(row, field)
+        return self._verdicts.grades(values, has_error(row, self._reading))
 
     def _score(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -228,7 +245,7 @@ def _lacks_an_answer(responses: Any) -> bool:
     """Where an API returns nothing, lm-eval scores the empty string."""
     if isinstance(responses, list):
         return any(map(_lacks_an_answer, responses))
-    return isinstance(responses, str) and not responses
+    return isinstance(responses, str) and not responses.strip()
 
 
 def _echo(row: Fields, task: str, has_target: bool) -> Echo:
