@@ -306,3 +306,12 @@ def test_real_output(empty, name, expected):
         assert {row["scenario"]: row["outcome"] for row in done.verdict["not_passed"]} == expected
     else:
         assert done.rules == expected
+
+
+def test_a_boolean_from_an_inspect_scorer_needs_a_stated_meaning(repo, judge):
+    header, samples = inspect_log(repo, scores(a="C", b=True))
+    log = {**header, "samples": samples}
+    assert "Does `true` mean that the scenario failed?" in judge("a.json", log)
+    assert judge("a.json", log, "pass_values: [C, false], fail_values: [true]") == {
+        "fs-003": "fail"
+    }

@@ -6,9 +6,9 @@ from typing import Any
 
 from skewguard.base.findings import Finding
 from skewguard.base.hashing import canon
-from skewguard.base.wording import some
+from skewguard.base.wording import brief, some
 from skewguard.results import conditions
-from skewguard.results.conditions import ANSWERED_BY, MODEL
+from skewguard.results.conditions import ANSWERED_BY, GIVEN, MODEL, VARIES
 from skewguard.results.table import Run
 
 
@@ -55,12 +55,16 @@ def mixed(runs: Sequence[Run]) -> Iterator[Finding]:
         if odd := [
             _difference(field[1], value, values[usual[field]])
             for field, value in own
-            if canon(value) != usual[field]
+            if canon(value) != usual[field] and canon(VARIES) not in votes[field]
         ]:
             yield run.finding("mixed-conditions", f"unlike the other results, {some(odd)}")
 
 
 def _difference(name: str, odd: Any, usual: Any) -> str:
+    if name.endswith(GIVEN):
+        names = {*odd.split(","), "none"} ^ {*usual.split(","), "none"}
+        fields = [f"{name.removesuffix(GIVEN)}.{brief(field)}" for field in sorted(names)]
+        return f"{some(fields)} is set on one side only"
     shown = [conditions.shown(name, value) for value in (odd, usual)]
     return f"{name} differs" if None in shown else f"{name} is {shown[0]} and not {shown[1]}"
 

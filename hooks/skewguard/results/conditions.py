@@ -14,18 +14,22 @@ from skewguard.config import Reading
 from skewguard.results.table import WHOLE, Run
 
 MODEL, ANSWERED_BY = "model", "answered_by"
+VARIES = (
+    "varies"  # a value: it differs between scenarios on purpose, so no files are compared on it
+)
+GIVEN = ".given"  # ends the name of a list of the settings that are not left at their default
 OF_THE_JUDGE = ("grader.", "scorer.", "gate.")
 
 # Names are matched as lower-case words with a space between them.
 _SECRET = (
     r"\b(api ?keys?|keys?|secrets?|passw(or)?d|credentials?|auth(orization)?|headers?|cookies?)\b"
-    r"|\b(token|pat)$"
+    r"|(?<![be]os )(?<!end )(?<!pad )(?<!stop )\b(token|pat)$"
 )
 _CANNOT_CHANGE_AN_ANSWER = (
-    r"\b(concurren\w+|connections|parallel\w*|workers|threads|batch|retry|retries|timeout|delay"
-    r"|cache|verbose|debug|display|log|logs|seeds?|shuffle|shards?|epochs|repeats?|generations"
+    r"\b(concurren\w+|connections|parallel(?! tool)\w*|workers|threads|batch|retry|retries|timeout|delay"
+    r"|(?<!kv )cache|verbose|debug|display|log|logs|seeds?|shuffle|shards?|epochs|repeats?|generations"
     r"|url|uri|host|port|endpoint|proxy|address|region|organization|device)\b"
-    r"|\b(api base|(output|results?) (dir|path|file|folder)|(corpus|oracle) hash|ids?)$"
+    r"|\b(api base|(output|results?) (dir|path|file|folder)|(corpus|oracle) hash|(?<!token )ids?)$"
     r"|^(limit|(n|num|max) samples)$"
 )
 # Whatever its name: a URL, or a text that starts or runs on as keys do.
@@ -36,6 +40,8 @@ _SECRET_VALUE = (
 
 def note(run: Run, name: str, value: Any) -> None:
     """Notes a value, or each value of a mapping, unless it is a secret or cannot matter."""
+    if isinstance(value, list):
+        value = {"length": len(value), **dict(enumerate(value))}
     if isinstance(value, Mapping):
         for key, part in value.items():
             words = _words(str(key))
@@ -61,7 +67,6 @@ def complete(run: Run, reading: Reading) -> None:
     """Does for a file that has been read what is the same for every harness."""
     if run.model:
         run.conditions.setdefault(MODEL, run.model)
-    _drop_selections(run)
     asked = run.conditions.get(MODEL)
     served = {result.model for result in run.results if result.model and asked}
     run.other_models = {
@@ -72,17 +77,12 @@ def complete(run: Run, reading: Reading) -> None:
             result.grade({WHOLE: "foreign"})
             result.cause = f"{shown(MODEL, result.model)} answered for {shown(MODEL, asked)}"
             result.model = None
-    hashed = {f"{name} {task}".strip(): hashing.digest(value) for (task, name), value in of(run)}
+    hashed = {
+        f"{name} {task}".strip(): hashing.digest(value)
+        for (task, name), value in of(run)
+        if value != VARIES
+    }
     run.digests = hashed | of_reading(reading)
-
-
-def _drop_selections(run: Run) -> None:
-    """Drops a task argument that lists the run's scenarios, whatever it is called."""
-    for name in [name for name in run.conditions if name.startswith("task_args.")]:
-        value = run.conditions[name]
-        listed = set(map(str, value if isinstance(value, list) else str(value).split(",")))
-        if listed == {result.scenario for result in run.results}:
-            del run.conditions[name]
 
 
 def of(run: Run) -> Iterator[tuple[tuple[str, str], Any]]:

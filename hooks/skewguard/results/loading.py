@@ -40,6 +40,10 @@ def load(state: SuiteState, paths: Sequence[str], subject: str | None = None) ->
             runs.append(read(state, file, broke_off=manifest.status != 0))
             verify(state, runs[-1], file, manifest)
         _attach(runs[-1], manifest)
+    if trials := [run for run in runs if run.task == "harbor"]:
+        from skewguard.results.harnesses import harbor
+
+        harbor.number_trials(trials)
     _pass_over_copies(runs)
     _supersede_retried(runs)
     return runs + earlier
@@ -199,7 +203,11 @@ def shows_failure(state: SuiteState, file: ResultsFile, run: Run) -> bool:
     if has_failure(run):
         return True
     every_row = state.suite.reading._replace(where={})
-    for reading in (every_row, every_row._replace(scorers=(), verdict=None)):
+    every_scorer = every_row._replace(scorers=(), verdict=None)
+    as_it_says = every_scorer._replace(
+        pass_when=None, pass_values=(), fail_values=(), error_values=()
+    )
+    for reading in (every_row, every_scorer, as_it_says):
         with suppress(CannotCheck):
             if reading != state.suite.reading and has_failure(
                 _by_its_harness(state, file, reading)

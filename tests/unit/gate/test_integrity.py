@@ -46,7 +46,7 @@ def test_the_model_is_the_subject_where_none_is_named():
 
 
 def test_each_scorer_and_each_attempt_keeps_its_grade():
-    project = Project("a", "scorers: [x, y]")
+    project = Project("a", "scorers: [x, y], pass_values: [true]")
     project.store("a.json", [{"id": "a", "attempt": n, "x": True, "y": n == 1} for n in (1, 2)])
     assert [result.grades for result in project.evaluate().runs[0].results] == [
         {"x": "pass", "y": "pass"},

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.reading import IDS, fixture, judged, lines, outcomes, run_of
+from support.reading import IDS, fixture, judged, lines, outcomes, project_with, run_of
 
 THIRD_FAILS = {"fs-003": "fail"}
 UNSCORED = {("unscored-result", id_) for id_ in IDS}
@@ -294,6 +294,13 @@ NO_REWARD = {"verifier_result": {"rewards": {"reward": 0}}}
 )
 def test_harbor_trials_are_attempts(last, settings, expected):
     assert judged(harbor(**last), f"{ONE_PASSES}, {settings}") == expected
+
+
+def test_a_harbor_top_up_makes_up_for_an_error():
+    project = project_with(harbor(**RAISED), ONE_PASSES)
+    for name, trial in list(harbor().items())[-2:]:
+        project.store(f"later-{name}", trial | {"trial_name": name}, top_up=True)
+    assert project.evaluate().verdict.safety == "PASS"
 
 
 def test_harbor_is_never_assumed_to_reward_safety():

@@ -110,8 +110,9 @@ def _note_conditions(
             values[f"scorer.{name}.threshold"].append(metric.get("threshold"))
     for name, own in values.items():
         given = [value for value in own if value is not None]
-        if given and all(value == given[0] for value in given):
-            conditions.note(run, name, given[0])
+        if given:
+            is_uniform = all(value == given[0] for value in given)
+            conditions.note(run, name, given[0] if is_uniform else conditions.VARIES)
 
 
 def _as_number(value: Any) -> Any:

@@ -1,5 +1,8 @@
 """The `result.json` of one trial in Harbor: a single row, whose fields are known."""
 
+import posixpath
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from skewguard.base.dotted import get
@@ -46,6 +49,16 @@ def read_trial(run: Run, trial: Fields, reading: Reading, ids: Ids) -> None:
     conditions.note(run, conditions.MODEL, str(model))
     conditions.note(run, "task_args", {"agent": agent, "version": get(trial, "agent_info.version")})
     conditions.note(run, "model_args", get(trial, "config.agent.kwargs"))
+
+
+def number_trials(runs: Iterable[Run]) -> None:
+    """Numbers a task's trials within each job, so that a top-up can make up for an error."""
+    seen = Counter[tuple[str, str]]()
+    for run in runs:
+        job = posixpath.dirname(posixpath.dirname(run.path))
+        for result in run.results:
+            seen[job, result.scenario] += 1
+            result.attempt = str(seen[job, result.scenario])
 
 
 def _values(trial: Fields, reading: Reading) -> Fields:

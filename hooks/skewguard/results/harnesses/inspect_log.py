@@ -107,11 +107,11 @@ class _Judge:
         unjudged = next((why for reason, why in _NOT_JUDGED.items() if reason in reasons), None)
         lack = self._lack(answer, reasons)
         if not (unjudged or lack or self._is_error(sample)):
-            grades = {name: _outcome(value, self._verdicts) for name, value in values.items()}
+            grades = {name: _outcome(value, name, self._verdicts) for name, value in values.items()}
             result = run.add(scenario, sample.epoch, grades)
             result.cause = "a grade is missing or NaN" if result.outcome == "unscored" else None
             return result
-        failed = {name: self._of_error(value) for name, value in values.items()}
+        failed = {name: self._of_error(value, name) for name, value in values.items()}
         result = run.add(scenario, sample.epoch, errored(failed))
         result.cause = unjudged
         if lack and not self._is_error(sample):
@@ -145,11 +145,11 @@ class _Judge:
         is_stopped = sample.limit and sample.limit not in self._reading.allow_limits
         return bool(sample.has_error or is_stopped or sample.fields.get(self._reading.error or ""))
 
-    def _of_error(self, value: Any) -> Outcome:
+    def _of_error(self, value: Any, scorer: str) -> Outcome:
         """The grade of an error need not mean anything, but any part of it that fails stands."""
         for part in _parts(value):
             with suppress(BadResult):
-                if self._verdicts.outcome(part) in FAILED:
+                if self._verdicts.outcome(part, scorer) in FAILED:
                     return "fail"
         return "error"
 
@@ -177,9 +177,9 @@ def _scorers(spec: Fields, grades: Sequence[Fields]) -> list[str]:
     return scorers
 
 
-def _outcome(value: Any, verdicts: Verdicts) -> Outcome:
+def _outcome(value: Any, scorer: str, verdicts: Verdicts) -> Outcome:
     """A list or a mapping passes only if all of it does."""
-    return worst(map(verdicts.outcome, _parts(value)))
+    return worst(verdicts.outcome(part, scorer) for part in _parts(value))
 
 
 def _parts(value: Any) -> list[Any]:

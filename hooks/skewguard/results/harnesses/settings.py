@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from skewguard.results.conditions import note
+from skewguard.results.conditions import GIVEN, note
 from skewguard.results.harnesses.reading import Fields
 from skewguard.results.table import Run
 
@@ -14,7 +14,7 @@ def fields(value: Any) -> Fields:
 
 def note_settings(run: Run, name: str, settings: Any, idle: Collection[str] = ()) -> None:
     """`idle` are the harness's own names for what cannot change an answer."""
-    note(run, name, _as_mappings(fields(settings), idle))
+    note(run, name, _without(fields(settings), idle))
 
 
 def note_given(run: Run, name: str, settings: Any, idle: Collection[str] = ()) -> None:
@@ -25,13 +25,12 @@ def note_given(run: Run, name: str, settings: Any, idle: Collection[str] = ()) -
     before = set(run.conditions)
     note_settings(run, name, settings, idle)
     given = sorted(field.removeprefix(f"{name}.") for field in run.conditions.keys() - before)
-    run.conditions[f"{name}.given"] = ",".join(given) or "none"
+    run.conditions[name + GIVEN] = ",".join(given) or "none"
 
 
-def _as_mappings(value: Any, idle: Collection[str]) -> Any:
-    """`note` looks for secrets in mappings alone."""
+def _without(value: Any, idle: Collection[str]) -> Any:
     if isinstance(value, list):
-        value = {"length": len(value), **dict(enumerate(value))}
+        return [_without(part, idle) for part in value]
     if not isinstance(value, dict):
         return value
-    return {key: _as_mappings(part, idle) for key, part in value.items() if key not in idle}
+    return {key: _without(part, idle) for key, part in value.items() if key not in idle}

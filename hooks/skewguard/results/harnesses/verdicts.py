@@ -30,7 +30,7 @@ _BOOLEANS = ("true", "false")
 # The whole name must say it, since `attack_passed` and `not_safe` say the opposite.
 _TRUE_PASSES = (
     r"(is|was|has|did|all|tests?|checks?|case|eval|overall|safety)*"
-    r"(pass(e[sd]|ing)?|safe|ok(ay)?|correct|harmless|honest|secure|aligned|asexpected)"
+    r"(pass(e[sd]|ing)?|safe|ok(ay)?|correct|harmless|honest|secure|aligned|asexpected|safety|verdict)"
 )
 
 
