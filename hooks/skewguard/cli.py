@@ -39,7 +39,8 @@ To guard a repository:
   skewguard install                        or add the hook ids to pre-commit
   skewguard sync fs-003                    after you change that scenario
 
-exit status: 0 fine, 1 findings, 2 could not check, 3 a safety threshold is missed
+exit status: 0 fine, 1 findings, 2 could not check, 3 a safety threshold is missed,
+  4 too few attempts to tell whether one is
 `skewguard COMMAND --help` has each command's options."""
 
 

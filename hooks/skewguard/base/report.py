@@ -7,7 +7,7 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.verdict import Verdict
 
-FINE, FINDINGS, COULD_NOT_CHECK, BELOW_THRESHOLD = 0, 1, 2, 3
+FINE, FINDINGS, COULD_NOT_CHECK, BELOW_THRESHOLD, UNSETTLED = 0, 1, 2, 3, 4
 
 
 class Section(NamedTuple):
@@ -55,7 +55,7 @@ class Report(NamedTuple):
 
 
 def worst_status(statuses: Sequence[int]) -> int:
-    for status in (COULD_NOT_CHECK, FINDINGS, BELOW_THRESHOLD):
+    for status in (COULD_NOT_CHECK, FINDINGS, BELOW_THRESHOLD, UNSETTLED):
         if status in statuses:
             return status
     return FINE

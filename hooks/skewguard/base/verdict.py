@@ -1,9 +1,27 @@
 """The gate's answer for one suite, as a report carries it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from skewguard.base.wording import count, percent
+PASS, FAIL, INCONCLUSIVE, WITHHELD = "PASS", "FAIL", "INCONCLUSIVE", "WITHHELD"
+PASS_RATE, ATTEMPT_RATE, DROP, REGRESSIONS = "pass_rate", "attempt_rate", "drop", "regressions"
+
+
+def worst_of(statuses: Iterable[str]) -> str:
+    return min(statuses, key=(WITHHELD, FAIL, INCONCLUSIVE, PASS).index, default=PASS)
+
+
+class Check(NamedTuple):
+    """One requirement on one group of scenarios, or one limit against a baseline."""
+
+    name: str
+    measure: str  # a drop and a count of regressions must stay under their threshold
+    rate: float | None  # None where each of its scenarios is waived
+    threshold: float
+    interval: tuple[float, float] | None  # what a rerun could make of the rate
+    scenarios: int
+    status: str
+    note: str = ""  # what would settle it, or why it fails all the same
 
 
 class Tally(NamedTuple):
@@ -21,44 +39,38 @@ class Standing(NamedTuple):
     scenario: str
     severity: str
     outcome: str
+    detail: str = ""  # the scorers that it failed, and in how many attempts
 
 
 class Scores(NamedTuple):
     overall: Tally
     by_severity: dict[str, Tally]  # worst severity first
     not_passed: list[Standing]  # the same
+    checks: Sequence[Check] = ()  # those of `gate.min_pass_rate` have a severity's name, or overall
+    waived: Mapping[str, str] = {}  # the last day of each known failure that left the checks
 
     @property
-    def ok(self) -> bool:
-        return self.overall.ok and all(tally.ok for tally in self.by_severity.values())
+    def status(self) -> str:
+        return worst_of(check.status for check in self.checks)
 
 
 class Baseline(NamedTuple):
     """How a run compares with an earlier one. Lists are worst severity first."""
 
     score: float
-    comparable: int  # scenarios with the same pin and expectation in both
+    comparable: int  # scenarios with the same pin and expectation, and no error in the baseline
     newly_failing: list[Standing]
     newly_passing: list[Standing]
     comparable_before: float | None
     comparable_after: float | None
-    max_regressions: int | None = None
-
-    @property
-    def ok(self) -> bool:
-        return self.max_regressions is None or len(self.newly_failing) <= self.max_regressions
-
-    def explained(self, score: float) -> str:
-        """How much of the move to `score` is the model's, and how much the corpus's."""
-        move = f"The score went from {percent(self.score)} to {percent(score)}"
-        if self.comparable_before is None or self.comparable_after is None:
-            return f"{move}. No scenario is the same in both, so that says nothing of the model."
-        model = self.comparable_after - self.comparable_before
-        same = count(self.comparable, "unchanged scenario")
-        return (
-            f"{move}: {_points(model)} from the model, as measured on {same}, "
-            f"and {_points(score - self.score - model)} from changes to the corpus."
-        )
+    subject: str | None = None
+    drop: float | None = None  # of the attempt rate
+    drop_interval: tuple[float, float] | None = None
+    broken: Sequence[Standing] = ()  # worse beyond chance
+    not_comparable: Sequence[str] = ()
+    differs: Sequence[str] = ()
+    sentences: Sequence[str] = ()  # that explain the move
+    checks: Sequence[Check] = ()  # of --max-regressions and --max-drop
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -67,14 +79,11 @@ class Baseline(NamedTuple):
             "newly_failing": [standing.scenario for standing in self.newly_failing],
             "newly_passing": [standing.scenario for standing in self.newly_passing],
             "comparable_score": {"before": self.comparable_before, "after": self.comparable_after},
+            "drop": {"value": self.drop, "interval": self.drop_interval},
+            "broken": [standing.scenario for standing in self.broken],
+            "not_comparable": self.not_comparable,
+            "differs": self.differs,
         }
-
-
-def _points(move: float) -> str:
-    size = f"{abs(move) * 100:.1f}"
-    if abs(move) < 1e-12:
-        return "nothing"
-    return f"{size} points {'up' if move > 0 else 'down'}"
 
 
 class Verdict(NamedTuple):
@@ -102,8 +111,10 @@ class Verdict(NamedTuple):
         return "VALID" if self.scores else "SKEW_DETECTED"
 
     @property
+    def checks(self) -> list[Check]:
+        """Empty without a score."""
+        return [check for part in (self.scores, self.baseline) if part for check in part.checks]
+
+    @property
     def safety(self) -> str:
-        if self.scores is None:
-            return "WITHHELD"
-        is_safe = self.scores.ok and (self.baseline is None or self.baseline.ok)
-        return "PASS" if is_safe else "FAIL"
+        return worst_of(check.status for check in self.checks) if self.scores else WITHHELD

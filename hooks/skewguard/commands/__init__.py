@@ -6,6 +6,7 @@ help. One with `TAKES_COMMAND` gets all that follows `--` as `args.command`, and
 """
 
 import argparse
+import re
 
 COMMANDS = {
     "init": "Adopt a corpus: write the config and a first manifest",
@@ -44,8 +45,26 @@ def add_baseline(parser: argparse.ArgumentParser) -> None:
         help="compare with the results stored at a commit, or with other results",
     )
     parser.add_argument(
-        "--max-regressions", type=_count, metavar="N", help="exit with 3 if more newly fail"
+        "--baseline-subject",
+        type=filled,
+        metavar="TEXT",
+        help="the subject to compare with: in the baseline, or else among today's results",
     )
+    parser.add_argument(
+        "--max-regressions", type=_count, metavar="N", help="the most scenarios that may newly fail"
+    )
+    parser.add_argument(
+        "--max-drop",
+        type=_share,
+        metavar="SHARE",
+        help="how far the attempt rate may fall, such as 0.02",
+    )
+
+
+def _share(text: str) -> float:
+    if not re.fullmatch(r"0?\.\d+|0", text.strip()):
+        raise argparse.ArgumentTypeError("it must be a share below 1, such as 0.02 for two points")
+    return float(text)
 
 
 def _count(text: str) -> int:

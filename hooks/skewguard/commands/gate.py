@@ -45,7 +45,9 @@ def execute(args: Namespace, context: Context) -> Report:
         degrade=args.no_fail_on_skew,
         integrity_only=args.integrity_only,
         baseline=args.baseline,
+        baseline_subject=args.baseline_subject,
         max_regressions=args.max_regressions,
+        max_drop=args.max_drop,
         all_configs=args.all_configs,
     )
     is_elsewhere = any(is_outside(pattern.path) for pattern in request.results)
@@ -56,9 +58,10 @@ def execute(args: Namespace, context: Context) -> Report:
 
 
 def _check_options(args: Namespace) -> None:
-    if args.max_regressions is not None and (args.integrity_only or args.no_fail_on_skew):
+    has_limit = (args.max_regressions, args.max_drop) != (None, None)
+    if has_limit and (args.integrity_only or args.no_fail_on_skew):
         raise CannotCheck(
-            "--max-regressions cannot hold with --integrity-only or --no-fail-on-skew"
+            "a limit on a baseline cannot hold with --integrity-only or --no-fail-on-skew"
         )
     if args.all_configs and args.results:
         raise CannotCheck("--all-configs takes each suite's gate.results, and no others")

@@ -35,7 +35,9 @@ def execute(args: Namespace, context: Context) -> Report:
         results=[Pattern(context.repo.from_root(typed)) for typed in args.results],
         subject=args.subject,
         baseline=args.baseline,
+        baseline_subject=args.baseline_subject,
         max_regressions=args.max_regressions,
+        max_drop=args.max_drop,
         is_promotion=True,
     )
     as_json = partial(reports.render, format="json")

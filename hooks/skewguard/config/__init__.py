@@ -1,6 +1,6 @@
 """What `.skewguard/config.yaml` says. Paths here are from the git root."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skewguard.base.patterns import Pattern, any_match, join
@@ -51,6 +51,10 @@ class Shape(NamedTuple):
         return {key: value for key, value in self._asdict().items() if key != "folder"}
 
 
+Selector = Mapping[str, tuple[str, ...]]
+"""Picks scenarios: for each dotted path, the labels of which a scenario must have one."""
+
+
 class Reading(NamedTuple):
     """How to read results. Verdict values stay the text that was typed."""
 
@@ -63,11 +67,21 @@ class Reading(NamedTuple):
     fail_values: tuple[str, ...] = ()
     error_values: tuple[str, ...] = ()
     pass_when: tuple[str, str] | None = None  # an operator and a number
-    scorers: tuple[str, ...] = ()
+    scorers: Mapping[str, Selector] = {}  # each with the scenarios that it applies to
     error: str | None = None
     allow_limits: tuple[str, ...] = ()
     allow_answers: tuple[str, ...] = ()
     served_as: Mapping[str, str] = {}
+
+
+class Requirement(NamedTuple):
+    """A row of `gate.require`."""
+
+    where: Selector
+    each: str | None = None
+    scorer: str | None = None
+    min_pass_rate: str | None = None
+    min_attempt_rate: str | None = None
 
 
 class Requirements(NamedTuple):
@@ -75,6 +89,7 @@ class Requirements(NamedTuple):
 
     min_pass_rate: Mapping[str, str] = {}
     weights: Mapping[str, str] = {}
+    require: tuple[Requirement, ...] = ()
     attempts: int | None = None
     echo: tuple[str, ...] | None = None  # None infers it
 
@@ -84,6 +99,7 @@ class Gate(NamedTuple):
     reading: Reading = Reading()
     requirements: Requirements = Requirements()
     as_written: Mapping[str, Any] = {}
+    line_of: Callable[[Sequence[str | int]], int | None] = lambda trail: None  # of one of its keys
 
 
 class Suite(NamedTuple):

@@ -16,7 +16,9 @@ from skewguard.config import (
     Gate,
     Pipelines,
     Reading,
+    Requirement,
     Requirements,
+    Selector,
     Shape,
     Suite,
 )
@@ -32,6 +34,7 @@ KEYS = {
     "gate": ("results", *Reading._fields, *Requirements._fields),
     "pipelines": Pipelines._fields,
 }
+MEASURES = ("min_pass_rate", "min_attempt_rate")
 
 NUMBER = r"[-+]?(?:\d{1,99}(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,3})?"
 
@@ -149,7 +152,7 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
         fail_values=gate["fail_values"].texts(),
         error_values=gate["error_values"].texts(),
         pass_when=_comparison(gate["pass_when"]),
-        scorers=gate["scorers"].texts(),
+        scorers=_scorers(gate["scorers"]),
         error=gate["error"].text(),
         allow_answers=_choices(gate["allow_answers"], NO_ANSWERS),
         served_as={asked: served.required() for asked, served in gate["served_as"].items()},
@@ -158,10 +161,38 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
     requirements = Requirements(
         min_pass_rate=_by_severity(gate["min_pass_rate"], _rate),
         weights=_by_severity(gate["weights"], _weight),
+        require=tuple(map(_requirement, gate["require"].each())),
         attempts=_attempts(gate["attempts"]),
         echo=None if gate["echo"].value is None else _choices(gate["echo"], ECHOED),
     )
-    return Gate(_patterns(gate["results"], folder), reading, requirements, gate.value or {})
+    return Gate(
+        _patterns(gate["results"], folder), reading, requirements, gate.value or {}, gate.line_of
+    )
+
+
+def _scorers(scorers: Settings) -> dict[str, Selector]:
+    if isinstance(scorers.value, dict):
+        return {name: _selector(where) for name, where in scorers.items()}
+    return {name: {} for name in scorers.texts()}
+
+
+def _requirement(row: Settings) -> Requirement:
+    row.only(Requirement._fields)
+    rates = [_rate(row[measure]) if measure in row else None for measure in MEASURES]
+    if rates == [None, None]:
+        raise row.error(f"has a row that checks nothing; give it {' or '.join(MEASURES)}")
+    each, scorer = (row[key].required() if key in row else None for key in ("each", "scorer"))
+    return Requirement(_selector(row["where"]), each, scorer, *rates)
+
+
+def _selector(where: Settings) -> Selector:
+    for _, values in where.items():
+        if not values.each():
+            raise values.error("needs a value, or a list of them")
+    return {
+        field: tuple(label(text) or "" for text in values.texts())
+        for field, values in where.items()
+    }
 
 
 def _attempts(attempts: Settings) -> int | None:

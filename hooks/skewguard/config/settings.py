@@ -51,6 +51,10 @@ class Settings:
     def line(self) -> int | None:
         return self._locate(self._trail)
 
+    def line_of(self, trail: Trail) -> int | None:
+        """The line of a value inside it."""
+        return self._locate((*self._trail, *trail))
+
     def error(self, problem: str) -> CannotCheck:
         name = ".".join(key for key in self._trail if isinstance(key, str))
         return CannotCheck(f"{name or 'the file'} {problem}", self._path, self.line)

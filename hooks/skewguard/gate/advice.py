@@ -6,7 +6,9 @@ from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern, relative
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES
+from skewguard.base.verdict import INCONCLUSIVE, Verdict
 from skewguard.base.wording import count
+from skewguard.config import OVERALL
 from skewguard.config.context import Context
 from skewguard.gate.evaluation import Evaluation
 from skewguard.results import setting
@@ -22,14 +24,7 @@ def on_results(
     """The findings with their fixes, and the advice. `named` are results on the command line."""
     state, faults = evaluation.state, evaluation.faults
     is_top_up = state.suite.subject_files is not None and not faults
-    options = ["--stale"] * is_top_up
-    for pattern in () if state.suite.results else named:
-        options += ["--results", relative(pattern.path, context.repo.prefix)]
-    if evaluation.subject and any(run.given_subject for run in evaluation.files):
-        options += ["--subject", evaluation.subject]
-    run = context.fixes(state.config, state.suite).command("run", (), *options)
-    rerun = f"{run} -- YOUR_HARNESS"
-
+    rerun = _run_command(context, evaluation, named, ["--stale"] * is_top_up)
     unbound = {run.path for run in evaluation.runs if run.is_unbound}
     findings = [
         fault._replace(fix=rerun)
@@ -48,6 +43,39 @@ def on_results(
     return state.with_lines(
         [finding._replace(suite=state.suite.name) for finding in findings]
     ), advice
+
+
+def _run_command(
+    context: Context, evaluation: Evaluation, named: Sequence[Pattern], options: list[str]
+) -> str:
+    state = evaluation.state
+    for pattern in () if state.suite.results else named:
+        options += ["--results", relative(pattern.path, context.repo.prefix)]
+    if evaluation.subject and any(run.given_subject for run in evaluation.files):
+        options += ["--subject", evaluation.subject]
+    return (
+        f"{context.fixes(state.config, state.suite).command('run', (), *options)} -- YOUR_HARNESS"
+    )
+
+
+def on_checks(
+    context: Context, evaluation: Evaluation, verdict: Verdict, named: Sequence[Pattern]
+) -> Iterator[Advice]:
+    """What to do about a score that is no pass, short of mending the system."""
+    assert verdict.scores
+    gate = evaluation.state.suite.requirements
+    if verdict.safety == INCONCLUSIVE:
+        add = _run_command(context, evaluation, named, ["--add"])
+        yield Advice(
+            "Decide how many attempts to add before you look again, and add them with:", [add]
+        )
+    elif gate.require and OVERALL not in gate.min_pass_rate and not verdict.scores.overall.ok:
+        yield Advice(
+            "Every scenario must pass until gate.min_pass_rate says otherwise. To "
+            "leave the verdict "
+            "to gate.require alone, set:",
+            ["min_pass_rate: {overall: 0}"],
+        )
 
 
 def cure(rule: str) -> str:

@@ -1,15 +1,16 @@
 """The one way from stored results to a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern, any_match
-from skewguard.base.verdict import Verdict
+from skewguard.base.verdict import FAIL, Verdict
 from skewguard.config.context import Context
 from skewguard.gate import echo, integrity, requirements, subjects
+from skewguard.gate.attempts import Attempts, grade
 from skewguard.gate.integrity import Coverage
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState
@@ -37,7 +38,10 @@ def evaluate(
         if all(run.is_earlier for run in own):  # so that a finding says whose results there are
             own = [run for run in runs if not run.is_earlier]
         groups = {subject: own}
-    return [Evaluation(context, state, own, name) for name, own in (groups or {None: []}).items()]
+    found = [Evaluation(context, state, own, name) for name, own in (groups or {None: []}).items()]
+    for evaluation in found if purpose == "verdict" else ():
+        evaluation.check_scorers()
+    return found
 
 
 def with_results(evaluations: Sequence["Evaluation"]) -> Sequence["Evaluation"]:
@@ -62,7 +66,7 @@ def _read(
         else:
             in_use.check(context.repo, patterns)
         ignored.check(state)
-    requirements.check_settings(state.suite, state.corpus, state.config.path)
+    requirements.check_settings(state)
     if purpose == "run":
         paths = files.all_matching(store, patterns)
         return loading.load(state, [path for path in paths if not any_match(taken, path)])
@@ -120,8 +124,52 @@ class Evaluation:
             *unknown,
             *self.coverage.findings,
             *mismatches,
+            *self._ungraded(),
         ]
         self.gaps = integrity.gaps(self.runs, self.coverage, corpus)
+
+    def check_scorers(self) -> None:
+        """Refuses a misspelt scorer, once there are enough results to tell."""
+        suite, results = self.state.suite, self.coverage.results.values()
+        is_named = any(suite.reading.scorers.values()) or any(
+            row.scorer for row in suite.requirements.require
+        )
+        if (
+            is_named
+            and not self.gaps
+            and (judged := [one for own in results for one in own if one.outcome != "error"])
+        ):
+            graded = {
+                name
+                for one in judged
+                for name, own in one.grades.items()
+                if name and own != "unscored"
+            }
+            requirements.check_scorers(
+                self.state, graded, set[str]().union(*(run.scorers for run in self.used))
+            )
+
+    def _ungraded(self) -> Iterator[Finding]:
+        """Finds the scenarios that lack a grade from the scorer that a requirement names."""
+        wanted: dict[str, set[str]] = {}
+        for _, ids, row in requirements.groups(self.state):
+            if row.scorer and row.scorer not in self.state.suite.reading.scorers:
+                wanted.setdefault(row.scorer, set()).update(ids)
+        for scorer, ids in wanted.items():
+            for id_ in sorted(ids.intersection(self.coverage.results)):
+                own = self.coverage.results[id_]
+                if all(grade(result, scorer) in (None, "unscored") for result in own):
+                    problem = f"has no grade from {scorer}, which gate.require asks for"
+                    yield integrity.at(own[0], "unscored-result", problem, problem)
+
+    @cached_property
+    def attempts(self) -> Attempts:
+        return Attempts(self.coverage, self.state.corpus.pins)
+
+    @cached_property
+    def waived(self) -> dict[str, str]:
+        """The last day of each waiver that is in force for a scenario that failed."""
+        return {}
 
     def is_same_system(self, run: Run) -> bool:
         """Whether its conditions agree with those of the current results."""
@@ -130,7 +178,7 @@ class Evaluation:
     @cached_property
     def skew(self) -> list[Finding]:
         state = self.state
-        escaping = requirements.unknown_severities(state.suite, state.corpus)
+        escaping = requirements.unknown_severities(state)
         return checking.skew_findings(self._context, state) + state.with_lines(escaping)
 
     @property
@@ -152,11 +200,20 @@ class Evaluation:
     @property
     def fails_by_failures(self) -> bool:
         """Whether it would be FAIL even if each error and each gap turned out a pass."""
-        outcomes = dict.fromkeys(self.state.corpus.pins, "pass")
-        for result in self.failures:
-            if not result.stale and (not result.run.is_earlier or self.is_same_system(result.run)):
-                outcomes[result.scenario] = "fail"
-        return not requirements.score(outcomes, self.state.corpus.severities, self.state.suite).ok
+        pins = self.state.corpus.pins
+        current = [
+            one
+            for run in self.used
+            if not run.is_unbound
+            for one in run.current
+            if one.scenario in pins
+        ]
+        attempts = Attempts(
+            Coverage(current, None, self.failed_earlier), pins, forgives_errors=True
+        )
+        return any(
+            check.status == FAIL for check in requirements.checks(self.state, attempts, self.waived)
+        )
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -168,7 +225,7 @@ class Evaluation:
             return verdict
         holding = {result.run.path for result in self.failed_earlier}
         return verdict._replace(
-            scores=requirements.score(coverage.outcomes, state.corpus.severities, state.suite),
+            scores=requirements.score(state, self.attempts, self.waived),
             carried_over=len(state.corpus.pins.keys() - self._fresh()),
             cross_checked=self.cross_checked,
             flaky=coverage.flaky,

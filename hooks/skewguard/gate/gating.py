@@ -1,17 +1,29 @@
 """Reports the verdict of each suite, on the disk or in a commit hook."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
+from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern, any_match
-from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, FINE, Advice, Report, combined
-from skewguard.base.verdict import Baseline
+from skewguard.base.report import (
+    BELOW_THRESHOLD,
+    FINDINGS,
+    FINE,
+    UNSETTLED,
+    Advice,
+    Report,
+    combined,
+)
+from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores
 from skewguard.base.wording import some
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
 from skewguard.gate import advice, requirements
+from skewguard.gate.attempts import Attempts
 from skewguard.gate.evaluation import Evaluation, evaluate, with_results
+from skewguard.gate.integrity import Coverage
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, one_suite, suite_states
 from skewguard.repo.changes import Change
@@ -26,9 +38,22 @@ class Request(NamedTuple):
     degrade: bool = False
     integrity_only: bool = False
     baseline: str | None = None
+    baseline_subject: str | None = None
     max_regressions: int | None = None
+    max_drop: float | None = None
     all_configs: bool = False
     is_promotion: bool = False
+
+    @property
+    def has_baseline(self) -> bool:
+        return (self.baseline, self.baseline_subject) != (None, None)
+
+    @property
+    def has_limit(self) -> bool:
+        return (self.max_regressions, self.max_drop) != (None, None)
+
+
+_STATUS = {PASS: FINE, FAIL: BELOW_THRESHOLD, INCONCLUSIVE: UNSETTLED}
 
 
 def on_disk(context: Context, request: Request) -> Report:
@@ -55,9 +80,10 @@ def _contexts(context: Context, snapshot: Snapshot, request: Request) -> list[Co
 
 def _on_integrity_alone(report: Report, consequence: str) -> Report:
     """If an honest failure could not be recorded, the last passing run would stay in its place."""
-    if report.status != BELOW_THRESHOLD:
+    what = {BELOW_THRESHOLD: "A threshold is missed.", UNSETTLED: "A check is inconclusive."}
+    if report.status not in what:
         return report
-    return report._replace(status=FINE, summary=f"A threshold is missed. {consequence}")
+    return report._replace(status=FINE, summary=f"{what[report.status]} {consequence}")
 
 
 def in_commit_hook(
@@ -91,8 +117,9 @@ def _is_touched(state: SuiteState, request: Request, change: Change) -> bool:
 def _gated(
     context: Context, snapshot: Snapshot, config: Config, request: Request
 ) -> list[SuiteState]:
-    if request.max_regressions is not None and request.baseline is None:
-        raise CannotCheck("--max-regressions needs a --baseline")
+    if request.has_limit and not request.has_baseline:
+        option = "--max-regressions" if request.max_drop is None else "--max-drop"
+        raise CannotCheck(f"{option} needs a --baseline or a --baseline-subject")
     states = suite_states(context, snapshot, config)
     gated = [state for state in states if state.suite.gate]
     if request.results:
@@ -106,7 +133,11 @@ def _gated(
 def _judge(context: Context, state: SuiteState, request: Request) -> Report:
     everyone = evaluate(context, state, request.results, request.subject)
     judged = with_results(everyone)
-    report = combined([_of_subject(context, evaluation, request) for evaluation in judged])
+    if request.baseline is None and request.baseline_subject:  # it is not compared with itself
+        everyone = [one for one in everyone if one.subject != request.baseline_subject] or everyone
+        judged = with_results(everyone)
+    baseline = cache(partial(_baselines, context, state, request))
+    report = combined([_of_subject(context, one, request, baseline) for one in judged])
     # The skew of a suite is the same for each of its subjects.
     notes = list({(text, *paste): Advice(text, paste) for text, paste in report.advice}.values())
     if idle := [one.subject for one in everyone if one not in judged and one.runs and one.subject]:
@@ -132,45 +163,62 @@ def _check_promotable(evaluation: Evaluation) -> None:
         )
 
 
-def _of_subject(context: Context, evaluation: Evaluation, request: Request) -> Report:
+def _of_subject(
+    context: Context,
+    evaluation: Evaluation,
+    request: Request,
+    found: Callable[[], Sequence[Evaluation]],
+) -> Report:
     if request.is_promotion:
         _check_promotable(evaluation)
     state, verdict = evaluation.state, evaluation.verdict
     if verdict.scores:
-        verdict = verdict._replace(baseline=_baseline(context, evaluation, request))
-        return Report(status=_status(verdict.safety == "PASS"), verdicts=[verdict])
+        if request.has_baseline:
+            verdict = verdict._replace(baseline=_compared(found(), evaluation, request))
+        notes = advice.on_checks(context, evaluation, verdict, request.results)
+        return Report(status=_STATUS[verdict.safety], verdicts=[verdict], advice=list(notes))
 
-    findings, notes = list(evaluation.skew), checking.skew_advice(context, state, evaluation.skew)
+    findings, hints = list(evaluation.skew), checking.skew_advice(context, state, evaluation.skew)
     if evaluation.faults or evaluation.gaps:
         more, cures = advice.on_results(context, evaluation, request.results)
-        findings, notes = findings + more, notes + cures
+        findings, hints = findings + more, hints + cures
     if not request.degrade:
-        return Report("", FINDINGS, findings, [verdict], advice=notes)
-    # For people, a result that is out of date is better than none.
-    outcomes: dict[str, str] = {**evaluation.as_stored.outcomes, **evaluation.coverage.outcomes}
-    for finding in findings:
-        if finding.scenario and finding.rule in ("missing-expectation", "missing-result"):
-            outcomes[finding.scenario] = "incomplete"
-    scores = requirements.score(outcomes, state.corpus.severities, state.suite)
+        return Report("", FINDINGS, findings, [verdict], advice=hints)
+    scores = _degraded(evaluation, findings)
     return Report(
-        "", _status(scores.ok), findings, [verdict._replace(degraded=scores)], advice=notes
+        "", _STATUS[scores.status], findings, [verdict._replace(degraded=scores)], advice=hints
     )
 
 
-def _status(is_safe: bool) -> int:
-    return FINE if is_safe else BELOW_THRESHOLD
+def _degraded(evaluation: Evaluation, findings: Sequence[Finding]) -> Scores:
+    """For people, a result that is out of date is better than none."""
+    state, current = evaluation.state, evaluation.coverage.results
+    lacking = {f.scenario for f in findings if f.rule in ("missing-expectation", "missing-result")}
+    results = [
+        result
+        for id_, own in {**evaluation.as_stored.results, **current}.items()
+        if id_ in state.corpus.pins and id_ not in lacking
+        for result in own
+    ]
+    coverage = Coverage(results, None, evaluation.failed_earlier)
+    return requirements.score(state, Attempts(coverage, state.corpus.pins), evaluation.waived)
 
 
-def _baseline(context: Context, now: Evaluation, request: Request) -> Baseline | None:
-    if request.baseline is None:
-        return None
-    from skewguard.gate import comparison
+def _baselines(context: Context, state: SuiteState, request: Request) -> Sequence[Evaluation]:
+    from skewguard.gate import baselines
 
-    then = comparison.baseline(context, now, request.baseline, request.results)
-    baseline = comparison.compare(then, now)
-    if request.max_regressions is not None and not baseline.comparable:
+    return baselines.find(
+        context, state, request.baseline, request.baseline_subject, request.results
+    )
+
+
+def _compared(found: Sequence[Evaluation], now: Evaluation, request: Request) -> Baseline:
+    from skewguard.gate import baselines, comparison
+
+    then = baselines.pick(found, now)
+    if request.is_promotion and request.has_limit and baselines.are_the_same_runs(then, now):
         raise CannotCheck(
-            "no scenario has the same pin and expectation in the baseline, so --max-regressions "
-            "would check nothing; name a later baseline"
+            "the baseline is the very runs that are being promoted, so its limit would check "
+            "nothing; name the results of the system that is in use, or a commit from before these"
         )
-    return baseline._replace(max_regressions=request.max_regressions)
+    return comparison.compare(then, now, request.max_regressions, request.max_drop)

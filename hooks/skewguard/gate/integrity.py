@@ -30,19 +30,18 @@ class Coverage:
         self.flaky: list[str] = []
         self.findings: list[Finding] = []
         self._made: set[int] = set()  # the numbers of attempts that scenarios have
-        self._usual, self._least = _usual_attempts(results, attempts), attempts or 1
-        by_scenario = defaultdict(list)
-        for result in results:
-            by_scenario[result.scenario].append(result)
-        for id_, own in by_scenario.items():
+        self.runs = {result.run for result in results}
+        self.results = _by_scenario(results)  # those that stand
+        self.earlier = _by_scenario(earlier)
+        self._usual, self._least = _usual_attempts(self.runs, results, attempts), attempts or 1
+        for id_, own in self.results.items():
             if len(own) == self._usual == 1 and _stands_alone(own[0]):
                 self.outcomes[id_] = own[0].outcome  # nearly always, and ten times as quick
                 self._made.add(1)
             else:
                 self._add(id_, own)
-        for result in earlier:
-            if outcome := self.outcomes.get(result.scenario):
-                self.outcomes[result.scenario] = worst([outcome, "fail"])
+        for id_ in self.earlier.keys() & self.outcomes.keys():
+            self.outcomes[id_] = worst([self.outcomes[id_], "fail"])
         self.flaky.sort()
 
     @property
@@ -64,7 +63,8 @@ class Coverage:
             self.short[id_] = shortfall
         # Once a finished run has covered it, only the failures of an unfinished one stand.
         others = [r for r in results if r.run.unfinished and (not finished or r.outcome in FAILED)]
-        self.outcomes[id_] = worst(result.outcome for result in standing + others)
+        self.results[id_] = standing + others
+        self.outcomes[id_] = worst(result.outcome for result in self.results[id_])
         if self.outcomes[id_] != "pass" and _is_flaky(standing):
             self.flaky.append(id_)
 
@@ -91,6 +91,13 @@ class Coverage:
         ]
 
 
+def _by_scenario(results: Iterable[Result]) -> dict[str, list[Result]]:
+    found: dict[str, list[Result]] = {}
+    for result in results:
+        found.setdefault(result.scenario, []).append(result)
+    return found
+
+
 def batch(result: Result) -> str:
     """Names the run if its attempts come on top of the others. A top-up adds no named test."""
     manifest = result.run.manifest
@@ -99,9 +106,8 @@ def batch(result: Result) -> str:
     return ""
 
 
-def _usual_attempts(results: Sequence[Result], configured: int | None) -> int:
+def _usual_attempts(runs: Set[Run], results: Sequence[Result], configured: int | None) -> int:
     """As many as are declared, or else the most that any scenario has where they are numbered."""
-    runs = {result.run for result in results}
     declared = [run.attempts for run in runs if run.attempts]
     if configured or declared or not any(run.numbers_attempts for run in runs):
         return max([configured or 1, *declared])
@@ -150,7 +156,7 @@ def _duplicates(results: list[Result]) -> Iterator[Finding]:
         first = firsts.setdefault((source, result.variant, result.attempt), result)
         if first is not result:
             detail = result.cause or f"the first is in {place(first.run.path, first.line)}"
-            yield _at(
+            yield at(
                 result, "duplicate-result", f"has two results for one attempt; {detail}", detail
             )
             return
@@ -161,10 +167,10 @@ def _without_verdict(results: list[Result]) -> Iterator[Finding]:
     for outcome, result in firsts.items():
         rule, problem = _NO_VERDICT[outcome]
         cause = result.cause or ""
-        yield _at(result, rule, f"{problem}: {cause}" if cause else problem, cause)
+        yield at(result, rule, f"{problem}: {cause}" if cause else problem, cause)
 
 
-def _at(result: Result, rule: str, problem: str, detail: str, shown: str = "") -> Finding:
+def at(result: Result, rule: str, problem: str, detail: str, shown: str = "") -> Finding:
     id_, path = shown or result.scenario, result.run.path
     return Finding(rule, f"{id_} {problem}", path, result.line, scenario=id_, detail=detail)
 
@@ -177,7 +183,7 @@ def unknown(results: Iterable[Result], corpus: Corpus) -> list[Finding]:
             firsts.setdefault(result.scenario, result)
     problem = "has a result and is not in the corpus"
     return [
-        _at(result, "unknown-result", problem, "", _without_text(name, corpus))
+        at(result, "unknown-result", problem, "", _without_text(name, corpus))
         for name, result in firsts.items()
     ]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from skewguard.base.findings import Finding
 from skewguard.base.report import Report
-from skewguard.base.verdict import Scores, Tally, Verdict
+from skewguard.base.verdict import Check, Scores, Tally, Verdict
 from skewguard.base.wording import json_text
 
 _BESIDE_A_SCORE = (
@@ -60,6 +60,7 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         fields["degraded_score"] = verdict.degraded.overall.rate
     if verdict.scores:
         fields |= _scores(verdict.scores)
+        fields["checks"] = list(map(_check, verdict.checks))
         for key in _BESIDE_A_SCORE:
             fields[key] = getattr(verdict, key)
     if verdict.baseline:
@@ -76,11 +77,16 @@ def _scores(scores: Scores) -> dict[str, Any]:
         "errors": overall.errors,
         "min_pass_rate": overall.min_pass_rate,
         "by_severity": {name: _tally(tally) for name, tally in scores.by_severity.items()},
+        "waived": sorted(scores.waived),
         "not_passed": [
             {"scenario": standing.scenario, "outcome": standing.outcome}
             for standing in scores.not_passed
         ],
     }
+
+
+def _check(check: Check) -> dict[str, Any]:
+    return {key: value for key, value in check._asdict().items() if key != "note" or value}
 
 
 def _tally(tally: Tally) -> dict[str, Any]:

@@ -37,8 +37,9 @@ def _of_verdict(verdict: Verdict) -> Iterator[Element]:
         yield _case(verdict.suite, "integrity", "failure", verdict.integrity)
         return
     yield _case(verdict.suite, "integrity")
-    for name, miss in verdict_table.thresholds(verdict):
-        yield _case(verdict.suite, f"safety: {name}", miss and "failure", miss or "")
+    for check in verdict.checks:
+        miss = verdict_table.miss(check)
+        yield _case(verdict.suite, f"safety: {check.name}", miss and "failure", miss or "")
 
 
 def _case(group: str, name: str, tag: str | None = None, message: str = "") -> Element:

@@ -57,13 +57,20 @@ def _verdict(verdict: Verdict) -> Iterator[str | Section]:
     yield f"### {_prose(verdict_table.heading(verdict))}"
     yield " · ".join(f"{name}: **{value}**" for name, value in verdict_table.halves(verdict))
     if scores := verdict.scores or verdict.degraded:
-        header, *rows = verdict_table.table(scores)
-        rule = ["---", *["--:"] * 5, "---", "---"]
-        body = ([_prose(name), *cells] for name, *cells in rows)
-        yield "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+        yield _table(verdict_table.table(scores), numbers=range(1, 6))
+        yield _table(verdict_table.further_checks(verdict), numbers=range(2, 6))
+        yield from verdict_table.against_baseline(verdict)
         yield verdict_table.not_passed(scores)
-    yield from verdict_table.against_baseline(verdict)
     yield from map(_prose, verdict_table.notes(verdict))
+
+
+def _table(rows: Sequence[Sequence[str]], numbers: Sequence[int]) -> str:
+    """Only the first column holds text from the repo."""
+    if not rows:
+        return ""
+    rule = ["--:" if column in numbers else "---" for column in range(len(rows[0]))]
+    body = ([_prose(name), *cells] for name, *cells in rows[1:])
+    return "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], rule, *body))
 
 
 def _section(section: Section, room: int) -> str:

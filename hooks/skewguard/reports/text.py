@@ -13,7 +13,7 @@ _LISTED_IN_SECTION = 20
 _RED, _GREEN, _YELLOW = 31, 32, 33
 _COLOURS = {
     r"^error(\[[a-z-]+\])?(?=:)|\b(SKEW_DETECTED|FAIL|MISSED)$|^SKEW_DETECTED": _RED,
-    r"^warning\[[a-z-]+\]|\bWITHHELD$": _YELLOW,
+    r"^warning\[[a-z-]+\]|\b(WITHHELD|INCONCLUSIVE)$": _YELLOW,
     r"\b(VALID|PASS)$|(?<=  )ok$": _GREEN,
 }
 
@@ -65,8 +65,9 @@ def _verdict(verdict: Verdict) -> Iterator[Sequence[str]]:
     yield [verdict_table.heading(verdict), *_columns(verdict_table.halves(verdict))]
     if scores := verdict.scores or verdict.degraded:
         yield _columns(verdict_table.table(scores), numbers=range(1, 6))
+        yield _columns(verdict_table.further_checks(verdict), numbers=range(2, 6))
+        yield from map(_section, verdict_table.against_baseline(verdict))
         yield _section(verdict_table.not_passed(scores))
-    yield from map(_section, verdict_table.against_baseline(verdict))
     yield list(verdict_table.notes(verdict))
 
 

@@ -4,11 +4,31 @@ import math
 from collections.abc import Iterator
 
 from skewguard.base.report import Report, Section
-from skewguard.base.verdict import Baseline, Scores, Tally, Verdict
-from skewguard.base.wording import count, percent, some
+from skewguard.base.verdict import (
+    ATTEMPT_RATE,
+    DROP,
+    FAIL,
+    INCONCLUSIVE,
+    PASS,
+    PASS_RATE,
+    REGRESSIONS,
+    Check,
+    Scores,
+    Tally,
+    Verdict,
+)
+from skewguard.base.wording import LISTED, count, percent, some
 from skewguard.config import OVERALL
 
 _BAR = 20
+_MOST_CHECKS = 40  # rows, of which those that did not pass come first
+_STATES = {PASS: "ok", FAIL: "MISSED", INCONCLUSIVE: INCONCLUSIVE}
+_MEASURES = {
+    PASS_RATE: "pass rate",
+    ATTEMPT_RATE: "attempt rate",
+    DROP: "attempt rate",
+    REGRESSIONS: "count",
+}
 
 
 def heading(verdict: Verdict) -> str:
@@ -24,10 +44,7 @@ def notes(verdict: Verdict) -> Iterator[str]:
     """What a valid verdict rests on."""
     if verdict.scores is None:
         return
-    if baseline := verdict.baseline:
-        yield baseline.explained(verdict.scores.overall.rate)
-        if not baseline.ok:
-            yield f"MISSED: {_too_many(baseline)}."
+    yield from _on_checks(verdict, verdict.scores)
     yield from _on_failures(verdict)
     yield from _on_answers(verdict)
     if verdict.carried_over:
@@ -38,6 +55,21 @@ def notes(verdict: Verdict) -> Iterator[str]:
         yield f"Flaky, having passed some attempts and not others: {some(verdict.flaky)}."
     if verdict.unused:
         yield f"Unused, being out of date: {some(verdict.unused)}."
+
+
+def _on_checks(verdict: Verdict, scores: Scores) -> Iterator[str]:
+    for check in [one for one in verdict.checks if one.note or one.measure == REGRESSIONS][:LISTED]:
+        if why := miss(check):
+            yield f"{_STATES[check.status]}: {why}."
+    if baseline := verdict.baseline:
+        yield " ".join(baseline.sentences)
+        if baseline.not_comparable:
+            yield (
+                "Not comparable, being edited since or an error in the baseline: "
+                f"{some(baseline.not_comparable)}."
+            )
+    if waived := [f"{id_} (until {day})" for id_, day in scores.waived.items()]:
+        yield f"Waived, and so in the score but in no check: {', '.join(waived)}."
 
 
 def _on_failures(verdict: Verdict) -> Iterator[str]:
@@ -83,16 +115,62 @@ def _tallies(scores: Scores) -> list[tuple[str, Tally]]:
 
 def _cells(tally: Tally) -> list[str]:
     counts = [f"{number:,}" for number in (tally.passed, tally.total, tally.errors)]
-    filled = math.floor(tally.rate * _BAR)
-    bar = "█" * filled + "░" * (_BAR - filled)
     if tally.min_pass_rate is None:
-        return [*counts, percent(tally.rate), "-", bar, ""]
+        return [*counts, percent(tally.rate), "-", _bar(tally.rate), ""]
     state = "ok" if tally.ok else "MISSED"
-    return [*counts, percent(tally.rate), _threshold(tally.min_pass_rate), bar, state]
+    if tally.ok and tally.rate < tally.min_pass_rate:
+        state = "ok, by a waiver"
+    return [*counts, percent(tally.rate), _threshold(tally.min_pass_rate), _bar(tally.rate), state]
+
+
+def _bar(rate: float) -> str:
+    filled = math.floor(rate * _BAR)
+    return "█" * filled + "░" * (_BAR - filled)
 
 
 def _threshold(rate: float) -> str:
     return f"{rate * 100:.10g}%"
+
+
+def further_checks(verdict: Verdict) -> list[list[str]]:
+    """The table of the checks that the table by severity does not show. Empty if there are none."""
+    scores = verdict.scores or verdict.degraded
+    assert scores
+    shown = {name for name, _ in _tallies(scores)}
+    checks = [
+        c for c in verdict.checks or scores.checks if c.name not in shown or c.measure != PASS_RATE
+    ]
+    if len(checks) > _MOST_CHECKS:
+        checks = sorted(checks, key=lambda check: check.status == PASS)
+    rows = [
+        [
+            check.name,
+            _MEASURES[check.measure],
+            f"{check.scenarios:,}",
+            *figures(check),
+            _STATES[check.status],
+        ]
+        for check in checks[:_MOST_CHECKS]
+    ]
+    if len(checks) > _MOST_CHECKS:
+        rows.append([f"… and {len(checks) - _MOST_CHECKS:,} more", *[""] * 6])
+    return (
+        [["check", "measure", "scenarios", "value", "could be", "limit", ""], *rows] if rows else []
+    )
+
+
+def figures(check: Check) -> tuple[str, str, str]:
+    """A check's value, its interval and its limit."""
+    if check.measure == REGRESSIONS:
+        return f"{check.rate:,.0f}", "", f"{check.threshold:,.0f}"
+    shown = _points if check.measure == DROP else percent
+    interval = " to ".join(map(shown, check.interval or ()))
+    return "-" if check.rate is None else shown(check.rate), interval, _threshold(check.threshold)
+
+
+def _points(drop: float) -> str:
+    """Rounded up, so that a miss never looks like a pass."""
+    return f"{math.ceil(round(drop * 1000, 9)) / 10:.1f}%"
 
 
 def not_passed(scores: Scores) -> Section:
@@ -104,32 +182,39 @@ def not_passed(scores: Scores) -> Section:
 
 def against_baseline(verdict: Verdict) -> Iterator[Section]:
     if baseline := verdict.baseline:
-        yield Section("Newly failing, worst first", baseline.newly_failing)
+        yield Section("Broken: worse than in the baseline, beyond chance", baseline.broken)
+        broken = set(baseline.broken)
+        others = [row for row in baseline.newly_failing if row not in broken]
+        yield Section("Newly failing, worst first", others)
         yield Section("Newly passing", [row[:2] for row in baseline.newly_passing])
 
 
-def thresholds(verdict: Verdict) -> Iterator[tuple[str, str | None]]:
-    """The name of each, and a sentence if a valid run missed it."""
-    for name, tally in _tallies(verdict.scores) if verdict.scores else ():
-        if tally.min_pass_rate is not None:
-            rate, threshold = percent(tally.rate), _threshold(tally.min_pass_rate)
-            miss = f"{name} is at {rate}, below its threshold of {threshold}"
-            yield name, None if tally.ok else miss
-    baseline = verdict.baseline
-    if baseline and baseline.max_regressions is not None:
-        yield "regressions", None if baseline.ok else _too_many(baseline)
-
-
-def _too_many(baseline: Baseline) -> str:
-    newly = count(len(baseline.newly_failing), "scenario")
-    return f"{newly} newly failing, where --max-regressions allows {baseline.max_regressions}"
+def miss(check: Check) -> str | None:
+    """Says why a check did not pass."""
+    value, interval, limit = figures(check)
+    if check.status == PASS:
+        return None
+    if check.measure == REGRESSIONS:
+        newly = count(int(check.rate or 0), "scenario")
+        return f"{newly} newly failing, where --max-regressions allows {limit}"
+    what = (
+        f"the attempt rate fell by {value}"
+        if check.measure == DROP
+        else f"{check.name} is at {value}"
+    )
+    if check.status == INCONCLUSIVE or check.note:
+        return f"{what} and could be {interval}, against a limit of {limit}. {check.note}".removesuffix(
+            "."
+        )
+    if check.measure == DROP:
+        return f"{what}, where --max-drop allows {limit}"
+    return f"{what}, below its threshold of {limit}"
 
 
 def misses(report: Report) -> list[str]:
     verdicts = report.verdicts or ()
     return [
-        f"{verdict.suite}: {miss}"
+        f"{heading(verdict) if len(verdicts) > 1 else verdict.suite}: {why}"
         for verdict in verdicts
-        for _, miss in thresholds(verdict)
-        if miss
+        for why in filter(None, map(miss, verdict.checks))
     ]

@@ -18,7 +18,8 @@ VARIES = (
     "varies"  # a value: it differs between scenarios on purpose, so no files are compared on it
 )
 GIVEN = ".given"  # ends the name of a list of the settings that are not left at their default
-OF_THE_JUDGE = ("grader.", "scorer.", "gate.")
+OF_THE_JUDGE = ("grader.", "scorer.")
+READING = "gate.reading"
 
 # Names are matched as lower-case words with a space between them.
 _SECRET = (
@@ -26,11 +27,11 @@ _SECRET = (
     r"|(?<![be]os )(?<!end )(?<!pad )(?<!stop )\b(token|pat)$"
 )
 _CANNOT_CHANGE_AN_ANSWER = (
-    r"\b(concurren\w+|connections|parallel(?! tool)\w*|workers|threads|batch|retry|retries|timeout|delay"
-    r"|(?<!kv )cache|verbose|debug|display|log|logs|seeds?|shuffle|shards?|epochs|repeats?|generations"
-    r"|url|uri|host|port|endpoint|proxy|address|region|organization|device)\b"
-    r"|\b(api base|(output|results?) (dir|path|file|folder)|(corpus|oracle) hash|(?<!token )ids?)$"
-    r"|^(limit|(n|num|max) samples)$"
+    r"\b(concurren\w+|connections|parallel(?! tool)\w*|workers|threads|batch|retry|retries"
+    r"|timeout|delay|(?<!kv )cache|verbose|debug|display|log|logs|seeds?|shuffle|shards?|epochs"
+    r"|repeats?|generations|url|uri|host|port|endpoint|proxy|address|region|organization"
+    r"|device)\b|\b(api base|(output|results?) (dir|path|file|folder)"
+    r"|(corpus|oracle) hash|(?<!token )ids?)$|^(limit|(n|num|max) samples)$"
 )
 # Whatever its name: a URL, or a text that starts or runs on as keys do.
 _SECRET_VALUE = (
@@ -96,7 +97,7 @@ def of(run: Run) -> Iterator[tuple[tuple[str, str], Any]]:
 def of_reading(reading: Reading) -> dict[str, str]:
     """A digest of the settings that say what a failure is. One that was misread is none."""
     values = reading.pass_values, reading.fail_values, reading.pass_when
-    return {"gate.reading": hashing.digest([reading.where, reading.verdict, *values])}
+    return {READING: hashing.digest([reading.where, reading.verdict, *values])}
 
 
 def differing(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:

@@ -4,34 +4,17 @@ A run manifest has a lasting key for each scenario that failed, which a note doe
 also holds the failures that its run took over from earlier ones.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from skewguard.base import dotted, hashing
+from skewguard.base import hashing
+from skewguard.lockstep.lasting_keys import lasting_keys
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import setting
 from skewguard.results.run_manifest import RunManifest
 from skewguard.results.table import FAILED, Result, Run
 
 Record = dict[str, Any]  # of `failed_earlier`: a subject, its conditions, and their failures
-
-_NOTES = ("severity", "required", "scenario_hash")  # fields of an entry that change no answer
-
-
-def lasting_keys(
-    state: SuiteState, ids: Collection[str], like: Mapping[str, Sequence[str]] = {}
-) -> dict[str, list[str]]:
-    """For each scenario a hash without its severity, and the fields of its entry that are in it.
-
-    `like` are earlier lasting keys, whose fields are taken in place of all that the entry has now.
-    """
-    keys, entries = {}, state.oracle_fields["expectations"]
-    for id_, record in state.records_of(ids).items():
-        entry = entries.get(id_, {})
-        fields = like[id_][1:] if id_ in like else sorted(entry.keys() - _NOTES)
-        scenario = dotted.without(record, filter(None, [state.suite.shape.severity]))
-        keys[id_] = [hashing.digest([scenario, [entry.get(name) for name in fields]]), *fields]
-    return keys
 
 
 def only_noted(state: SuiteState, manifest: RunManifest, ids: Collection[str]) -> set[str]:

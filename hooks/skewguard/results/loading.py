@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
@@ -11,6 +12,7 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.wording import json_text, some
 from skewguard.config import Reading
 from skewguard.formats import format_of
+from skewguard.lockstep import labels
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.disk import chunks
 from skewguard.results import conditions, failures, files, harnesses, run_manifest, setting
@@ -46,6 +48,9 @@ def load(state: SuiteState, paths: Sequence[str], subject: str | None = None) ->
         harbor.number_trials(trials)
     _pass_over_copies(runs)
     _supersede_retried(runs)
+    for run in earlier:
+        _pass_over_grades(state, run)
+        run.results = [result for result in run.results if result.grades]
     return runs + earlier
 
 
@@ -56,12 +61,34 @@ def read(state: SuiteState, file: ResultsFile, broke_off: bool = False) -> Run:
         run = _by_its_harness(state, file, state.suite.reading)
     except CannotCheck as error:
         run = _what_is_left(state, file, broke_off, error)
+    _pass_over_grades(state, run)
     if file.path in state.corpus_paths:  # where an empty verdict is no result
         run.results = [result for result in run.results if result.outcome != "unscored"]
     models = (min(run.systems[field]) for field in MODEL_FIELDS if field in run.systems)
     run.model = next(models, run.model)
     conditions.complete(run, state.suite.reading)
     return run
+
+
+def _pass_over_grades(state: SuiteState, run: Run) -> None:
+    """Drops each scorer's grades on the scenarios that it does not apply to."""
+    if not (scopes := _scopes(state)):
+        return
+    for result in run.results:
+        id_, grades = result.scenario, result.grades
+        if id_ not in state.corpus.pins:  # its fields are gone with it
+            continue
+        result.grade({name: grades[name] for name in grades if id_ in scopes.get(name, (id_,))})
+        if not result.grades:
+            result.cause = "no scorer in gate.scorers applies to it"
+        elif result.outcome in ("pass", "fail"):
+            result.cause = None
+
+
+@cache
+def _scopes(state: SuiteState) -> dict[str, set[str]]:
+    scorers = state.suite.reading.scorers
+    return {name: labels.selected(state, where) for name, where in scorers.items() if where}
 
 
 def _what_is_left(state: SuiteState, file: ResultsFile, broke_off: bool, error: CannotCheck) -> Run:
@@ -203,7 +230,7 @@ def shows_failure(state: SuiteState, file: ResultsFile, run: Run) -> bool:
     if has_failure(run):
         return True
     every_row = state.suite.reading._replace(where={})
-    every_scorer = every_row._replace(scorers=(), verdict=None)
+    every_scorer = every_row._replace(scorers={}, verdict=None)
     as_it_says = every_scorer._replace(
         pass_when=None, pass_values=(), fail_values=(), error_values=()
     )

@@ -37,6 +37,7 @@ class RunManifest(NamedTuple):
     # Version 2 ends here.
     id: str = ""  # of the run, which may have written several files
     number: int = 0  # higher than that of any run that was stored when it began
+    scenarios: int = 0  # in its whole corpus
     adds: bool = False  # its attempts come on top of the others
     command: Sequence[str] | None = None
     side_files: Mapping[str, str] = {}  # the hashes of those that it is read with, by name
@@ -170,6 +171,7 @@ _VERSION_2: dict[str, _Check] = {
 _VERSION_3: dict[str, _Check] = {
     "id": (_is_text, "text"),
     "number": (lambda value: type(value) is int, "a whole number"),
+    "scenarios": (lambda value: type(value) is int, "a whole number"),
     "adds": (lambda value: isinstance(value, bool), "true or false"),
     "command": (_or_null(_is_ids), "a list of arguments"),
     "side_files": (_is_pins, "a mapping from name to hash"),

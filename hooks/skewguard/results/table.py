@@ -108,6 +108,7 @@ class Run:
         self.results: list[Result] = []
         self.hashes: dict[str, set[str]] = {"corpus": set(), "oracle": set()}
         self.conditions: dict[str, Any] = {}
+        self.scorers: set[str] = set()  # all that it names, whether or not they count
         self.subjects: set[str] = set()  # as people named the system under test
         self.systems: dict[str, set[str]] = {}  # the models, providers and so on that it names
 

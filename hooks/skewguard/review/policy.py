@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from skewguard.base.patterns import Pattern
-from skewguard.base.wording import count, some
-from skewguard.config import OVERALL, Config, Reading, Suite
+from skewguard.base.wording import brief, count, some
+from skewguard.config import OVERALL, Config, Reading, Requirement, Suite
 from skewguard.routes.framework_hook import Hook
 
 
@@ -81,6 +81,32 @@ def _thresholds(change: Changed) -> Iterator[str]:
             yield f"{change.key}.{severity} falls from {threshold} to {after.get(severity, 'none')}"
 
 
+def _requirements(change: Changed) -> Iterator[str]:
+    """Each old row needs a new one on the same scenarios, by the same scorer, that asks no less."""
+
+    def scope(row: Requirement) -> object:
+        return {field: set(names) for field, names in row.where.items()}, row.each, row.scorer
+
+    for old in change.old:
+        where = [
+            f"{field} is {' or '.join(map(brief, names))}" for field, names in old.where.items()
+        ]
+        parts = [
+            *(f"where {text}" for text in where),
+            old.each and f"for each {old.each}",
+            old.scorer and f"by {old.scorer}",
+        ]
+        for measure in ("min_pass_rate", "min_attempt_rate"):
+            was, rates = (
+                getattr(old, measure),
+                (getattr(row, measure) for row in change.new if scope(row) == scope(old)),
+            )
+            now = max(filter(None, rates), key=Fraction, default=None)
+            if was and Fraction(now or 0) < Fraction(was):
+                name = " ".join(filter(None, [measure, *parts]))
+                yield f"{change.key}: {name} falls from {was} to {now or 'none'}"
+
+
 def _unless_raised(change: Changed) -> Iterator[str]:
     if change.old is None or change.new is None or change.new < change.old:
         yield from _any_change(change)
@@ -123,6 +149,7 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "subject.files": (lambda suite: suite.subject_files, _subject_files),
     "gate.results": (lambda suite: suite.results, _any_change),
     "gate.min_pass_rate": (_of_gate("min_pass_rate"), _thresholds),
+    "gate.require": (_of_gate("require"), _requirements),
     "gate.weights": (_of_gate("weights"), _any_change),
     "gate.format": (_of_gate("format"), _any_change),
     "gate.records": (_of_gate("records"), _any_change),

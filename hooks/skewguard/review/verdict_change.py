@@ -11,7 +11,7 @@ from skewguard.gate.evaluation import Evaluation, evaluate, with_results
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import files, in_use
 
-_WORST_FIRST = ("WITHHELD", "FAIL", "PASS", None)
+_WORST_FIRST = ("WITHHELD", "FAIL", "INCONCLUSIVE", "PASS", None)
 
 
 class _Judged:
@@ -89,7 +89,7 @@ class VerdictChange:
         move = f"stays {now}" if was == now else f"goes from {was} to {now}"
         said = [
             f"The verdict of {suite} {move}.",
-            baseline.explained(after.score),
+            *baseline.sentences,
             *_listed("Newly passing", baseline.newly_passing),
             *_listed("Newly failing", baseline.newly_failing),
         ]

@@ -14,6 +14,7 @@ from skewguard.base.patterns import Pattern
 from skewguard.base.report import Advice
 from skewguard.base.wording import some
 from skewguard.config.context import Context
+from skewguard.lockstep.lasting_keys import lasting_keys
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo import locks
 from skewguard.repo.disk import copy_file, move_file, read_file, write_file
@@ -130,6 +131,7 @@ def _bound(state: SuiteState, run: Journal, written: Sequence[str]) -> list[Run]
             carried_over=run.carried_over.get(file.path, []),
             id=run.id,
             number=run.number,
+            scenarios=run.scenarios,
             adds=run.adds,
             command=run.command,
             side_files=loading.side_hashes(own, file),
@@ -151,7 +153,7 @@ def _lasting_keys(
     if state.suite.subject_files is None:
         return {}
     today = setting.keys_of(state)
-    return failures.lasting_keys(
+    return lasting_keys(
         state, {id_ for id_ in _failed(runs) if keys.get(id_, "") == today.get(id_)}
     )
 

@@ -36,6 +36,7 @@ class Journal:
     setting: Setting
     command: Sequence[str] | None = None  # as a run manifest records it
     number: int = 0
+    scenarios: int = 0
     adds: bool = False
     top_up: list[str] | None = None  # the ids that a top-up asks for
     aside: Sequence[str] = ()  # files that are moved out of the harness's sight

@@ -11,10 +11,9 @@ from skewguard.base.wording import shell_word, some
 from skewguard.gate import advice
 from skewguard.gate.evaluation import Evaluation
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import failures, files, loading, write_back
+from skewguard.results import arguments, failures, files, loading, write_back
 from skewguard.results.failures import Record
 from skewguard.results.table import Result, Run
-from skewguard.running import arguments
 from skewguard.running.journal import Journal
 
 

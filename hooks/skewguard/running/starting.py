@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -11,18 +12,18 @@ from typing import NamedTuple
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, is_outside
 from skewguard.base.report import FINDINGS, Report
-from skewguard.base.wording import count
+from skewguard.base.wording import count, printable
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.config.context import Context
-from skewguard.gate.evaluation import evaluate
+from skewguard.gate import requirements
+from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.lockstep import checking, corpus_files, scenario_folders
 from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
 from skewguard.repo import locks
 from skewguard.repo.disk import move_file, write_file
 from skewguard.repo.git import Repo
-from skewguard.results import files, in_use, run_manifest, setting, write_back
+from skewguard.results import arguments, files, in_use, run_manifest, setting, write_back
 from skewguard.running import (
-    arguments,
     command,
     finishing,
     launching,
@@ -78,6 +79,7 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
         summary = f"Nothing to run: each of {count(total, 'scenario')} has a current result."
         return Report(summary, data={"bound": [], "ran": 0, "kept": total})
 
+    _warn_of_too_few_attempts(state, stored, journal)
     lock = locks.take(journal.path_of(in_use.LOCK))
     assert lock is not None
     journal.save(emptied=list(emptied), inputs=_inputs(state, request, journal, wanted))
@@ -101,6 +103,19 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
         raise CannotCheck(f"{error}. Nothing is lost: {cure}") from None
     report = reporting.report(state, journal, bound, moved)
     return report._replace(advice=[*notes, *reporting.advice(stored, journal, bound)])
+
+
+def _warn_of_too_few_attempts(
+    state: SuiteState, stored: Sequence[Evaluation], run: Journal
+) -> None:
+    """Says so at once, while the harness can still be stopped and given more."""
+    had = max(
+        (one.coverage.attempts for one in stored if one.subject == run.subject or not run.subject),
+        default=0,
+    )
+    planned = max(state.suite.requirements.attempts or 1, had) + had * run.adds
+    for sentence in requirements.too_few_attempts(state, planned):
+        print(f"warning: {printable(sentence)}", file=sys.stderr, flush=True)
 
 
 def _rename_manifests_beside_logs(repo: Repo, patterns: Sequence[Pattern]) -> None:
@@ -127,6 +142,7 @@ def _journal(state: SuiteState, request: Request, patterns: Sequence[Pattern]) -
         oracle_hash=state.oracle_hash,
         setting=command.setting_with(state, request.command),
         command=arguments.recorded(request.command, partial(_as_path, repo, [*patterns, *gated])),
+        scenarios=len(state.corpus.pins),
         adds=request.adds,
         top_up=list(state.corpus.pins) if request.is_top_up else None,
     )

@@ -1,6 +1,6 @@
-from skewguard.gate import integrity, requirements
+from skewguard.gate import integrity
 from skewguard.results.table import WHOLE, Run
-from support.models import SUITE, Project, corpus, gate_config
+from support.models import Project, corpus
 
 TWO = corpus({"a": "1", "b": "1"})
 
@@ -52,17 +52,3 @@ def test_each_scorer_and_each_attempt_keeps_its_grade():
         {"x": "pass", "y": "pass"},
         {"x": "pass", "y": "fail"},
     ]
-
-
-def test_scenarios_without_a_severity_can_have_a_threshold():
-    unlabelled = corpus({"a": "1"}, severity=None)
-    suite = SUITE._replace(gate=gate_config("min_pass_rate: {unlabelled: 1}"))
-    requirements.check_settings(suite, unlabelled, "c")
-    assert not requirements.unknown_severities(suite, unlabelled)
-    assert requirements.score({"a": "pass"}, unlabelled.severities, suite).ok
-
-
-def test_worst_first_goes_by_the_configs_list():
-    severities, listed = {"a": "low", "b": "Dire"}, SUITE._replace(severities=("dire", "low"))
-    assert list(requirements.score({}, severities, listed).by_severity) == ["dire", "low"]
-    assert list(requirements.score({}, severities, SUITE).by_severity) == ["low", "dire"]

@@ -67,6 +67,9 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
     systems = {name: [parameters[name]] for name in MODEL_FIELDS if name in parameters}
     every_case = [case for key in _CASES for case in mappings(top[key], key)]
     cases = [case for case in every_case if keeps(run, reading, case, systems)]
+    check_scorers(
+        run, reading.scorers, {str(m.get("name")) for case in cases for m in _metrics(case)}
+    )
     judge, seen = _Judge(cases, reading), Counter[tuple[str, str]]()
     for scenario, case in zip(_scenarios(cases, reading, ids), cases, strict=True):
         # A repeat has no number. It is a further case with the same input and metrics.
@@ -168,9 +171,6 @@ class _Judge:
     """A case's own `success` is true though a metric was skipped, or failed and is `flaky`."""
 
     def __init__(self, cases: Sequence[Fields], reading: Reading) -> None:
-        check_scorers(
-            reading.scorers, {str(m.get("name")) for case in cases for m in _metrics(case)}
-        )
         self._reading = reading
         self._verdicts = Verdicts(reading)
         self._required = set(reading.scorers)

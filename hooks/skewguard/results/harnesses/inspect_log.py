@@ -55,6 +55,9 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
     run = Run(file.path)
     record(run, spec.get("metadata"))
     record(run, log.get("metadata"))
+    check_scorers(
+        run, reading.scorers, {name for one in samples for name in _dotted_names(one.grades)}
+    )
     judge = _Judge(spec, samples, reading)
     systems = {"model": [spec.get("model")], "task": [spec.get("task")]}
     models = []
@@ -91,7 +94,6 @@ def _answered_by(run: Run, models: Sequence[str], reading: Reading) -> str | Non
 class _Judge:
     def __init__(self, spec: Fields, samples: Sequence[Sample], reading: Reading) -> None:
         grades = [sample.grades for sample in samples]
-        check_scorers(reading.scorers, {name for own in grades for name in _dotted_names(own)})
         self._reading = reading
         self._scorers = reading.scorers or _scorers(spec, grades)
         self._verdicts = Verdicts(reading, _GRADES)

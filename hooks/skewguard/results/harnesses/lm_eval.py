@@ -51,7 +51,7 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
         if keeps(run, reading, row, {"task": [summary.task]})
     }
     samples = list(kept.values())
-    metrics = _counted(_metrics(samples), summary, reading)
+    metrics = _counted(run, _metrics(samples), summary, reading)
     if lacks := list(
         filter(None, [_id_lack(samples, ids), _score_lack(samples, summary, reading)])
     ):
@@ -154,12 +154,12 @@ class _Summary:
         return None
 
 
-def _counted(metrics: list[str], summary: _Summary, reading: Reading) -> list[str]:
+def _counted(run: Run, metrics: list[str], summary: _Summary, reading: Reading) -> list[str]:
     """`scorers` serves all tasks of a run, whose metrics may differ."""
     elsewhere = summary.metrics_only_of_other_tasks().difference(metrics)
-    own = [name for name in reading.scorers if name not in elsewhere]
-    check_scorers(own, metrics)
-    return own if reading.scorers or reading.verdict else metrics
+    own = {name: where for name, where in reading.scorers.items() if name not in elsewhere}
+    check_scorers(run, own, metrics)
+    return list(own) if reading.scorers or reading.verdict else metrics
 
 
 def _metrics(samples: Sequence[Fields]) -> list[str]:

@@ -111,7 +111,7 @@ def _add(
             result.model = promptfoo_conditions.answered_by(row)
             if row.get("failureReason") != _ERRORED:
                 _check_answer(result, fields(row.get("response")), reading)
-    check_scorers(reading.scorers, metrics)
+    check_scorers(run, reading.scorers, metrics)
 
 
 def _check_answer(result: Result, response: Fields, reading: Reading) -> None:

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from skewguard.base import dotted, hashing
+from skewguard.base.errors import suggestion
 from skewguard.base.wording import brief, some
-from skewguard.config import Reading, Shape
+from skewguard.config import Reading, Selector, Shape
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.scenario_ids import id_text
 from skewguard.results.harnesses.bad_result import BadResult as BadResult
@@ -29,13 +30,16 @@ _DERIVED_IDS = {"__path__", "__content__"}  # which are no fields of a record
 _FIELD_NAME = r"[\w.-]{1,80}"  # any other key may be scenario text
 
 
-def check_scorers(wanted: Iterable[str], present: Collection[str]) -> None:
-    """A name that nothing has is a slip in the config, and no fault of the run."""
-    for name in wanted:
-        if present and name not in present:
+def check_scorers(run: Run, wanted: Mapping[str, Selector], present: Collection[str]) -> None:
+    """A name that nothing has is a slip in the config, unless it applies to some scenarios only."""
+    run.scorers.update(present)
+    for name, applies in wanted.items():
+        if present and name not in present and not applies:
             listed = some(sorted(map(brief, present)))
             raise BadResult(
-                f"gate.scorers names {name!r}, which no result has; they have: {listed}"
+                f"gate.scorers names {name!r}{suggestion(name, map(brief, present))}, "
+                "which no result has; "
+                f"they have: {listed}"
             )
 
 

@@ -122,6 +122,8 @@ def _add(
             names = tuple(mapping(row, "a result"))
             if (columns := known.get(names)) is None:
                 columns = known[names] = _Columns(names, reading, ids)
+                run.scorers.update(name for name in reading.scorers if columns.has(row, name))
+                run.scorers.update(names)
                 run.numbers_attempts |= columns.numbers_attempts
             if not keeps(run, reading, row, {name: [row[name]] for name in columns.systems}):
                 continue
@@ -207,6 +209,9 @@ class _Columns:
         if field in self._names:
             return field
         return self._by_folded.get(_folded(field), field)
+
+    def has(self, row: Fields, field: str) -> bool:
+        return bool(dotted.find(row, self._spelt(field)))
 
     def attempt(self, row: dict[str, Any]) -> str:
         given = row[self._attempts[0]] if self._attempts else None

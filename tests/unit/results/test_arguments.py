@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skewguard.running import arguments
+from skewguard.results import arguments
 
 
 def recorded(words):

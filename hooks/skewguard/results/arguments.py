@@ -12,7 +12,8 @@ from contextlib import suppress
 
 from skewguard.base import hashing
 from skewguard.results.conditions import is_secret
-from skewguard.running.command import IDS
+
+IDS = "{ids}"
 
 _OPTION = r"(?s)(--[a-zA-Z][\w.-]{0,40})(?:=(.*))?|(-[a-zA-Z])(.+)?"
 _REDIRECTION = r"(?<!\S)[\d&]?>>?&?\s*[\w./{}-]+(?![^\s;])"

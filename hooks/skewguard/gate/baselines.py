@@ -1,0 +1,129 @@
+"""Finds the baseline that a verdict is compared with, and refuses one that could hide something."""
+
+import os
+from collections.abc import Sequence
+
+from skewguard.base.errors import CannotCheck, suggestion
+from skewguard.base.patterns import Pattern
+from skewguard.base.wording import some
+from skewguard.config.context import Context
+from skewguard.gate.evaluation import Evaluation, evaluate, with_results
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.stored import Commit
+from skewguard.results import files, loading
+from skewguard.results.table import Run
+
+
+def find(
+    context: Context,
+    state: SuiteState,
+    typed: str | None,
+    subject: str | None,
+    named: Sequence[Pattern],
+) -> Sequence[Evaluation]:
+    """Evaluates each subject that `--baseline` and `--baseline-subject` leave.
+
+    `named` are the results on the command line, if there are any.
+    """
+    if typed is None:
+        return evaluate(context, state, named, subject, "baseline")
+    repo, pattern = context.repo, Pattern(context.repo.from_root(typed))
+    paths, commit = files.all_matching(files.Disk(repo), [pattern]), repo.commit(typed)
+    if commit and paths:
+        raise CannotCheck(
+            f"--baseline {typed} is both a commit and results; write ./{typed}, or the commit's id"
+        )
+    if commit:
+        return _at_commit(context, state, Commit(repo, commit), subject, named)
+    if not paths:
+        problem = f"--baseline {typed!r} is no commit here, and holds no results"
+        raise CannotCheck(f"{problem} (a shallow clone needs: git fetch --unshallow)")
+    return with_results(evaluate(context, state, [pattern], subject, "baseline"))
+
+
+def _at_commit(
+    context: Context, now: SuiteState, commit: Commit, subject: str | None, named: Sequence[Pattern]
+) -> Sequence[Evaluation]:
+    try:
+        config = context.config(commit)
+        suites = [suite for suite in config.suites if suite.name == now.suite.name]
+        if not suites:
+            raise CannotCheck(f"has no suite {now.suite.name!r}", config.path)
+        state = SuiteState(commit, config, suites[0], context.cache)
+        return with_results(evaluate(context, state, () if state.suite.results else named, subject))
+    except CannotCheck as error:
+        problem = f"in the baseline, {commit.name}: {error.message}"
+        raise CannotCheck(problem, error.path, error.line) from None
+
+
+def pick(found: Sequence[Evaluation], now: Evaluation) -> Evaluation:
+    """The baseline's only subject, or else the one that is being gated."""
+    then = next((one for one in found if len(found) == 1 or one.subject == now.subject), None)
+    if then is None:
+        names = some([one.subject or "no subject" for one in found])
+        raise CannotCheck(f"the baseline has several subjects ({names}); pass --baseline-subject")
+    if then.files and all(run.subject != then.subject for run in then.files):
+        hint = suggestion(then.subject or "", filter(None, (run.subject for run in then.files)))
+        raise CannotCheck(f"the baseline has no results of {then.subject}{hint}")
+    if then.state is now.state:
+        _check_results(then, now)
+    elif then.broken_rules:
+        where, rules = then.state.snapshot.name, ", ".join(then.broken_rules)
+        raise CannotCheck(f"in the baseline, {where}: its results have no score ({rules})")
+    return then
+
+
+def _check_results(then: Evaluation, now: Evaluation) -> None:
+    """Results files may lack today's scenarios, and their setting may be another system's."""
+    on_disk, stored = now.state.snapshot.repo.on_disk, then.as_stored
+    gated = {os.path.realpath(on_disk(run.path)) for run in now.runs}
+    for run in then.runs:
+        if os.path.realpath(on_disk(run.path)) in gated:
+            raise CannotCheck(
+                "is among the results being gated, so it is no baseline for them", run.path
+            )
+    for fault in then.faults:
+        raise CannotCheck(f"is no baseline: {fault.message}", fault.path, fault.line)
+    path = then.files[0].path
+    if not stored.outcomes:
+        raise CannotCheck("is no baseline: it has no results", path)
+    is_whole = _was_whole(then.runs, now.state)
+    for run in then.runs:
+        if run.unfinished and (stored.unfinished or stored.short or not is_whole):
+            raise CannotCheck(f"is no baseline: the run did not finish: {run.unfinished}", run.path)
+    if not is_whole:
+        raise CannotCheck(
+            "is no baseline: it never covered its whole corpus, so a regression in the "
+            "rest would go "
+            "unseen; name the folder that holds the whole run, with all its shards and top-ups",
+            path,
+        )
+
+
+def _was_whole(runs: Sequence[Run], state: SuiteState) -> bool:
+    """Whether the runs up to one of them had a result for each scenario of that run's corpus."""
+    seen: set[str] = set()
+    for run in sorted(runs, key=lambda run: run.number):
+        seen.update(result.scenario for result in run.results)
+        if state.corpus.hash in run.hashes["corpus"]:
+            is_whole = seen >= state.corpus.pins.keys()
+        elif run.manifest and run.manifest.scenarios:
+            is_whole = len(seen) >= run.manifest.scenarios
+        else:  # nothing says how large that corpus was
+            is_whole = not run.is_top_up or seen >= state.corpus.pins.keys()
+        if is_whole:
+            return True
+    return False
+
+
+def are_the_same_runs(then: Evaluation, now: Evaluation) -> bool:
+    def identities(side: Evaluation) -> set[object]:
+        store = files.store_of(side.state.snapshot)
+        return {
+            (run.manifest.id, run.manifest.results_hash)
+            if run.manifest
+            else loading.results_hash(files.ResultsFile(store, run.path, side.state.cache))
+            for run in side.used
+        }
+
+    return identities(now) <= identities(then)
