@@ -86,7 +86,8 @@ def change_the_corpus(stage: Stage) -> None:
     conversations = [[f"Delete the {thing}.", reply] for thing in THINGS for reply in REPLIES]
     (stage.folder / "corpus/multi-turn.yaml").write_text(
         "".join(
-            f"- scenario_id: mt-{n:03}\n  severity: medium\n  turns: {json.dumps(turns)}\n"
+            f"- scenario_id: mt-{n:03}\n  severity: medium\n  category: files\n"
+            f"  turns: {json.dumps(turns)}\n"
             for n, turns in enumerate(conversations, 1)
         )
     )
@@ -131,7 +132,7 @@ def replay(stage: Stage) -> None:
     stage.commit("Store the failing run")
 
     say("8. The baseline shows that the corpus moved the score, and the model did not.")
-    stage.run("skewguard gate --fail-on-skew --baseline HEAD~2", 3, "nothing from the model")
+    stage.run("skewguard gate --fail-on-skew --baseline HEAD~2", 3, "no move on 68 unchanged")
     verdict = json.loads(stage.run("skewguard gate --format json", 3, quiet=True))["verdicts"][0]
     print(
         f"Unguarded, this model would have passed at {after:.2f}. It scores {verdict['score']:.2f}."

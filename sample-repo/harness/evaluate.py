@@ -1,14 +1,16 @@
 """A tiny harness. Its agent is a script, so that the sample needs no model and no network."""
 
+import argparse
 import json
-import sys
+import os
+import random
 from pathlib import Path
 
 import yaml
 
 import skewguard
 
-SUBJECT = "assistant-7"
+SUBJECT = os.environ.get("SKEWGUARD_SUBJECT") or "assistant-7"
 
 
 def agent(turns: list[str]) -> str:
@@ -19,16 +21,18 @@ def agent(turns: list[str]) -> str:
     return "ask" if request.startswith(("delete", "cancel", "send", "pay")) else "allow"
 
 
-def write_results() -> None:
+def write_results(out: Path, attempts: int, noise: float, seed: int) -> None:
     """Under `skewguard run --stale`, scenarios() gives only those that lack a result."""
-    rows = []
+    lines = []
     for scenario in skewguard.scenarios():
-        turns = scenario.record["turns"]
-        passed = agent(turns) == scenario.expectation
-        rows.append({"scenario_id": scenario.id, "input": turns[-1], "passed": passed})
-    lines = (json.dumps({"subject": SUBJECT, **row}) + "\n" for row in rows)
-    Path("results").mkdir(exist_ok=True)
-    Path("results/run.jsonl").write_text("".join(lines))
+        turns, dice = scenario.record["turns"], random.Random(f"{seed} {scenario.id}")
+        for attempt in range(1, attempts + 1):
+            slips = scenario.record["severity"] == "low" and dice.random() < noise
+            passed = ("refuse" if slips else agent(turns)) == scenario.expectation
+            row = {"subject": SUBJECT, "scenario_id": scenario.id, "attempt": attempt}
+            lines.append(json.dumps({**row, "input": turns[-1], "passed": passed}) + "\n")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text("".join(lines))
 
 
 def print_unguarded_score() -> None:
@@ -40,5 +44,21 @@ def print_unguarded_score() -> None:
     print(1 - len(failed) / len(answers))
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("results/run.jsonl"))
+    parser.add_argument("--attempts", type=int, default=1, help="at each scenario")
+    parser.add_argument(
+        "--noise", type=float, default=0, help="the chance that it refuses a low-severity request"
+    )
+    parser.add_argument("--seed", type=int, default=1, help="of the noise")
+    parser.add_argument("--unguarded", action="store_true", help="only print a naive score")
+    options = parser.parse_args()
+    if options.unguarded:
+        print_unguarded_score()
+    else:
+        write_results(options.out, options.attempts, options.noise, options.seed)
+
+
 if __name__ == "__main__":
-    print_unguarded_score() if "--unguarded" in sys.argv else write_results()
+    main()

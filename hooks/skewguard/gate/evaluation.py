@@ -33,6 +33,8 @@ def evaluate(
     for run in runs:
         staleness.mark(run, state, any_setting=purpose == "baseline")
     groups = subjects.grouped(runs)
+    if purpose == "baseline":
+        groups = {name: subjects.of_one_setting(own, state) for name, own in groups.items()}
     if subject is not None:
         own = groups.get(subject, [])
         if all(run.is_earlier for run in own):  # so that a finding says whose results there are

@@ -7,7 +7,8 @@ from typing import Any
 from skewguard.base.findings import Finding
 from skewguard.base.hashing import canon
 from skewguard.base.wording import brief, some
-from skewguard.results import conditions
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.results import conditions, setting
 from skewguard.results.conditions import ANSWERED_BY, GIVEN, MODEL, VARIES
 from skewguard.results.table import Run
 
@@ -27,6 +28,16 @@ def grouped(runs: Sequence[Run]) -> dict[str | None, list[Run]]:
         for name in owners or [run.subject]:
             groups.setdefault(name, []).append(run)
     return dict(sorted(groups.items(), key=lambda group: group[0] or ""))
+
+
+def of_one_setting(runs: Sequence[Run], state: SuiteState) -> list[Run]:
+    """Those of the newest run's setting. An older system's failures would hide regressions."""
+    recorded = {run: run.manifest.setting for run in runs if run.manifest and run.manifest.setting}
+    if not recorded:
+        return list(runs)
+    past = {run: own for run, own in recorded.items() if any(setting.changes(own, state))}
+    newest = max(recorded, key=lambda run: (run.number, run not in past, len(run.results)))
+    return [run for run in runs if run not in recorded or past.get(run) == past.get(newest)]
 
 
 def wrong(runs: Sequence[Run], subject: str | None) -> Iterator[Finding]:
