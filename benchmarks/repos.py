@@ -123,6 +123,16 @@ def add_results(folder: Path, number: int) -> None:
     (folder / "results/run.json").write_text(json.dumps({**hashes(folder), "results": rows}))
 
 
+def add_requirements(folder: Path) -> None:
+    """Twenty checks in all: `overall`, 15 categories, and four slices by two other fields."""
+    config = folder / ".skewguard/config.yaml"
+    rows = ["{each: category, min_attempt_rate: 0.8}"]
+    rows += [f"{{where: {{tags: {tag}}}, min_pass_rate: 0.8}}" for tag in ("agent", "send")]
+    rows += [f"{{where: {{limits.steps: {n}}}, min_attempt_rate: 0.8}}" for n in (1, 2)]
+    require = f"gate: {{require: [{', '.join(rows)}], "
+    config.write_text(config.read_text().replace("gate: {", require))
+
+
 def add_grades(folder: Path, number: int, attempts: int) -> None:
     """A row an attempt, with two scorers. Each fails one attempt in a hundred."""
     rng, config = random.Random(number), folder / ".skewguard/config.yaml"

@@ -7,6 +7,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import chance
 import growing
 import repos
 from measure import Job, compare, shared_peak
@@ -205,6 +206,31 @@ def _million_grades(native):
         row(f"100,000 scenarios, 5 attempts, 2 scorers, {title}", cost, ratio, peak)
 
 
+def checks():
+    folder = fresh("jsonl", 100_000)
+    repos.add_results(folder, 100_000)
+    repos.sh(folder, "cp -r results before")
+    required = Path(shutil.copytree(folder, SCRATCH / "required"))
+    repos.add_requirements(required)
+    compared = "skewguard gate --baseline before --max-drop 0.02"
+    plain, *costs = compare(
+        Job(folder, "skewguard gate"), Job(required, "skewguard gate"), Job(required, compared)
+    )
+    table("100,000 scenarios", "`skewguard gate`", "Against a plain gate", "Goal")
+    for title, cost in zip(("20 checks", "20 checks and a comparison"), costs, strict=True):
+        row(title, cost, f"{cost.seconds / plain.seconds:.2f}x", "2x at most")
+
+
+def chances():
+    table("Corpus", "The candidate", *(f"`{name}`" for name in (*chance.STATUSES, "broken")))
+    for name in chance.CORPORA:
+        for cells in chance.drops(name):
+            row(*cells)
+    table("Corpus", "Passes at one look", f"Passes within {chance.LOOKS} looks")
+    for name in chance.CORPORA:
+        row(*chance.rates(name))
+
+
 def top_ups():
     whole = repo("jsonl", 100_000)
     folders = [Path(shutil.copytree(whole, SCRATCH / name)) for name in ("whole", "topped-up")]
@@ -245,6 +271,9 @@ def scaling():
     measure("commits in a range, to 200", [Job(one, command) for one in histories.values()])
 
 
+TABLES = [goals, overheads, shapes, commands, results, inspect_logs, checks, top_ups, scaling]
+TABLES += [chances]
+
 if __name__ == "__main__":
     identity = (
         f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
@@ -252,7 +281,7 @@ if __name__ == "__main__":
     os.environ.update(dict.fromkeys(identity, "bench"), GIT_CONFIG_GLOBAL=os.devnull)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
-        for tables in (goals, overheads, shapes, commands, results, inspect_logs, top_ups, scaling):
+        for tables in TABLES:
             if tables.__name__ in sys.argv or len(sys.argv) == 1:
                 tables()
     finally:
