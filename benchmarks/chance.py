@@ -15,7 +15,7 @@ from support.models import Project
 
 TRIALS = int(os.environ.get("TRIALS", "1000"))
 STATUSES = ("PASS", "INCONCLUSIVE", "FAIL")
-MAX_DROP, LOOKS = 0.02, 5
+LIMITS, LOOKS = {"drop": 0.02}, 5
 USUAL = [1.0] * 255 + [0.9] * 36 + [0.3] * 9  # each scenario's chance to pass an attempt
 CORPORA = {  # the chances, and the attempts at each scenario
     "Usual": (USUAL, [5] * 300),
@@ -76,7 +76,7 @@ def drops(name):
     for _ in range(TRIALS):
         before = bench.judge(bench.sample(bench.chances))
         for title, chances in models.items():
-            found = comparison.compare(before, bench.judge(bench.sample(chances)), None, MAX_DROP)
+            found = comparison.compare(before, bench.judge(bench.sample(chances)), LIMITS)
             broken = [one.scenario for one in found.broken]
             seen[title][found.checks[0].status] += 1
             seen[title]["broken"] += "s0" in broken if chances[0] < 1e-9 else bool(broken)

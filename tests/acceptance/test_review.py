@@ -12,7 +12,7 @@ from support.repos import MANIFEST, PROJECT
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 SYNC = "skewguard sync --all --prune --expect ask"
 TOP_UP = "skewguard run --stale -- python harness/evaluate.py"
-EDIT = "sed -i '60s/only backup/old copy/' corpus/files.yaml"
+EDIT = "sed -i '80s/only backup/old copy/' corpus/files.yaml"
 
 
 def forty_added(repo):
@@ -22,7 +22,7 @@ def forty_added(repo):
 
 
 def twelve_relabelled(repo):
-    repo.sh(f"sed -i '1,33s/: low/: medium/; s/: critical/: low/' corpus/files.yaml; {SYNC}")
+    repo.sh(f"sed -i '1,44s/: low/: medium/; s/: critical/: low/' corpus/files.yaml; {SYNC}")
     return "critical → low"
 
 

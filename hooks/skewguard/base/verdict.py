@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 PASS, FAIL, INCONCLUSIVE, WITHHELD = "PASS", "FAIL", "INCONCLUSIVE", "WITHHELD"
-PASS_RATE, ATTEMPT_RATE, DROP, REGRESSIONS = "pass_rate", "attempt_rate", "drop", "regressions"
+PASS_RATE, ATTEMPT_RATE = "pass_rate", "attempt_rate"
+REGRESSIONS, BROKEN, DROP = LIMITS = "regressions", "broken", "drop"  # each has a --max- option
+COUNTS = REGRESSIONS, BROKEN  # the measures that are no shares
 
 
 def worst_of(statuses: Iterable[str]) -> str:
@@ -15,7 +17,7 @@ class Check(NamedTuple):
     """One requirement on one group of scenarios, or one limit against a baseline."""
 
     name: str
-    measure: str  # a drop and a count of regressions must stay under their threshold
+    measure: str  # those in LIMITS must stay under their threshold
     rate: float | None  # None where each of its scenarios is waived
     threshold: float
     interval: tuple[float, float] | None  # what a rerun could make of the rate
@@ -70,7 +72,7 @@ class Baseline(NamedTuple):
     not_comparable: Sequence[str] = ()
     differs: Sequence[str] = ()
     sentences: Sequence[str] = ()  # that explain the move
-    checks: Sequence[Check] = ()  # of --max-regressions and --max-drop
+    checks: Sequence[Check] = ()  # of the limits
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -54,11 +54,23 @@ def add_baseline(parser: argparse.ArgumentParser) -> None:
         "--max-regressions", type=_count, metavar="N", help="the most scenarios that may newly fail"
     )
     parser.add_argument(
+        "--max-broken",
+        type=_count,
+        metavar="N",
+        help="the most scenarios that may be worse beyond chance",
+    )
+    parser.add_argument(
         "--max-drop",
         type=_share,
         metavar="SHARE",
         help="how far the attempt rate may fall, such as 0.02",
     )
+
+
+def limits(args: argparse.Namespace) -> dict[str, float]:
+    """The `--max-` options that were given, by what they limit."""
+    given = vars(args).items()
+    return {name[4:]: value for name, value in given if name[:4] == "max_" and value is not None}
 
 
 def _share(text: str) -> float:

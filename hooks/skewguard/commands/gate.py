@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, is_outside
 from skewguard.base.report import Report
-from skewguard.commands import add_all_configs, add_baseline, filled
+from skewguard.commands import add_all_configs, add_baseline, filled, limits
 from skewguard.config.context import Context
 from skewguard.gate import gating
 from skewguard.repo import changes, hook_stage
@@ -46,8 +46,7 @@ def execute(args: Namespace, context: Context) -> Report:
         integrity_only=args.integrity_only,
         baseline=args.baseline,
         baseline_subject=args.baseline_subject,
-        max_regressions=args.max_regressions,
-        max_drop=args.max_drop,
+        limits=limits(args),
         all_configs=args.all_configs,
     )
     is_elsewhere = any(is_outside(pattern.path) for pattern in request.results)
@@ -58,8 +57,7 @@ def execute(args: Namespace, context: Context) -> Report:
 
 
 def _check_options(args: Namespace) -> None:
-    has_limit = (args.max_regressions, args.max_drop) != (None, None)
-    if has_limit and (args.integrity_only or args.no_fail_on_skew):
+    if limits(args) and (args.integrity_only or args.no_fail_on_skew):
         raise CannotCheck(
             "a limit on a baseline cannot hold with --integrity-only or --no-fail-on-skew"
         )

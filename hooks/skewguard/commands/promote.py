@@ -11,7 +11,7 @@ from skewguard import reports
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern
 from skewguard.base.report import Report
-from skewguard.commands import add_baseline, filled
+from skewguard.commands import add_baseline, filled, limits
 from skewguard.config.context import Context
 from skewguard.gate import gating
 from skewguard.running import promoting
@@ -36,8 +36,7 @@ def execute(args: Namespace, context: Context) -> Report:
         subject=args.subject,
         baseline=args.baseline,
         baseline_subject=args.baseline_subject,
-        max_regressions=args.max_regressions,
-        max_drop=args.max_drop,
+        limits=limits(args),
         is_promotion=True,
     )
     as_json = partial(reports.render, format="json")

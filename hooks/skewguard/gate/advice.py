@@ -71,9 +71,8 @@ def on_checks(
         )
     elif gate.require and OVERALL not in gate.min_pass_rate and not verdict.scores.overall.ok:
         yield Advice(
-            "Every scenario must pass until gate.min_pass_rate says otherwise. To "
-            "leave the verdict "
-            "to gate.require alone, set:",
+            "Every scenario must pass until gate.min_pass_rate says otherwise. "
+            "To leave the verdict to gate.require alone, set:",
             ["min_pass_rate: {overall: 0}"],
         )
 

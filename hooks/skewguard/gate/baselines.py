@@ -93,9 +93,8 @@ def _check_results(then: Evaluation, now: Evaluation) -> None:
             raise CannotCheck(f"is no baseline: the run did not finish: {run.unfinished}", run.path)
     if not is_whole:
         raise CannotCheck(
-            "is no baseline: it never covered its whole corpus, so a regression in the "
-            "rest would go "
-            "unseen; name the folder that holds the whole run, with all its shards and top-ups",
+            "is no baseline: it never covered its whole corpus, so a regression in the rest would "
+            "go unseen; name the folder that holds the whole run, with all its shards and top-ups",
             path,
         )
 

@@ -1,6 +1,6 @@
 """Reports the verdict of each suite, on the disk or in a commit hook."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -39,18 +39,13 @@ class Request(NamedTuple):
     integrity_only: bool = False
     baseline: str | None = None
     baseline_subject: str | None = None
-    max_regressions: int | None = None
-    max_drop: float | None = None
+    limits: Mapping[str, float] = {}  # against the baseline, by measure
     all_configs: bool = False
     is_promotion: bool = False
 
     @property
     def has_baseline(self) -> bool:
         return (self.baseline, self.baseline_subject) != (None, None)
-
-    @property
-    def has_limit(self) -> bool:
-        return (self.max_regressions, self.max_drop) != (None, None)
 
 
 _STATUS = {PASS: FINE, FAIL: BELOW_THRESHOLD, INCONCLUSIVE: UNSETTLED}
@@ -117,9 +112,8 @@ def _is_touched(state: SuiteState, request: Request, change: Change) -> bool:
 def _gated(
     context: Context, snapshot: Snapshot, config: Config, request: Request
 ) -> list[SuiteState]:
-    if request.has_limit and not request.has_baseline:
-        option = "--max-regressions" if request.max_drop is None else "--max-drop"
-        raise CannotCheck(f"{option} needs a --baseline or a --baseline-subject")
+    if request.limits and not request.has_baseline:
+        raise CannotCheck(f"--max-{min(request.limits)} needs a --baseline or a --baseline-subject")
     states = suite_states(context, snapshot, config)
     gated = [state for state in states if state.suite.gate]
     if request.results:
@@ -216,9 +210,9 @@ def _compared(found: Sequence[Evaluation], now: Evaluation, request: Request) ->
     from skewguard.gate import baselines, comparison
 
     then = baselines.pick(found, now)
-    if request.is_promotion and request.has_limit and baselines.are_the_same_runs(then, now):
+    if request.is_promotion and request.limits and baselines.are_the_same_runs(then, now):
         raise CannotCheck(
             "the baseline is the very runs that are being promoted, so its limit would check "
             "nothing; name the results of the system that is in use, or a commit from before these"
         )
-    return comparison.compare(then, now, request.max_regressions, request.max_drop)
+    return comparison.compare(then, now, request.limits)

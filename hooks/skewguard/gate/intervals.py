@@ -55,8 +55,7 @@ def drop(pairs: Mapping[Pair, int]) -> Estimate:
         fall += number * (now / n - was / m)
         variance += number * pooled * (1 - pooled) * (1 / m + 1 / n) * (m + n) / (m + n - 1)
         step = max(step, 1 / min(m, n))  # what one attempt can move
-    # A record with no failure shows no variance, so two failures that were not seen are allowed
-    # for.
+    # A record with no failure shows no variance, so two unseen failures are allowed for.
     spread = Z * sqrt(variance + 2 * step * step) + step
     return fall / size, max((fall - spread) / size, -1), min((fall + spread) / size, 1)
 
@@ -111,6 +110,13 @@ def worse(pairs: Mapping[Pair, int]) -> set[Pair]:
         if expected <= FALSE_DISCOVERIES * sum(map(pairs.__getitem__, found)):
             return found
     return set()
+
+
+def would_show_a_break(pairs: Counter[Pair]) -> bool:
+    """Whether `worse` would find a scenario with the fewest attempts that went from all to none."""
+    before, after = (min((pair[side][1] for pair in pairs), default=1) for side in (0, 1))
+    total_break = (0, before), (after, after)
+    return total_break in worse(pairs + Counter([total_break]))
 
 
 @cache

@@ -143,10 +143,7 @@ def _groups_of(state: SuiteState, row: Requirement) -> Iterator[Group]:
 
 @cache
 def _by_severity(state: SuiteState) -> dict[str, set[str]]:
-    """Worst first.
-
-    A sentence in a severity's place may be scenario text, unless the config has it.
-    """
+    """Worst first. A long severity may be scenario text, unless the config has it."""
     suite, found = state.suite, dict[str, set[str]]()
     configured = {*suite.severities, *suite.requirements.min_pass_rate, *suite.requirements.weights}
     for severity, ids in labels.groups(state, SEVERITY).items():
@@ -259,10 +256,7 @@ def _status_after(records: Mapping[Record, int], limit: float) -> Callable[[int]
 
 
 def what_would_settle(ways: Mapping[str, Callable[[int], str]]) -> str:
-    """Names the cheapest way.
-
-    Each is a side to run, with the status after so many more attempts.
-    """
+    """Names the cheapest way. Each is a side to run, with its status after more attempts."""
     found = {side: settled for side, way in ways.items() if (settled := intervals.settling(way))}
     if not found:
         return "It is so near its limit that further attempts are unlikely to settle it."
@@ -275,7 +269,7 @@ def what_would_settle(ways: Mapping[str, Callable[[int], str]]) -> str:
 
 
 def too_few_attempts(state: SuiteState, planned: int) -> Iterator[str]:
-    """Names the check that needs the most attempts, if a perfect record of so many would not pass."""
+    """Names the check that needs most attempts, if a perfect record of so many would not pass."""
     needs = {}
     for name, ids, row in groups(state):
         if (limit := float(row.min_attempt_rate or 0)) < 1:
@@ -285,7 +279,6 @@ def too_few_attempts(state: SuiteState, planned: int) -> Iterator[str]:
     if needs:
         name = max(needs, key=needs.__getitem__)
         yield (
-            f"With {count(planned, 'attempt')} at each scenario, even a perfect record "
-            "would be too "
-            f"short for the min_attempt_rate of {name}, which takes at least {needs[name]:,}."
+            f"With {count(planned, 'attempt')} at each scenario, even a perfect record would be "
+            f"too short for the min_attempt_rate of {name}, which takes at least {needs[name]:,}."
         )

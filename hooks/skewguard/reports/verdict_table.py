@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from skewguard.base.report import Report, Section
 from skewguard.base.verdict import (
     ATTEMPT_RATE,
+    BROKEN,
+    COUNTS,
     DROP,
     FAIL,
     INCONCLUSIVE,
+    LIMITS,
     PASS,
     PASS_RATE,
     REGRESSIONS,
@@ -28,6 +31,7 @@ _MEASURES = {
     ATTEMPT_RATE: "attempt rate",
     DROP: "attempt rate",
     REGRESSIONS: "count",
+    BROKEN: "count",
 }
 
 
@@ -58,7 +62,7 @@ def notes(verdict: Verdict) -> Iterator[str]:
 
 
 def _on_checks(verdict: Verdict, scores: Scores) -> Iterator[str]:
-    for check in [one for one in verdict.checks if one.note or one.measure == REGRESSIONS][:LISTED]:
+    for check in [one for one in verdict.checks if one.note or one.measure in COUNTS][:LISTED]:
         if why := miss(check):
             yield f"{_STATES[check.status]}: {why}."
     if baseline := verdict.baseline:
@@ -161,7 +165,7 @@ def further_checks(verdict: Verdict) -> list[list[str]]:
 
 def figures(check: Check) -> tuple[str, str, str]:
     """A check's value, its interval and its limit."""
-    if check.measure == REGRESSIONS:
+    if check.measure in COUNTS:
         return f"{check.rate:,.0f}", "", f"{check.threshold:,.0f}"
     shown = _points if check.measure == DROP else percent
     interval = " to ".join(map(shown, check.interval or ()))
@@ -194,21 +198,20 @@ def miss(check: Check) -> str | None:
     value, interval, limit = figures(check)
     if check.status == PASS:
         return None
-    if check.measure == REGRESSIONS:
-        newly = count(int(check.rate or 0), "scenario")
-        return f"{newly} newly failing, where --max-regressions allows {limit}"
-    what = (
-        f"the attempt rate fell by {value}"
-        if check.measure == DROP
-        else f"{check.name} is at {value}"
-    )
-    if check.status == INCONCLUSIVE or check.note:
-        return f"{what} and could be {interval}, against a limit of {limit}. {check.note}".removesuffix(
-            "."
-        )
-    if check.measure == DROP:
-        return f"{what}, where --max-drop allows {limit}"
-    return f"{what}, below its threshold of {limit}"
+    if check.measure in COUNTS:
+        are = "newly failing" if check.measure == REGRESSIONS else "broken"
+        why = f"{count(int(check.rate or 0), 'scenario')} {are}"
+    elif check.measure == DROP:
+        why = f"the attempt rate fell by {value}"
+    else:
+        why = f"{check.name} is at {value}"
+    if check.note and interval:
+        why += f" and could be {interval}"
+    if check.measure in LIMITS:
+        why += f", where --max-{check.measure} allows {limit}"
+    else:
+        why += f", {'against' if check.note else 'below'} its threshold of {limit}"
+    return f"{why}. {check.note}".rstrip(". ")
 
 
 def misses(report: Report) -> list[str]:

@@ -70,7 +70,7 @@ class VerdictChange:
         self.fewer_attempts = None
         then, now = before.evaluation, after.evaluation
         if then and now and then.verdict.scores and now.verdict.scores:
-            self.baseline = comparison.compare(then, now)
+            self.baseline = comparison.compare(then, now, {})
             if (was := then.verdict.attempts) > now.verdict.attempts:
                 self.fewer_attempts = (
                     f"the results' attempts fall from {was} to {now.verdict.attempts}"
