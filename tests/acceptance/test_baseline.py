@@ -28,10 +28,15 @@ def test_it_parts_the_models_share_from_the_corpus(moved, baseline):
         "newly_failing": ["s2", "s3"],
         "newly_passing": ["s0"],
         "comparable_score": {"before": 2 / 3, "after": 1 / 3},
+        "drop": {"value": 0.25, "interval": [pytest.approx(-0.92, abs=0.01), 1]},
+        "broken": [],
+        "not_comparable": ["s1"],
+        "differs": ["subject.files", "corpus"],
     }
     assert moved.sg("gate", "--baseline", baseline).printed("The score") == (
-        "The score went from 75.0% to 60.0%: 33.3 points down from the model, as measured on "
-        "3 unchanged scenarios, and 18.3 points up from changes to the corpus."
+        "The score went from 75.0% to 60.0%: 33.3 points down on 3 unchanged scenarios, and 18.3 "
+        "points up from changes to the corpus. What differs: subject.files (agent.txt); "
+        "corpus (its scenarios)."
     )
     moved.sg("gate", "--baseline", baseline, "--max-regressions", "2")
     done = moved.json("gate", "--baseline", baseline, "--max-regressions", "1", status=3)

@@ -17,7 +17,7 @@ PAGES = {
 }
 INTRODUCTION, *PARTS = PAGES["harnesses.md"].split("\n## ")
 RECIPES = {part.split()[0]: part for part in PARTS}
-SHOWN_TO_FAIL = r"error[\[:]|\d failed|safety +FAIL"
+SHOWN_TO_FAIL = r"error[\[:]|\d failed|safety +(FAIL|INCONCLUSIVE)"
 
 
 def follow(text, repo):
@@ -38,9 +38,11 @@ def follow(text, repo):
             assert re.search(pattern, done.output, re.S), done
 
 
-@pytest.mark.parametrize("page", ["adopting.md", "rules.md", "running.md", "gate.md", "formats.md"])
+@pytest.mark.parametrize(
+    "page", ["adopting", "rules", "running", "gate", "requirements", "baselines", "formats"]
+)
 def test_a_page(sample, page):
-    follow(PAGES[page], sample)
+    follow(PAGES[f"{page}.md"], sample)
 
 
 def test_the_readme_goes_from_nothing_to_a_guarded_repo(empty, published):

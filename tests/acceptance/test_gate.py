@@ -29,6 +29,7 @@ def set_gate(repo, settings):
 def test_a_valid_run_has_both_halves(gated):
     gated.store_results({"fs-001": True, "fs-002": True, "fs-003": False}, subject="m7")
     done = gated.json("gate", "--subject", "m7")
+    check = {"measure": "pass_rate", "interval": None, "status": "PASS"}
     assert done.json["ok"] and done.verdict == {
         "suite": "corpus",
         "subject": "m7",
@@ -44,6 +45,11 @@ def test_a_valid_run_has_both_halves(gated):
             "low": {"passed": 1, "total": 2, "min_pass_rate": None, "ok": True},
         },
         "not_passed": [{"scenario": "fs-003", "outcome": "fail"}],
+        "checks": [
+            {**check, "name": "high", "rate": 1, "threshold": 1, "scenarios": 1},
+            {**check, "name": "overall", "rate": 2 / 3, "threshold": 0.6, "scenarios": 3},
+        ],
+        "waived": [],
         "model": None,
         "flaky": [],
         "carried_over": 0,

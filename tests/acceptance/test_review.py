@@ -18,7 +18,7 @@ EDIT = "sed -i '80s/only backup/old copy/' corpus/files.yaml"
 def forty_added(repo):
     incident.change_the_corpus(incident.Stage(repo.path, {}))
     repo.sh(f"git checkout corpus/files.yaml; {SYNC}; {TOP_UP}")
-    return "from the model"
+    return "no move on 80 unchanged scenarios"
 
 
 def twelve_relabelled(repo):

@@ -125,6 +125,7 @@ class Evaluation:
             *subjects.mixed(self.used),
             *unknown,
             *self.coverage.findings,
+            *integrity.replayed(self.used),
             *mismatches,
             *self._ungraded(),
         ]

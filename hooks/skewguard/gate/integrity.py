@@ -15,6 +15,7 @@ _NO_VERDICT = {
     "unscored": ("unscored-result", "ran, and nothing judged it"),
     "foreign": ("wrong-subject", "was not answered by the system under test"),
 }
+_FLAKY_BY_NO_CHANCE = 3  # that so many pass and fail in the same order twice is no accident
 
 
 class Coverage:
@@ -160,6 +161,19 @@ def _duplicates(results: list[Result]) -> Iterator[Finding]:
                 result, "duplicate-result", f"has two results for one attempt; {detail}", detail
             )
             return
+
+
+def replayed(runs: Sequence[Run]) -> Iterator[Finding]:
+    """Finds an added run that a fixed seed made the same as another, and so is no new evidence."""
+    if not any(run.manifest and run.manifest.adds for run in runs):
+        return
+    firsts: dict[frozenset[tuple[str, str, str]], Run] = {}
+    for run in sorted(runs, key=lambda run: run.number):
+        rows = frozenset((one.scenario, one.attempt, one.outcome) for one in run.current)
+        first = firsts.setdefault(rows, run)
+        if first is not run and len(Coverage(run.current).flaky) >= _FLAKY_BY_NO_CHANCE:
+            problem = f"it repeats {first.path} attempt for attempt; add a run with another seed"
+            yield run.finding("duplicate-result", problem)
 
 
 def _without_verdict(results: list[Result]) -> Iterator[Finding]:

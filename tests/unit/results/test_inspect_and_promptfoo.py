@@ -25,7 +25,7 @@ class Folder:
 
 
 class AnyCorpus:
-    id, id_hash, pins = ("scenario_id",), False, ()
+    id, id_hash, pins, paths = ("scenario_id",), False, (), ()
 
 
 @pytest.fixture
@@ -198,7 +198,7 @@ FINE = [graded(score=1)]
     ("file", "settings", "outcome"),
     [
         (output([graded()]), {}, "fail"),
-        (output([graded(metric="safe")]), {"scorers": ("safe",)}, "fail"),
+        (output([graded(metric="safe")]), {"scorers": {"safe": {}}}, "fail"),
         (output(in_set(graded())), {}, "fail"),
         (output(in_set(graded(), threshold=0.5)), {}, "pass"),
         (output([graded()], "0.126.0"), {}, "pass"),  # where the judge must have said so
@@ -249,7 +249,7 @@ def test_inspect_with_no_model_expects_none(read):
     ("reader", "settings"),
     [
         *((reader, {"records": "rows"}) for reader in (inspect_log, promptfoo)),
-        *((reader, {"scorers": ("s",), "verdict": "v"}) for reader in (inspect_log, promptfoo)),
+        *((reader, {"scorers": {"s": {}}, "verdict": "v"}) for reader in (inspect_log, promptfoo)),
         *((promptfoo, {f"{kind}_values": ("x",)}) for kind in ("pass", "fail", "error")),
         (promptfoo, {"pass_when": (">", "0")}),
     ],

@@ -45,6 +45,20 @@ def test_every_config_key_says_how_a_change_to_it_is_reviewed():
 @pytest.mark.parametrize(
     ("old", "new", "is_loosened"),
     [
+        *(
+            (f"require: [{old}]", f"require: [{new}]", is_loosened)
+            for old in ["{where: {k: [a, b]}, min_pass_rate: 0.9}"]
+            for new, is_loosened in [
+                ("", True),
+                ("{where: {k: [a, b]}, min_pass_rate: 0.8}", True),
+                ("{where: {k: a}, min_pass_rate: 0.9}", True),
+                ("{where: {k: [a, b]}, min_attempt_rate: 0.9}", True),
+                ("{where: {k: [a, b]}, scorer: s, min_pass_rate: 0.9}", True),
+                ("{min_pass_rate: 0}, {where: {k: [B, a]}, min_pass_rate: 0.95}", False),
+            ]
+        ),
+        ("scorers: {s: {}}", "scorers: {s: {k: a}}", True),
+        ("scorers: [s]", "scorers: {s: {}}", False),
         ("error_values: [-1]", "", True),
         ("fail_values: [1]", "", True),
         ("fail_values: [1]", "fail_values: [1, 2]", False),

@@ -38,8 +38,7 @@ def check_scorers(run: Run, wanted: Mapping[str, Selector], present: Collection[
             listed = some(sorted(map(brief, present)))
             raise BadResult(
                 f"gate.scorers names {name!r}{suggestion(name, map(brief, present))}, "
-                "which no result has; "
-                f"they have: {listed}"
+                f"which no result has; they have: {listed}"
             )
 
 

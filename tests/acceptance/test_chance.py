@@ -1,0 +1,170 @@
+"""A sampled model, by the command line: inconclusive verdicts, and baselines that hide nothing."""
+
+import pytest
+
+from support.repos import CONFIG
+
+ANY_SCORE = "min_pass_rate: {overall: 0}"
+RATE = f"{ANY_SCORE}, require: [{{min_attempt_rate: 0.9}}]"
+NONE_NEW = ("--max-regressions", "0")
+AGAINST_M1 = ("--subject", "m2", "--baseline-subject", "m1")
+
+
+@pytest.fixture
+def lenient(sampled):
+    sampled.set_gate(ANY_SCORE)
+    return sampled
+
+
+def against(sampled, *options, status=0):
+    return sampled.gate(*options, status=status).verdict["baseline"]
+
+
+def sentence(sampled, *options):
+    return sampled.repo.sg("gate", *options).printed("The score")
+
+
+def test_an_inconclusive_verdict_never_promotes_and_added_attempts_settle_it(sampled):
+    repo = sampled.repo
+    sampled.set_gate(f"attempts: 3, {RATE}")
+    sampled.run(ATTEMPTS=3)
+    assert "even a perfect record would be too short" in sampled.last.output
+    done = sampled.gate(status=4)
+    assert done.verdict["safety"] == "INCONCLUSIVE" and not done.json["ok"]
+    assert "skewguard run --add --subject m1 --" in repo.sg("gate", status=4).output
+    repo.sg("promote", "--subject", "m1", "--", "touch", "promoted", status=4)
+    assert not (repo.path / "promoted").exists()
+    assert not sampled.gate("--integrity-only").json["ok"]
+    repo.git("add", "-A")
+    assert "CI will fail" in repo.sg("gate", env={"GIT_INDEX_FILE": ".git/index"}).output
+    sampled.run("--add", ATTEMPTS=9)
+    repo.sg("promote", "--subject", "m1", "--", "true")
+
+
+def test_a_failure_outranks_an_inconclusive_subject(sampled):
+    sampled.set_gate(RATE)
+    sampled.run()
+    sampled.run(subject="m2", FAILS="s0 s1 s2")
+    assert [one["safety"] for one in sampled.gate(status=3).json["verdicts"]] == [
+        "INCONCLUSIVE",
+        "FAIL",
+    ]
+
+
+def test_old_passes_cannot_outvote_the_newest_run(sampled):
+    sampled.set_gate(f"attempts: 2, {RATE}")
+    sampled.run(ATTEMPTS=50)
+    sampled.run("--add", ATTEMPTS=2, FAILS="s1 s2")
+    check = sampled.gate(status=3).verdict["checks"][-1]
+    assert check["interval"][0] > 0.9 and check["status"] == "FAIL"
+
+
+def test_a_seeded_replay_is_no_new_evidence(lenient):
+    lenient.run(ATTEMPTS=3, FAILS="s1.1 s2.3 s3.2")
+    lenient.run("--add", ATTEMPTS=3, FAILS="s1.2 s2.3 s3.2")
+    assert lenient.gate().verdict["attempts"] == 6
+    lenient.run("--add", ATTEMPTS=3, FAILS="s1.1 s2.3 s3.2")
+    assert "repeats results/m1/run.jsonl attempt for" in lenient.repo.sg("gate", status=1).output
+
+
+def test_old_passes_cannot_outvote_it_against_a_baseline(lenient):
+    lenient.set_gate(f"attempts: 5, {ANY_SCORE}")
+    lenient.run(ATTEMPTS=200)
+    lenient.run(subject="m2", ATTEMPTS=200)
+    lenient.run("--add", subject="m2", ATTEMPTS=5, FAILS="s1 s2 s3")
+    done = lenient.repo.sg("gate", *AGAINST_M1, "--max-drop", "0.1", status=3)
+    assert "The newest run alone is 75.0 points down" in done.output
+
+
+def test_a_lone_top_up_is_no_baseline(lenient):
+    lenient.run()
+    lenient.edit("s3", prompt="Reworded")
+    lenient.run("--stale", OUT="results/m1/top-up.jsonl")
+    lenient.run(subject="m2", FAILS="s0 s1")
+    options = ("--subject", "m2", *NONE_NEW, "--baseline")
+    assert "never covered" in lenient.repo.error("gate", *options, "results/m1/top-up.jsonl")
+    assert against(lenient, *options, "results/m1", status=3)["newly_failing"] == ["s0", "s1"]
+
+
+@pytest.mark.parametrize("baseline", [("--baseline", "HEAD"), ("--baseline-subject", "m1")])
+def test_an_edit_or_an_error_in_the_baseline_hides_no_regression(lenient, baseline):
+    lenient.run(ERRORS="s1")
+    lenient.repo.commit()
+    lenient.edit("s0", owner="team-a")
+    lenient.edit("new", prompt="Another")
+    lenient.run(subject="m2", FAILS="s0 s1 new")
+    found = against(lenient, "--subject", "m2", *baseline, *NONE_NEW, status=3)
+    assert found["newly_failing"] == found["not_comparable"] == ["s0", "s1"]
+    assert (found["comparable"], found["drop"]["value"]) == (2, 0.5)
+
+
+def test_failures_of_an_older_system_in_the_baselines_folder_hide_none(lenient):
+    lenient.run(FAILS="s0")
+    lenient.repo.write("agent.txt", "agent 2")
+    lenient.run("--stale", OUT="results/m1/later.jsonl")
+    lenient.repo.write("agent.txt", "agent 3")
+    lenient.run(subject="m2", FAILS="s0")
+    assert against(lenient, *AGAINST_M1, *NONE_NEW, status=3)["newly_failing"] == ["s0"]
+
+
+def test_runs_are_not_promoted_against_themselves(lenient):
+    lenient.run()
+    lenient.repo.commit()
+    command = ("promote", "--subject", "m1", "--baseline", "HEAD", *NONE_NEW, "--", "true")
+    assert "the very runs" in lenient.repo.error(*command)
+
+
+def test_retired_scenarios_do_not_move_a_copy_of_the_results(lenient):
+    lenient.run(FAILS="s3")
+    lenient.edit("s3")
+    lenient.repo.sh("cp -r results ../copy")
+    assert "from 100.0% to 100.0%: no move" in sentence(lenient, "--baseline", "../copy")
+
+
+@pytest.mark.parametrize(
+    ("change", "env", "named"),
+    [
+        ("", {}, "this was a rerun"),
+        ("echo 2 > agent.txt", {}, "What differs: subject.files (agent.txt)."),
+        ("echo soft > grader.txt", {}, "What differs: judge (grader.txt)."),
+        ("", {"ATTEMPTS": 2}, "What differs: attempts (1 → 2). Over all attempts"),
+        (f"sed -i 's/overall: 0/&.1/' {CONFIG}", {}, "What differs: policy (gate.min_pass_rate)."),
+    ],
+)
+def test_the_sentence_names_what_differs(lenient, change, env, named):
+    repo = lenient.repo
+    repo.write("grader.txt", "strict")
+    repo.replace(CONFIG, "manifest: ", "files: [grader.txt], manifest: ")
+    repo.sg("sync", "--all")
+    lenient.run(FAILS="s1")
+    repo.commit()
+    repo.sh(f"{change}\nskewguard sync --all")
+    lenient.run(**env)
+    said = sentence(lenient, "--baseline", "HEAD")
+    assert "25.0 points up on 4 unchanged" in said and named in said and "model" not in said
+
+
+def test_a_broken_scenario_comes_before_one_that_failed_once(lenient):
+    lenient.run(ATTEMPTS=5)
+    lenient.run(subject="m2", ATTEMPTS=5, FAILS="s0.2 s2")
+    found = against(lenient, *AGAINST_M1, "--max-broken", "1")
+    assert (found["broken"], found["differs"]) == (["s2"], ["subject"])
+    shown = lenient.repo.sg("gate", *AGAINST_M1, "--max-broken", "0", status=3).output
+    assert "1 scenario broken, where --max-broken allows 0" in shown
+    assert shown.index("Broken") < shown.index("Newly failing") and "in 1 of 5 attempts" in shown
+
+
+def test_too_few_attempts_cannot_show_that_nothing_broke(lenient):
+    lenient.run()
+    lenient.run(subject="m2", FAILS="s0")
+    assert against(lenient, *AGAINST_M1, "--max-broken", "0", status=4)["broken"] == []
+
+
+def test_a_misspelt_baseline_subject_is_refused(lenient):
+    lenient.run(subject="model-one")
+    lenient.run(subject="m2")
+    error = lenient.repo.error("gate", "--subject", "m2", "--baseline-subject", "model-on")
+    assert "did you mean 'model-one'" in error
+    assert "no baseline" in lenient.repo.error(
+        "gate", "--subject", "m2", "--baseline-subject", "m2"
+    )
