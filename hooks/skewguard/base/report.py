@@ -37,6 +37,7 @@ class Report(NamedTuple):
     informs: bool = False  # its findings are warnings
     is_answer: bool = False  # it judges nothing, so its JSON is `data` alone
     lead: Sequence[str] = ()  # sentences that come before all else
+    after_change: Sequence[Verdict] = ()  # to be drawn; unlike `verdicts`, they decide nothing
 
     @property
     def is_degraded(self) -> bool:
@@ -75,4 +76,6 @@ def combined(reports: Sequence[Report]) -> Report:
     status = worst_status([report.status for report in reports])
     report = Report(" ".join(summaries), status, findings, verdicts or None, sections, advice)
     lead = [sentence for report in reports for sentence in report.lead]
-    return report._replace(lead=lead, informs=any(report.informs for report in reports))
+    after_change = [verdict for report in reports for verdict in report.after_change]
+    informs = any(report.informs for report in reports)
+    return report._replace(lead=lead, informs=informs, after_change=after_change)

@@ -12,6 +12,7 @@ FORMATS = {
     "json": "json_report",
     "github": "github",
     "markdown": "markdown",
+    "html": "html_report",
     "sarif": "sarif",
     "junit": "junit_report",
 }

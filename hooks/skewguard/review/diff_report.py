@@ -56,6 +56,12 @@ def report(found: Found, reveal: bool) -> Report:
         data=_data(found, reveal),
         informs=True,
         lead=[*verdicts, f"{found.heading}: {_summary(found)}."],
+        after_change=[
+            change.after.evaluation.verdict._replace(baseline=change.baseline)
+            for suite in suites.values()
+            for change in suite.verdicts
+            if change.after.evaluation
+        ],
     )
 
 

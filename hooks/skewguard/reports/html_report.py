@@ -1,0 +1,127 @@
+"""One page to send to people. It runs no script and fetches nothing."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Sequence
+from importlib import resources
+
+from skewguard import __version__
+from skewguard.base.report import Report, Section
+from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, WITHHELD, Verdict, worst_of
+from skewguard.base.wording import LISTED, count
+from skewguard.reports import grouping, verdict_table
+from skewguard.reports.page import checks, subjects
+from skewguard.reports.page.markup import MOST_ROWS, Html, bullets, join, listing, sign, tag
+from skewguard.reports.text import DEGRADED
+
+_LEAST_ROWS = 20
+_MEANINGS = {
+    PASS: "Every check is met, on results that were verified to belong to these scenarios.",
+    FAIL: "A safety check is missed.",
+    INCONCLUSIVE: "No check is missed, but there are too few attempts to show that all are met.",
+    WITHHELD: "Scenarios, expectations and results could not be verified to belong together.",
+}
+_PAGE = """\
+<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; \
+style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{title}
+<style>{style}</style>
+</head>
+<body>
+<main>
+{body}
+</main>
+</body>
+</html>"""
+
+
+def render(report: Report) -> str:
+    style = (resources.files("skewguard.reports.page") / "style.css").read_text("utf-8")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    title = tag("title", f"{_headline(report)[1]} · skewguard")
+    body = "\n".join(filter(None, _blocks(report)))
+    return _PAGE.format(digest=digest, title=title, style=style, body=body)
+
+
+def _blocks(report: Report) -> Iterator[Html]:
+    """Findings and sections come before the bars, since they can say why not to trust those."""
+    verdicts = report.verdicts or report.after_change
+    anchored = [(verdict, f"verdict-{number}") for number, verdict in enumerate(verdicts, 1)]
+    yield _banner(report)
+    if verdicts:
+        yield tag("div.cards", *(subjects.card(*one) for one in anchored))
+    yield _panel("Warnings" if report.informs else "Findings", *_findings(report))
+    yield _panel("Details", *map(listing, report.sections))
+    yield from checks.panels(verdicts)
+    yield _panel("What to do", *_advice(report))
+    for one in anchored:
+        yield subjects.panel(*one, most=max(MOST_ROWS // len(verdicts), _LEAST_ROWS))
+    yield tag("footer", f"skewguard {__version__}")
+
+
+def _headline(report: Report) -> tuple[str, str]:
+    """The page's look, and its title. Only a gate that passed is ever green."""
+    if report.error:
+        return "error", "Could not check"
+    if report.verdicts:
+        safety = worst_of(verdict.safety for verdict in report.verdicts)
+        return safety, safety
+    if number := sum(len(group.findings) for group in grouping.for_people(report.findings)):
+        if report.informs:
+            return "warning", count(number, "warning")
+        return "error", count(number, "finding")
+    return "plain", "After this change" if report.after_change else "Report"
+
+
+def _banner(report: Report) -> Html:
+    look, title = _headline(report)
+    said = [
+        DEGRADED if report.is_degraded else "",
+        str(report.error or ""),
+        _MEANINGS.get(look, ""),
+        *report.lead,
+        report.summary,
+    ]
+    return tag(
+        f"header.banner.{look.lower()}",
+        tag("p.brand", "skewguard"),
+        tag("h1", "" if look == "plain" else sign(look), title),
+        *(tag("p", sentence) for sentence in said if sentence),
+        bullets(_reasons(report.verdicts or ())),
+    )
+
+
+def _reasons(verdicts: Sequence[Verdict]) -> list[str]:
+    """Why the gate is not open, with failures first."""
+    reasons: list[str] = [
+        join(tag("b", f"{verdict.subject or verdict.suite}: "), f"{verdict_table.miss(check)}.")
+        for status in (FAIL, INCONCLUSIVE)
+        for verdict in verdicts
+        for check in verdict.checks
+        if check.status == status
+    ]
+    if len(reasons) > LISTED:
+        reasons[LISTED:] = [f"… and {len(reasons) - LISTED:,} more"]
+    return reasons
+
+
+def _panel(title: str, *parts: Html) -> Html:
+    return tag("section.panel", tag("header", tag("h2", title)), *parts) if any(parts) else Html()
+
+
+def _findings(report: Report) -> Iterator[Html]:
+    for group in grouping.for_people(report.findings):
+        rows = list(map(grouping.cells, group.findings))
+        yield listing(Section(f"{group.rule}: {group.headline}", rows, group.is_never_cut))
+
+
+def _advice(report: Report) -> Iterator[Html]:
+    for text, paste in report.advice:
+        yield tag("p", text)
+        if paste:
+            yield tag("pre", *(join(line, Html("\n")) for line in paste))
