@@ -9,10 +9,11 @@ from skewguard import __version__
 from skewguard.base.report import Report, Section
 from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, WITHHELD, Verdict, worst_of
 from skewguard.base.wording import LISTED, count
-from skewguard.reports import grouping, verdict_table
+from skewguard.reports import grouping
 from skewguard.reports.page import checks, subjects
-from skewguard.reports.page.markup import MOST_ROWS, Html, bullets, join, listing, sign, tag
+from skewguard.reports.page.markup import MOST_ROWS, Html, bullets, join, listing, rank, sign, tag
 from skewguard.reports.text import DEGRADED
+from skewguard.reports.verdict_table import heading, miss
 
 _LEAST_ROWS = 20
 _MEANINGS = {
@@ -59,7 +60,7 @@ def _blocks(report: Report) -> Iterator[Html]:
     yield _panel("Details", *map(listing, report.sections))
     yield from checks.panels(verdicts)
     yield _panel("What to do", *_advice(report))
-    for one in anchored:
+    for one in sorted(anchored, key=lambda one: rank(one[0].safety)):
         yield subjects.panel(*one, most=max(MOST_ROWS // len(verdicts), _LEAST_ROWS))
     yield tag("footer", f"skewguard {__version__}")
 
@@ -68,14 +69,16 @@ def _headline(report: Report) -> tuple[str, str]:
     """The page's look, and its title. Only a gate that passed is ever green."""
     if report.error:
         return "error", "Could not check"
+    safety = worst_of(verdict.safety for verdict in report.verdicts or report.after_change)
     if report.verdicts:
-        safety = worst_of(verdict.safety for verdict in report.verdicts)
         return safety, safety
-    if number := sum(len(group.findings) for group in grouping.for_people(report.findings)):
-        if report.informs:
-            return "warning", count(number, "warning")
-        return "error", count(number, "finding")
-    return "plain", "After this change" if report.after_change else "Report"
+    if safety != PASS:
+        return safety, f"{safety} after this change"
+    number = sum(len(group.findings) for group in grouping.for_people(report.findings))
+    title = "Review of a change" if report.after_change else "Report"
+    if number and report.informs:
+        return "warning", f"{title}: {count(number, 'warning')}"
+    return ("error", count(number, "finding")) if number else ("plain", title)
 
 
 def _banner(report: Report) -> Html:
@@ -85,7 +88,7 @@ def _banner(report: Report) -> Html:
         str(report.error or ""),
         _MEANINGS.get(look, ""),
         *report.lead,
-        report.summary,
+        report.summary and tag("b", report.summary),  # a promotion can fail after a PASS
     ]
     return tag(
         f"header.banner.{look.lower()}",
@@ -96,18 +99,24 @@ def _banner(report: Report) -> Html:
     )
 
 
-def _reasons(verdicts: Sequence[Verdict]) -> list[str]:
+def _reasons(verdicts: Sequence[Verdict]) -> Sequence[str]:
     """Why the gate is not open, with failures first."""
-    reasons: list[str] = [
-        join(tag("b", f"{verdict.subject or verdict.suite}: "), f"{verdict_table.miss(check)}.")
+    has_suites = len({verdict.suite for verdict in verdicts}) > 1
+
+    def whose(verdict: Verdict) -> str:
+        return verdict.subject if verdict.subject and not has_suites else heading(verdict)
+
+    withheld = [(verdict, "it has no score") for verdict in verdicts if not verdict.scores]
+    missed = [
+        (verdict, miss(check))
         for status in (FAIL, INCONCLUSIVE)
         for verdict in verdicts
         for check in verdict.checks
         if check.status == status
     ]
-    if len(reasons) > LISTED:
-        reasons[LISTED:] = [f"… and {len(reasons) - LISTED:,} more"]
-    return reasons
+    found = [*withheld, *missed] if len(verdicts) > 1 else missed
+    reasons = [join(tag("b", f"{whose(one)}: "), f"{why}.") for one, why in found[:LISTED]]
+    return [*reasons, f"… and {len(found) - LISTED:,} more"] if found[LISTED:] else reasons
 
 
 def _panel(title: str, *parts: Html) -> Html:

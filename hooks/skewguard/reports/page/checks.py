@@ -7,19 +7,15 @@ from itertools import groupby
 from skewguard.base.verdict import (
     ATTEMPT_RATE,
     DROP,
-    FAIL,
-    INCONCLUSIVE,
-    PASS,
     PASS_RATE,
     REGRESSIONS,
     Check,
     Verdict,
-    worst_of,
 )
 from skewguard.base.wording import count
 from skewguard.reports import verdict_table
 from skewguard.reports.page import bars
-from skewguard.reports.page.markup import Html, badge, more, tag
+from skewguard.reports.page.markup import Html, badge, more, rank, tag
 
 _MOST_CHECKS = 60
 _MOST_COLUMNS = 3
@@ -84,10 +80,7 @@ def _rows(verdicts: Sequence[Verdict]) -> list[Row]:
             seen[key] += 1
             rows.setdefault((key, seen[key]), {})[column] = check
 
-    def rank(row: Row) -> int:
-        return (FAIL, INCONCLUSIVE, PASS).index(worst_of(check.status for check in row.values()))
-
-    return sorted(rows.values(), key=rank)
+    return sorted(rows.values(), key=lambda row: min(rank(one.status) for one in row.values()))
 
 
 def _row(row: Row, names: Sequence[str]) -> Html:
@@ -95,22 +88,22 @@ def _row(row: Row, names: Sequence[str]) -> Html:
     _, _, limit = verdict_table.figures(first)
     ends = bars.axis(checks)
     aim = tag("small", f"{_AIMS[first.measure]} {limit}")
+    sizes = dict.fromkeys(count(check.scenarios, "scenario") for check in checks)  # waivers differ
+    name = tag("b", first.name), " ", tag("small.size", " / ".join(sizes))
     cells = (
-        _cell(row[column], name, ends) if column in row else tag("td")
-        for column, name in enumerate(names)
+        _cell(row[column], subject, ends) if column in row else tag("td")
+        for column, subject in enumerate(names)
     )
-    return tag("tr", tag("th", tag("b", first.name), aim, scope="row"), *cells)
+    return tag("tr", tag("th", *name, aim, scope="row"), *cells)
 
 
 def _cell(check: Check, subject: str, ends: bars.Axis) -> Html:
     value, interval, _ = verdict_table.figures(check)
-    facts = [interval, count(check.scenarios, "scenario")]
-    if check.rate is None:
-        facts = ["each of its scenarios is waived"]
-    figures = tag("b", value), tag("small", " · ".join(filter(None, facts))), badge(check.status)
+    aside = "all waived" if check.rate is None else interval
     return tag(
         f"td.{check.status.lower()}",
         tag("span.whose", subject),
-        tag("div.reading", tag("div.figures", *figures), bars.bar(check, ends)),
+        tag("div.figures", tag("b", value), tag("small", aside), badge(check.status)),
+        bars.bar(check, ends),
         tag("p.note", check.note) if check.note else "",
     )

@@ -8,8 +8,9 @@ from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, WITHHELD
 from skewguard.base.wording import printable
 
 MOST_ROWS = 200
-_UNFOLDED = 10
-_SIGNS = {PASS: "✓", FAIL: "✕", INCONCLUSIVE: "?", WITHHELD: "∅"}
+SCENARIOS, NUMBERS = "list.scenarios", "list.numbers"  # kinds of listing
+_UNFOLDED = 5
+_SIGNS = {WITHHELD: "∅", FAIL: "✕", INCONCLUSIVE: "?", PASS: "✓"}  # worst first
 
 
 class Html(str):
@@ -31,6 +32,10 @@ def tag(element: str, *children: str, **attributes: str) -> Html:
         attributes["class"] = " ".join(classes)
     written = "".join(f' {k.replace("_", "-")}="{_text(v)}"' for k, v in attributes.items())
     return Html(f"<{name}{written}>{join(*children)}</{name}>")
+
+
+def rank(status: str) -> int:
+    return list(_SIGNS).index(status)
 
 
 def sign(status: str) -> Html:
@@ -65,10 +70,11 @@ def listing(
         for number, row in enumerate(rows)
     )
     head = tag("thead", tag("tr", *(tag("th", header[c]) for c in filled))) if header else ""
+    size = tag("span.count", f"{len(section.rows):,}") if kind == SCENARIOS else ""
     fold = tag("details", tag("summary", f"Show the next {len(rows) - unfolded:,}"))
     return tag(
         f"div.{kind}",
-        tag("h3", section.title, " ", tag("span.count", f"{len(section.rows):,}")),
+        tag("h3", section.title, " ", size),
         tag("table", head, tag("tbody", *body)),
         fold if unfolded < len(rows) else "",
         more(len(section.rows) - len(rows)),

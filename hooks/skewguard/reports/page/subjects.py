@@ -6,7 +6,7 @@ from skewguard.base.report import Section
 from skewguard.base.verdict import PASS, Scores, Verdict
 from skewguard.base.wording import count, percent, short_hash
 from skewguard.reports import verdict_table
-from skewguard.reports.page.markup import Html, badge, bullets, listing, tag
+from skewguard.reports.page.markup import NUMBERS, SCENARIOS, Html, badge, bullets, listing, tag
 
 _STANDING = ("scenario", "severity", "outcome", "detail")
 
@@ -15,7 +15,7 @@ def card(verdict: Verdict, anchor: str) -> Html:
     halves = dict(verdict_table.halves(verdict))
     del halves["safety"]
     name = next((name for name in ("score", "degraded_score") if name in halves), "")
-    figure = tag("p.figure", tag("b", halves.pop(name, "No score")), " ", tag("small", name))
+    figure = tag("span", tag("b", halves.pop(name, "No score")), " ", tag("small", name))
     facts = (
         tag("div", tag("dt", name), tag("dd", value))
         for name, value in (*_counts(verdict), *halves.items())
@@ -23,9 +23,8 @@ def card(verdict: Verdict, anchor: str) -> Html:
     title = tag("h2", tag("a", verdict.subject or verdict.suite, href=f"#{anchor}"))
     return tag(
         f"article.card.{verdict.safety.lower()}",
-        tag("header", title, badge(verdict.safety)),
-        tag("p.suite", verdict.suite) if verdict.subject else "",
-        figure,
+        tag("header", title, tag("small", verdict.suite) if verdict.subject else ""),
+        tag("p.figure", figure, badge(verdict.safety)),
         tag("dl", *facts),
     )
 
@@ -38,6 +37,8 @@ def _counts(verdict: Verdict) -> Iterator[tuple[str, str]]:
     met = sum(check.status == PASS for check in verdict.checks)
     yield "checks met", f"{met:,} of {len(verdict.checks):,}"
     yield "passed", f"{scores.overall.passed:,} of {scores.overall.total:,}"
+    if baseline and baseline.broken:
+        yield "broken", f"{len(baseline.broken):,}"
     if scores.waived:
         yield "waived", f"{len(scores.waived):,}"
 
@@ -64,13 +65,13 @@ def _comparison(verdict: Verdict, most: int) -> Iterator[Html]:
         yield tag("h3", f"Against the baseline{whose}")
         yield bullets(baseline.sentences)
         for section in verdict_table.against_baseline(verdict):
-            yield listing(section, _STANDING, most, "list.scenarios")
+            yield listing(section, _STANDING, most, SCENARIOS)
 
 
 def _scenarios(scores: Scores, most: int) -> Iterator[Html]:
     waived = Section("Waived: in the score, but in no check", list(scores.waived.items()), True)
-    yield listing(waived, ("scenario", "until"), kind="list.scenarios")
-    yield listing(verdict_table.not_passed(scores), _STANDING, most, "list.scenarios")
+    yield listing(waived, ("scenario", "until"), kind=SCENARIOS)
+    yield listing(verdict_table.not_passed(scores), _STANDING, most, SCENARIOS)
     if not scores.not_passed:
         yield tag("p", f"Passed: all {count(scores.overall.total, 'scenario')}.")
 
@@ -78,7 +79,7 @@ def _scenarios(scores: Scores, most: int) -> Iterator[Html]:
 def _by_severity(scores: Scores, most: int) -> Html:
     """Thresholds are left to the bars, and the sum to the card."""
     header, *rows, _ = (row[:5] for row in verdict_table.table(scores))
-    return listing(Section("By severity", rows), header, most, "list.numbers")
+    return listing(Section("By severity", rows), header, most, NUMBERS)
 
 
 def _notes(verdict: Verdict) -> Iterator[Html]:
