@@ -71,7 +71,7 @@ def listing(
     )
     head = tag("thead", tag("tr", *(tag("th", header[c]) for c in filled))) if header else ""
     size = tag("span.count", f"{len(section.rows):,}") if kind == SCENARIOS else ""
-    fold = tag("details", tag("summary", f"Show the next {len(rows) - unfolded:,}"))
+    fold = tag("details", tag("summary", f"Show or hide {len(rows) - unfolded:,} rows"))
     return tag(
         f"div.{kind}",
         tag("h3", section.title, " ", size),
