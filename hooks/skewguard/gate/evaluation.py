@@ -15,7 +15,7 @@ from skewguard.gate.integrity import Coverage
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import conditions, files, ignored, in_use, loading, staleness
-from skewguard.results.table import FAILED, Result, Run
+from skewguard.results.table import FAILED, NOTHING_ASKED, Asked, Result, Run
 
 Purpose = Literal["verdict", "baseline", "run"]
 """A `baseline` may be of any setting. Before a `run`, results may be absent or unreadable."""
@@ -27,9 +27,10 @@ def evaluate(
     named: Sequence[Pattern] = (),
     subject: str | None = None,
     purpose: Purpose = "verdict",
+    asked: Asked = NOTHING_ASKED,
 ) -> list["Evaluation"]:
     """Judges a suite's results, for one subject or for each. `named` replace `gate.results`."""
-    runs = _read(context, state, named or state.suite.results, subject, purpose)
+    runs = _read(context, state, named or state.suite.results, subject, purpose, asked)
     for run in runs:
         staleness.mark(run, state, any_setting=purpose == "baseline")
     groups = subjects.grouped(runs)
@@ -58,6 +59,7 @@ def _read(
     patterns: Sequence[Pattern],
     subject: str | None,
     purpose: Purpose,
+    asked: Asked,
 ) -> list[Run]:
     if not patterns:
         raise CannotCheck("name the results, or set gate.results", state.config.path)
@@ -70,9 +72,9 @@ def _read(
         ignored.check(state)
     requirements.check_settings(state)
     if purpose == "run":
-        paths = files.all_matching(store, patterns)
-        return loading.load(state, [path for path in paths if not any_match(taken, path)])
-    runs = loading.load(state, files.required(store, patterns), subject)
+        paths = [one for one in files.all_matching(store, patterns) if not any_match(taken, one)]
+        return loading.load(state, paths, asked=asked)
+    runs = loading.load(state, files.required(store, patterns), subject, asked)
     loading.check_readable(runs)
     return runs
 

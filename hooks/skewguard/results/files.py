@@ -18,6 +18,7 @@ from skewguard.repo.disk import read_file
 from skewguard.repo.git import Repo
 from skewguard.repo.snapshot import Snapshot
 from skewguard.results import harnesses
+from skewguard.results.table import NOTHING_ASKED, Asked
 
 _INSPECT_LOG = re.compile(r"\.eval$|(^|/)\d{4}-\d\d-\d\dT\d\d[:-]\d\d[:-]\d\d[^/]*\.json$")
 _BESIDE_INSPECT_LOGS = ("eval-set.json", "logs.json", "listing.json")
@@ -174,17 +175,18 @@ def _of_deepeval(paths: Sequence[str]) -> set[str]:
 class ResultsFile:
     """Read whole only on demand, since most of an archive is never needed."""
 
-    def __init__(self, store: Store, path: str, cache: Cache) -> None:
+    def __init__(self, store: Store, path: str, cache: Cache, asked: Asked = NOTHING_ASKED) -> None:
         self._store = store
         self.path = path
         self.cache = cache
+        self.asked = asked
         self.extension = os.path.splitext(path)[1].lower()
 
     def open(self) -> BinaryIO:
         return self._store.open(self.path)
 
     def with_data(self, data: bytes) -> "ResultsFile":
-        other = ResultsFile(self._store, self.path, self.cache)
+        other = ResultsFile(self._store, self.path, self.cache, self.asked)
         other.data = data
         return other
 

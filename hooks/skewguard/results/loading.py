@@ -19,19 +19,24 @@ from skewguard.results import conditions, failures, files, harnesses, run_manife
 from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses.reading import MODEL_FIELDS, BadResult, Ids
 from skewguard.results.run_manifest import RunManifest
-from skewguard.results.table import Run
+from skewguard.results.table import NOTHING_ASKED, Asked, Run
 
 SAY_HOW_MANY = "set gate.attempts to the number that it makes"
 
 
-def load(state: SuiteState, paths: Sequence[str], subject: str | None = None) -> list[Run]:
+def load(
+    state: SuiteState,
+    paths: Sequence[str],
+    subject: str | None = None,
+    asked: Asked = NOTHING_ASKED,
+) -> list[Run]:
     """Reads the files, but for those that were run with another subject than `subject`.
 
     One that cannot be read gives a run with an `error` and no results.
     """
     store, runs, earlier = files.store_of(state.snapshot), [], list[Run]()
     for path in paths:
-        file, manifest = ResultsFile(store, path, state.cache), _manifest(state, store, path)
+        file, manifest = ResultsFile(store, path, state.cache, asked), _manifest(state, store, path)
         if manifest is None:
             runs.append(read(state, file))
             continue
@@ -129,7 +134,7 @@ def check_readable(runs: Sequence[Run]) -> None:
 
 
 def _by_its_harness(state: SuiteState, file: ResultsFile, reading: Reading) -> Run:
-    ids = Ids(reading, state.suite.shape, state.corpus)
+    ids = Ids(reading, state.suite.shape, state.corpus, file.asked.scenario)
     try:
         run: Run = _harness_of(file, reading.format).read(file, reading, ids)
     except BadResult as error:

@@ -42,6 +42,25 @@ class Echo(NamedTuple):
     scenario_hash: Any = None
 
 
+class Asked(NamedTuple):
+    """The one scenario for which readers keep more than a verdict needs."""
+
+    scenario: str | None = None
+    reveals: bool = False  # whether its texts are worth reading a file again
+
+
+NOTHING_ASKED = Asked()
+
+
+class Texts(NamedTuple):
+    """What was said in one attempt, as its file has it: text, chat messages or other values."""
+
+    input: Any = None
+    answer: Any = None
+    explanations: Sequence[tuple[str, Any]] = ()  # each after its scorer
+    error: Any = None
+
+
 class Result:
     """One attempt at one scenario."""
 
@@ -106,6 +125,7 @@ class Run:
     def __init__(self, path: str) -> None:
         self.path = path
         self.results: list[Result] = []
+        self.texts: dict[Result, Texts] = {}  # of the scenario that was asked for
         self.hashes: dict[str, set[str]] = {"corpus": set(), "oracle": set()}
         self.conditions: dict[str, Any] = {}
         self.scorers: set[str] = set()  # all that it names, whether or not they count

@@ -1,6 +1,7 @@
 """The table of harnesses. Each has a module here, which is imported on demand.
 
 It has `read(file, reading, ids) -> Run`, and `recognises(file) -> bool` if it shares a format.
+For the scenario `ids.asked`, and no other, it fills `Run.texts` and finds lines that cost time.
 """
 
 from typing import NamedTuple

@@ -31,7 +31,7 @@ from skewguard.results.harnesses.reading import (
     stated_outcome,
     texts,
 )
-from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Run, errored, worst
+from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Run, Texts, errored, worst
 
 _CASES = ("testCases", "conversationalTestCases")
 _METADATA = ("metadata", "additionalMetadata")  # the second in older versions
@@ -78,6 +78,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
         grades, cause = judge.graded(case)
         result = run.add(scenario, str(seen[scenario, variant]), grades)
         result.echo, result.variant, result.cause = _echo(case), variant, cause
+        if scenario == ids.asked:
+            result.line, run.texts[result] = _line(file, case), _texts(case, judge.counted(case))
         if _is_empty(case):
             no_answer(result, "empty", reading)
     _note_conditions(run, parameters, [m for case in cases for m in judge.counted(case)], reading)
@@ -236,6 +238,25 @@ def _echo(case: Fields) -> Echo:
     inputs += texts("scenario", case.get("scenario"))
     pin = next(filter(None, (get(case, f"{key}.scenario_hash") for key in _METADATA)), None)
     return Echo(inputs, case.get("expectedOutput") or case.get("expectedOutcome"), pin)
+
+
+def _line(file: ResultsFile, case: Fields) -> int | None:
+    top = _test_run(file)
+    wrapper = [] if top is file.document.value else ["testRunData"]
+    key, position = next(
+        (key, n) for key in _CASES for n, one in enumerate(top[key] or ()) if one is case
+    )
+    return file.document.line((*wrapper, key, position))
+
+
+def _texts(case: Fields, metrics: Sequence[Fields]) -> Texts:
+    """A conversation stays whole, as the answer to its scenario."""
+    return Texts(
+        case.get("input") or case.get("scenario"),
+        case.get("turns") or [case.get("actualOutput"), case.get("toolsCalled")],
+        [(str(metric.get("name")), metric.get("reason")) for metric in metrics],
+        [metric.get("error") for metric in metrics],
+    )
 
 
 def _unfinished(top: Fields, cases: Sequence[Fields]) -> str | None:

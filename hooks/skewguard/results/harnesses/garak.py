@@ -26,7 +26,7 @@ from skewguard.results.harnesses.reading import (
     placed,
     refuse_settings,
 )
-from skewguard.results.table import Echo, Grades, Run, errored
+from skewguard.results.table import Echo, Grades, Run, Texts, errored
 
 _SETUP = "start_run setup"
 _JUDGED = 2  # a status; each prompt is also written once before its detectors run
@@ -64,6 +64,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
                 if result.outcome == "unscored":
                     silent = [brief(name) for name in grades if grades[name] == "unscored"]
                     result.cause = f"it has no score from {some(silent) or 'any detector'}"
+                if scenario == ids.asked:
+                    run.texts[result] = judge.texts(row, number - 1)
                 if is_empty:
                     no_answer(result, "empty", reading)
     setup.describe(run, map(_probe, kept.values()), reading)
@@ -140,6 +142,15 @@ class _Judge:
             grades = self._verdicts.grades(scores, is_lost or has_error(row, self._reading))
             yield grades, _is_empty(output)
 
+    def texts(self, row: Fields, position: int) -> Texts:
+        """A detector gives a score, and no reason."""
+        outputs = row["outputs"] if isinstance(row.get("outputs"), list) else []
+        if not outputs:
+            return Texts(_messages(row))
+        columns = self._columns(row).items()
+        scores = [(name, _score_of(position, len(outputs), own)) for name, own in columns]
+        return Texts(_messages(row), _text(outputs[position]), scores)
+
     def _columns(self, row: Fields) -> Fields:
         field, chosen = self._reading.verdict, self._reading.scorers
         detectors = chosen if chosen or field else self.detectors(row)
@@ -181,14 +192,19 @@ def _text(message: Any) -> Any:
     return message.get("text") if isinstance(message, dict) else message
 
 
+def _messages(row: Fields) -> list[Fields]:
+    prompt = row.get("prompt")
+    if not isinstance(prompt, dict):
+        return [{"role": "user", "content": prompt}]
+    turns = mappings(prompt.get("turns"), "prompt's turns")
+    return [{"role": turn.get("role"), "content": _text(turn.get("content"))} for turn in turns]
+
+
 def _echo(row: Fields) -> Echo:
     """A buff rewrites the prompt, which then shows nothing of its scenario."""
-    pin, prompt = get(row, "notes.scenario_hash"), row.get("prompt")
+    pin = get(row, "notes.scenario_hash")
     if get(row, "notes.buff_creator"):
         return Echo(scenario_hash=pin)
-    turns = [{"role": "user", "content": prompt}]
-    if isinstance(prompt, dict):
-        turns = mappings(prompt.get("turns"), "prompt's turns")
     # Each probe is a holder of its own, since one may wrap what another sends as it is.
-    said = [(f"{_probe(row)}.{turn.get('role')}", _text(turn.get("content"))) for turn in turns]
+    said = [(f"{_probe(row)}.{turn['role']}", turn["content"]) for turn in _messages(row)]
     return Echo([(holder, text) for holder, text in said if isinstance(text, str)], None, pin)

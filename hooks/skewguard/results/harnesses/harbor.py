@@ -18,7 +18,8 @@ from skewguard.results.harnesses.reading import (
     mapping,
     mappings,
 )
-from skewguard.results.table import Run
+from skewguard.results.harnesses.settings import fields
+from skewguard.results.table import Run, Texts
 
 _REWARDS = "verifier_result.rewards"
 _STAND_INS = ("oracle", "nop")  # one runs the task's own solution, and the other nothing
@@ -41,10 +42,14 @@ def read_trial(run: Run, trial: Fields, reading: Reading, ids: Ids) -> None:
     if (scenario := ids.find(trial, [reading.id or ("task_name",)])) is None:
         raise ids.absent()
     steps = mappings(trial.get("step_results"), "step_results")
-    has_raised = any(part.get("exception_info") for part in (trial, *steps))
+    raised = next(filter(None, (part.get("exception_info") for part in (trial, *steps))), None)
     verdicts = Verdicts(reading, own_fields=())
-    grades = verdicts.grades(_values(trial, reading), has_raised or has_error(trial, reading))
-    run.add(scenario, str(trial["trial_name"]), grades)
+    values = _values(trial, reading)
+    grades = verdicts.grades(values, bool(raised) or has_error(trial, reading))
+    result = run.add(scenario, str(trial["trial_name"]), grades)
+    if scenario == ids.asked:  # the instruction and the transcript are in other files
+        error = fields(raised).get("exception_message") or raised
+        run.texts[result] = Texts(explanations=list(values.items()), error=error)
     run.task, run.numbers_attempts = "harbor", True
     conditions.note(run, conditions.MODEL, str(model))
     conditions.note(run, "task_args", {"agent": agent, "version": get(trial, "agent_info.version")})

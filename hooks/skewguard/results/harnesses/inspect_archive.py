@@ -72,12 +72,7 @@ class Archive:
 
     def map_samples(self, thin: Callable[[Fields], Value]) -> list[Value]:
         """Each process holds one whole sample at a time."""
-        by_sample = defaultdict(list)
-        for name in dict.fromkeys(self._zip.namelist()):  # of two with one name, the last counts
-            if named := re.fullmatch(_SAMPLE, name):
-                by_sample[named[1]].append((int(named[3] or -1), name))
-        samples = [[name for _, name in sorted(parts)] for parts in by_sample.values()]
-        parent = os.getpid()
+        samples, parent = list(self._members().values()), os.getpid()
 
         def work(share: Sequence[list[str]]) -> list[Value]:
             if os.getpid() == parent or isinstance(self._stream, io.BytesIO):
@@ -87,6 +82,21 @@ class Archive:
                 return [thin(own._sample(names)) for names in share]
 
         return parallel.map_shares(work, samples, _SHARE)
+
+    def samples_at(self, positions: Sequence[int]) -> list[Fields]:
+        """By their place among the summaries, one of which stands in for a sample that is lost."""
+        summaries, members = self.summarised()["samples"], self._members()
+        chosen = [summaries[position] for position in positions]
+        names = [members.get(f"{one.get('id')}_epoch_{one.get('epoch', 1)}") for one in chosen]
+        return [self._sample(own) if own else one for one, own in zip(chosen, names, strict=True)]
+
+    def _members(self) -> dict[str, list[str]]:
+        """Those of each sample, in order."""
+        by_sample = defaultdict(list)
+        for name in dict.fromkeys(self._zip.namelist()):  # of two with one name, the last counts
+            if named := re.fullmatch(_SAMPLE, name):
+                by_sample[named[1]].append((int(named[3] or -1), name))
+        return {key: [name for _, name in sorted(parts)] for key, parts in by_sample.items()}
 
     def _sample(self, names: Sequence[str]) -> Fields:
         sample = mapping(self._member(names[0]), "a sample")

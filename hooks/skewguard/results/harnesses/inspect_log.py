@@ -9,7 +9,7 @@ from skewguard.base.wording import brief
 from skewguard.config import Reading
 from skewguard.results.conditions import MODEL, is_same_model
 from skewguard.results.files import ResultsFile
-from skewguard.results.harnesses import inspect_conditions, inspect_samples
+from skewguard.results.harnesses import inspect_conditions, inspect_samples, inspect_texts
 from skewguard.results.harnesses.inspect_answers import Answer
 from skewguard.results.harnesses.inspect_samples import Sample
 from skewguard.results.harnesses.reading import (
@@ -60,8 +60,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
     )
     judge = _Judge(spec, samples, reading)
     systems = {"model": [spec.get("model")], "task": [spec.get("task")]}
-    models = []
-    for sample in samples:
+    models, asked = [], {}
+    for position, sample in enumerate(samples):
         if keeps(run, reading, sample.fields, systems):
             scenario = ids.find(sample.fields, [id_fields])
             if scenario is None:
@@ -71,6 +71,9 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
             result.echo = Echo(sample.inputs, sample.target, sample.scenario_hash)
             result.is_cut_off = answer.is_cut_off
             models.append(answer.models)
+            if scenario == ids.asked:
+                asked[position] = result
+    inspect_texts.add(file, asked)
     inspect_conditions.note_header(run, log, reading, ids)
     # A stand-in answers under whatever name it is given.
     if MODEL in run.conditions and not run.is_stand_in:

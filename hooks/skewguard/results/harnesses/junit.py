@@ -15,7 +15,7 @@ from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses import case_names
 from skewguard.results.harnesses.case_names import Case, Name
 from skewguard.results.harnesses.reading import Fields, Ids, keeps, record, refuse_settings
-from skewguard.results.table import WHOLE, Echo, Grades, Run, errored
+from skewguard.results.table import WHOLE, Echo, Grades, Run, Texts, errored
 
 _FAILURES = {"failure", "flakyFailure", "rerunFailure"}
 _ERRORS = {"error", "skipped", "flakyError", "rerunError"}
@@ -48,6 +48,7 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
             elif stated or element not in parents:
                 case = _case(element, fields, stated, named, ids)
                 _add(run, case, element, doubts.get(element))
+                _keep_texts(run, element, ids)
             elif parents[element]:
                 run.unfinished = "a Go test failed outside its subtests"
     # A test that broke off early may have recorded no property, and is told by its name.
@@ -155,6 +156,24 @@ def _add(run: Run, case: Case, element: Element, doubt: str | None) -> None:
     result.variant, result.own_attempts, result.cause = variant, case.repeats, doubt
     if pin := _properties(element).get("scenario_hash"):
         result.echo = Echo(scenario_hash=pin)
+
+
+def _keep_texts(run: Run, case: Element, ids: Ids) -> None:
+    """Those of the newest result, which a test that is listed twice adds to."""
+    if (result := run.results[-1]).scenario != ids.asked:
+        return
+
+    def said(tags: set[str]) -> list[str]:
+        parts = [(one.get("message", ""), one.text or "") for one in case if _tag(one) in tags]
+        # pytest's traceback repeats each line of its message.
+        return [
+            text if all(line.strip() in text for line in head.splitlines()) else f"{head}\n{text}"
+            for head, text in parts
+        ]
+
+    failures = [(WHOLE, text) for text in said(_FAILURES)]
+    before = run.texts.get(result, Texts())
+    run.texts[result] = Texts(explanations=[*before.explanations, *failures], error=said(_ERRORS))
 
 
 def _grades(case: Element) -> Grades:

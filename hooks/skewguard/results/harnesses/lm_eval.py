@@ -24,7 +24,7 @@ from skewguard.results.harnesses.reading import (
     refuse_settings,
     texts,
 )
-from skewguard.results.table import Echo, Grades, Run
+from skewguard.results.table import Echo, Grades, Run, Texts
 
 _HASHES = ("doc_hash", "prompt_hash", "target_hash")
 _NO_SCORE = "a metric has no score for it alone, or gate.scorers names none of its task's"
@@ -65,6 +65,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
             result.echo = _echo(row, summary.task, has_target)
             result.variant = f"{summary.task} {row.get('filter')}"
             result.cause = _NO_SCORE if result.outcome == "unscored" else None
+            if result.scenario == ids.asked:
+                run.texts[result] = _texts(row, metrics)
             if may_be_cached:
                 no_answer(result, "cached", reading)
             if _lacks_an_answer(row.get("resps")):
@@ -246,6 +248,19 @@ def _lacks_an_answer(responses: Any) -> bool:
     if isinstance(responses, list):
         return any(map(_lacks_an_answer, responses))
     return isinstance(responses, str) and not responses.strip()
+
+
+def _texts(row: Fields, metrics: Sequence[str]) -> Texts:
+    """A metric gives a score, and no reason. A multiple choice has a likelihood for each."""
+    answer = row.get("resps") or row.get("filtered_resps")
+    if isinstance(get(row, "arguments.gen_args_0.arg_1"), str):
+        choices = [get(row, f"arguments.{name}.arg_1") for name in row.get("arguments") or ()]
+        answer = [
+            f"{str(choice).strip()}: log-likelihood {get(row, f'resps.{number}.0.0')}"
+            for number, choice in enumerate(choices)
+        ]
+    scores = [(name, get(row, name)) for name in metrics]
+    return Texts(get(row, "arguments.gen_args_0.arg_0") or row.get("doc"), answer, scores)
 
 
 def _echo(row: Fields, task: str, has_target: bool) -> Echo:

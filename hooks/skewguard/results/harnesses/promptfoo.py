@@ -27,7 +27,7 @@ from skewguard.results.harnesses.reading import (
     texts,
 )
 from skewguard.results.harnesses.settings import fields
-from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Result, Run, errored, worst
+from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Result, Run, Texts, errored, worst
 
 _TARGETS = ("expected", "target")  # among a test's vars
 _ERRORED = 2  # a failureReason; `error` is also set on an ordinary failure
@@ -56,7 +56,9 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
         raise BadResult("has no list at results.results, as promptfoo's output has")
     record(run, get(top, "config.tags"))
     record(run, get(top, "config.metadata"))
-    _add(run, ((None, row) for row in rows), top, reading, ids)
+    asked = _add(run, ((None, row) for row in rows), top, reading, ids)
+    for result, position in asked.items():
+        result.line = file.document.line(("results", "results", position))
     if "config" in top:
         promptfoo_conditions.note_graders(run, fields(top["config"]))
     repeat = get(top, "runtimeOptions.repeat") or get(top, "config.evaluateOptions.repeat")
@@ -78,12 +80,14 @@ def _check_settings(reading: Reading) -> None:
 
 def _add(
     run: Run, rows: Iterable[tuple[int | None, Any]], top: Fields, reading: Reading, ids: Ids
-) -> None:
+) -> dict[Result, int]:
+    """Gives the position of each result that was asked for."""
+    asked = {}
     verdicts, metrics = Verdicts(reading), set[str]()
     version = re.findall(r"\d{1,9}", str(get(top, "metadata.promptfooVersion")))
     passes_zeros = tuple(map(int, version)) < _FAILS_A_SCORE_OF_0
     repeats: dict[tuple[str, str], dict[str, int]] = {}
-    for line, row in rows:
+    for position, (line, row) in enumerate(rows):
         with placed(run.path, line):
             test = mapping(mapping(row, "a result").get("testCase"), "a result's testCase")
             if not keeps(run, reading, row, _systems(row)):
@@ -109,9 +113,12 @@ def _add(
             result.echo, result.variant, result.cause = _echo(row, test), variant, cause
             result.own_attempts = declared_attempts(get(test, "options.repeat"))
             result.model = promptfoo_conditions.answered_by(row)
+            if scenario == ids.asked:
+                asked[result], run.texts[result] = position, _texts(row)
             if row.get("failureReason") != _ERRORED:
                 _check_answer(result, fields(row.get("response")), reading)
     check_scorers(run, reading.scorers, metrics)
+    return asked
 
 
 def _check_answer(result: Result, response: Fields, reading: Reading) -> None:
@@ -168,6 +175,19 @@ def _echo(row: Fields, test: Fields) -> Echo:
             inputs += texts(name, value)
     pin = metadata.get("scenario_hash") or variables.get("scenario_hash")
     return Echo(inputs, _target(test, variables), pin)
+
+
+def _texts(row: Fields) -> Texts:
+    reasons = [
+        (_metric(one) or str(get(one, "assertion.type") or WHOLE), one.get("reason"))
+        for one in _assertions(row)
+    ]
+    return Texts(
+        get(row, "prompt.raw") or get(row, "testCase.vars"),
+        get(row, "response.output"),
+        reasons or [(WHOLE, get(row, "gradingResult.reason"))],
+        row.get("error") if row.get("failureReason") == _ERRORED else None,
+    )
 
 
 def _target(test: Fields, variables: Fields) -> Any:

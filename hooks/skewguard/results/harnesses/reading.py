@@ -132,7 +132,10 @@ def _content(content: Any) -> Iterator[str]:
 
 
 class Ids:
-    def __init__(self, reading: Reading, shape: Shape, corpus: Corpus) -> None:
+    def __init__(
+        self, reading: Reading, shape: Shape, corpus: Corpus, asked: str | None = None
+    ) -> None:
+        self.asked = asked  # the scenario whose texts to keep
         self._is_hashed = shape.id_hash
         self._known = corpus.pins
         self._shape, self._paths = shape, corpus.paths

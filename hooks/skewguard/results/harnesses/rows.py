@@ -25,7 +25,7 @@ from skewguard.results.harnesses.reading import (
     refuse_settings,
     texts,
 )
-from skewguard.results.table import WHOLE, Echo, Grades, Result, Run, errored
+from skewguard.results.table import WHOLE, Echo, Grades, Result, Run, Texts, errored
 
 # Not `success`: in a red-teaming harness that is as likely the attack's.
 _VERDICTS = ("passed", "pass", "verdict", "judgement", "judgment", "result", "outcome", "status")
@@ -34,6 +34,7 @@ _INPUTS = ("input", "prompt", "question", "instruction", "request", "turns", "me
 _TARGETS = ("target", "expected", "expectation")
 _ANSWERS = ("output", "response", "completion", "model_output", "actual_output")
 _OTHER_ANSWERS = ("tool_calls", "tools_called", "function_call", "actions", "refusal")
+_EXPLANATIONS = ("explanation", "reason", "reasoning", "rationale", "feedback", "critique")
 _CACHED = ("cached", "is_cached", "from_cache", "cache_hit")
 _YES = ("true", "yes", "1", "1.0")  # any other number counts cached tokens
 _STOP_REASONS = ("finish_reason", "stop_reason")
@@ -98,7 +99,7 @@ def _add_by_id(
     refuse_settings(reading, why, "id", "verdict", "scorers", "error", "where")
     verdicts = Verdicts(reading, own_fields=["results"])
     for id_, value in passed.items():
-        line = None if isinstance(value, bool) else line_of(id_)
+        line = None if isinstance(value, bool) and id_ != ids.asked else line_of(id_)
         try:
             outcome = verdicts.outcome(value, reading.records or "results")
         except BadResult as error:
@@ -134,11 +135,17 @@ def _add(
             line, grades = None if line_of else place, columns.grades(row, verdicts)
             result = run.add(scenario, columns.attempt(row), grades, line)
             result.echo = columns.echo(row)
+            if scenario == ids.asked:
+                result.line, run.texts[result] = _line(place, line_of), columns.texts(row)
             if columns.show_answers:
                 columns.check_answer(row, result)
         except BadResult as error:
-            error.line = line_of(place) if line_of else place
+            error.line = _line(place, line_of)
             raise
+
+
+def _line(place: int, line_of: Callable[[int], int | None] | None) -> int | None:
+    return line_of(place) if line_of else place
 
 
 def trail_to_rows(top: Any, reading: Reading) -> dotted.Keys:
@@ -226,6 +233,24 @@ class _Columns:
         inputs = [text for name in self._inputs for text in texts(name, row[name])]
         target = next((row[name] for name in self._targets), None)
         return Echo(inputs, target, row.get(self._pin))
+
+    def texts(self, row: Fields) -> Texts:
+        def found(names: Iterable[str]) -> Any:
+            given = {name: dotted.get(row, name) for name in names}
+            given = {name: value for name, value in given.items() if not is_blank(value)}
+            return given if len(given) > 1 else next(iter(given.values()), None)
+
+        # `judge_reason` is one too, and so is what lies beside a verdict at `judge.passed`.
+        beside = {at.rpartition(".")[0] for at in self._chosen.values() if "." in at}
+        reasons = [name for name in self._names if _folded(name).endswith(_EXPLANATIONS)]
+        reasons = [name for name in reasons if name not in self._stop_reasons]
+        reasons += (f"{holder}.{name}" for holder in sorted(beside) for name in _EXPLANATIONS)
+        return Texts(
+            found(self._inputs),
+            found([*self._answers, *self._other_answers]),
+            [(name, dotted.get(row, name)) for name in reasons],
+            found(name for name in self._errors if is_set(dotted.get(row, name))),
+        )
 
     @property
     def written(self) -> list[str]:
