@@ -39,7 +39,8 @@ def follow(text, repo):
 
 
 @pytest.mark.parametrize(
-    "page", ["adopting", "rules", "running", "gate", "requirements", "baselines", "formats"]
+    "page",
+    ["adopting", "rules", "running", "gate", "requirements", "baselines", "explain", "formats"],
 )
 def test_a_page(sample, page):
     follow(PAGES[f"{page}.md"], sample)

@@ -16,6 +16,7 @@ COMMANDS = {
     "waive": "Record an opt-out for its code owners to review",
     "run": "Run a harness, on all scenarios or the stale ones, and bind its results",
     "gate": "Judge stored results: integrity first, then safety",
+    "explain": "Show one scenario: its checks, its stored results, and why each counts or not",
     "promote": "Run the gate and then, only if it passes, the command that acts on the score",
     "diff": "Show a reviewer what a change does to scenarios, opt-outs and policy",
     "install": "Install plain git hooks, or a server's pre-receive hook",

@@ -1,0 +1,220 @@
+"""What the gate makes of one scenario, as the JSON of `explain` has it."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from skewguard.base.errors import CannotCheck, suggestion
+from skewguard.base.findings import Finding
+from skewguard.base.patterns import Pattern
+from skewguard.base.verdict import ATTEMPT_RATE, PASS_RATE
+from skewguard.base.wording import brief, some
+from skewguard.config.context import Context
+from skewguard.gate import requirements
+from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.lockstep import checking, corpus_loading
+from skewguard.lockstep.manifest import expectation
+from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
+from skewguard.results import conditions
+from skewguard.results.staleness import REMOVED
+from skewguard.results.table import FAILED, Asked, Result, Texts
+from skewguard.review.revealing import as_text
+
+Facts = dict[str, Any]
+
+# A class and a function, as code names them. Any other name of a test may hold scenario text.
+_TEST_NAME = re.compile(r"[\w./-]{0,80} ?[\w.]{1,80}(\[\]|/)?", re.ASCII)
+_HASH = re.compile(r"[0-9a-f]{16}")
+
+
+def explain(
+    context: Context, asked: Asked, named: Sequence[Pattern], subject: str | None
+) -> list[Facts]:
+    """One entry for each suite that has the scenario, or else that has a result for it."""
+    id_, states = asked.scenario or "", worktree_states(context)
+    homes = [one for one in states if id_ in one.corpus.pins or id_ in one.manifest.entries]
+    chosen = homes or states
+    if named:
+        chosen = [one_suite([one for one in chosen if one.suite.gate] or chosen)]
+    suites = [_of_suite(context, state, asked, named, subject) for state in chosen]
+    if not homes:
+        suites = [one for one in suites if any(own["results"] for own in one["subjects"])]
+    if not suites:
+        hint = suggestion(id_, (known for state in states for known in state.corpus.pins))
+        raise CannotCheck(f"no scenario and no stored result has the id {id_!r}{hint}")
+    return suites
+
+
+def _of_suite(
+    context: Context, state: SuiteState, asked: Asked, named: Sequence[Pattern], subject: str | None
+) -> Facts:
+    id_ = asked.scenario or ""
+    evaluations, refusal = _evaluated(context, state, asked, named, subject)
+    skew = evaluations[0].skew if evaluations else checking.skew_findings(context, state)
+    return {
+        "suite": state.suite.name,
+        **_scenario(state, id_, asked.reveals),
+        "checks": [check for ids, check in _checks(state) if id_ in ids],
+        "findings": _findings(skew, id_),
+        "cannot_check": refusal,
+        "subjects": [
+            _of_subject(one, asked, is_refused=bool(refusal))
+            for one in evaluations
+            if one.files or one.earlier
+        ],
+    }
+
+
+def _evaluated(
+    context: Context, state: SuiteState, asked: Asked, named: Sequence[Pattern], subject: str | None
+) -> tuple[list[Evaluation], str | None]:
+    """As the gate sees them. Where it refuses: as much as can be read, and why it refuses."""
+    if not (named or state.suite.results):
+        return [], "the suite has no gate.results; name its results with --results"
+    try:
+        return evaluate(context, state, named, subject, asked=asked), None
+    except CannotCheck as error:
+        evaluations = evaluate(context, state, named, subject, "run", asked)
+        if named and not any(one.files for one in evaluations):  # a slip in the path
+            raise
+        return evaluations, str(error)
+
+
+def _scenario(state: SuiteState, id_: str, reveals: bool) -> Facts:
+    corpus, entry = state.corpus, state.manifest.entries.get(id_)
+    path, line, severity = corpus.paths.get(id_), corpus.lines.get(id_), corpus.severities.get(id_)
+    if path and not line:
+        located = corpus_loading.located(state.snapshot, state.suite, [path])
+        line = next((line for own, _, line in located if own == id_), None)
+    expected = expectation(entry) if entry else None
+    facts: Facts = {
+        "path": path,
+        "line": line,
+        "severity": severity and brief(severity),
+        "expected": None if expected is None else brief(expected),
+    }
+    if reveals:
+        record = state.records_of([id_])[id_] if path else None
+        facts["texts"] = {"scenario": as_text(record), "expected": as_text(expected)}
+    return facts
+
+
+def _checks(state: SuiteState) -> Iterator[tuple[Collection[str], Facts]]:
+    """Each check after its scenarios, in the order of a verdict's."""
+    for name, ids, row in requirements.groups(state):
+        for measure, limit in (
+            (PASS_RATE, row.min_pass_rate),
+            (ATTEMPT_RATE, row.min_attempt_rate),
+        ):
+            if limit is not None:
+                yield ids, {"name": name, "measure": measure, "threshold": float(limit)}
+
+
+def _findings(findings: Sequence[Finding], id_: str) -> list[Facts]:
+    return [
+        {"rule": one.rule, "path": one.path, "line": one.line, "message": one.message}
+        for one in findings
+        if one.scenario == id_
+    ]
+
+
+def _of_subject(evaluation: Evaluation, asked: Asked, is_refused: bool) -> Facts:
+    id_, state = asked.scenario or "", evaluation.state
+    runs = (*evaluation.files, *evaluation.earlier)
+    stored = [result for run in runs for result in run.results if result.scenario == id_]
+    faults = [one for one in evaluation.faults if one.scenario in (None, id_)]
+    tests = list(dict.fromkeys(result.variant for result in stored if result.variant))
+    results = []
+    for result in stored:
+        counts, why = _why(result, evaluation, faults)
+        results.append({**_result(result, tests, asked.reveals), "counts": counts, "why": why})
+    outcome = detail = None
+    if any(result["counts"] for result in results):
+        (standing,) = requirements.standings(state, evaluation.attempts, [id_])
+        outcome, detail = standing.outcome, standing.detail
+    scores = None if is_refused else evaluation.verdict.scores
+    checks = zip(_checks(state), scores.checks, strict=True) if scores else ()
+    until = evaluation.waived.get(id_)
+    return {
+        "subject": evaluation.subject,
+        "outcome": outcome,
+        "detail": detail or None,
+        "waiver": until and {"expires": until},
+        "has_score": bool(scores),
+        "broken_rules": [] if is_refused else evaluation.broken_rules,
+        "findings": _findings([*faults, *evaluation.gaps], id_),
+        "checks": [check._asdict() for (ids, _), check in checks if id_ in ids],
+        "results": results,
+    }
+
+
+def _result(result: Result, tests: Sequence[str], reveals: bool) -> Facts:
+    def name(test: str) -> str:
+        is_safe = _TEST_NAME.fullmatch(test.replace(result.scenario, "")) or reveals
+        return test if is_safe else brief(test)
+
+    test = result.variant if result.variant and len(tests) > 1 else None
+    facts = {
+        "path": result.run.path,
+        "line": result.line,
+        "attempt": name(result.attempt),
+        "test": test and (f"test {tests.index(test) + 1}" if _HASH.match(test) else name(test)),
+        "outcome": result.outcome,
+        "scorers": [
+            {"name": scorer if reveals else brief(scorer), "outcome": grade}
+            for scorer, grade in result.grades.items()
+            if scorer
+        ],
+        "cause": result.cause,
+        "cut_off": result.is_cut_off,
+    }
+    return facts | {"texts": _texts(result.run.texts.get(result, Texts()))} if reveals else facts
+
+
+def _texts(texts: Texts) -> Facts:
+    reasons = [(scorer, as_text(reason)) for scorer, reason in texts.explanations]
+    return {
+        "input": as_text(texts.input),
+        "answer": as_text(texts.answer),
+        "explanations": [{"scorer": name or None, "text": text} for name, text in reasons if text],
+        "error": as_text(texts.error),
+    }
+
+
+def _why(
+    result: Result, evaluation: Evaluation, faults: Sequence[Finding]
+) -> tuple[bool, str | None]:
+    """Whether it counts, and why, unless it plainly does. It only reads what `evaluate` decided."""
+    run = result.run
+    if why := _why_set_aside(result, evaluation, faults):
+        return False, why
+    if run.is_earlier:
+        return True, "a failure of an earlier run, which this file's run took over"
+    stands = result in evaluation.coverage.results.get(result.scenario, ())
+    if run.unfinished:
+        why = f"of a run that did not finish, only the failures stand ({run.unfinished})"
+        return stands and result.outcome in FAILED, why
+    if not stands:
+        return False, "an error that a later top-up replaced"
+    if result.scenario in run.noted:
+        return True, "a failure stays, since its scenario has gained only a note"
+    return True, None
+
+
+def _why_set_aside(result: Result, evaluation: Evaluation, faults: Sequence[Finding]) -> str | None:
+    run = result.run
+    if run.is_copy:
+        return "its file is a copy of another here, which counts once"
+    if result.stale:
+        return f"{'an earlier failure, now ' * run.is_earlier}stale: {result.stale}"
+    if run.is_earlier:
+        if others := conditions.differing(run.digests, evaluation.digests):
+            return f"an earlier failure of another system, which differs in {some(others)}"
+    elif fault := next((one for one in (*run.faults, *faults) if one.path == run.path), None):
+        return f"{fault.rule}: {fault.message}"
+    if result.scenario not in evaluation.state.corpus.pins:
+        return REMOVED
+    if evaluation.faults and not evaluation.coverage.runs:
+        first = evaluation.faults[0]
+        return f"nothing is judged while {first.path} has the finding {first.rule}"
+    return None
