@@ -91,8 +91,8 @@ def _summary(name: str, suite: Facts) -> Iterator[str]:
         yield f"{name} has no stored result."
     for subject in suite["subjects"]:
         sentence = f"{name} {_OUTCOMES[subject['outcome']]}{_of(subject, 'on')}"
-        if subject["detail"] and subject["outcome"] != "pass":
-            sentence += f": {subject['detail']}"
+        if (detail := subject["detail"]) and subject["outcome"] != "pass":
+            sentence += f" {detail}" if detail.startswith(("in ", "(")) else f": {detail}"
         yield f"{sentence}."
         if waiver := subject["waiver"]:
             yield f"It is waived until {waiver['expires']}: in the score, but in no check."
