@@ -9,8 +9,13 @@ REGRESSIONS, BROKEN, DROP = LIMITS = "regressions", "broken", "drop"  # each has
 COUNTS = REGRESSIONS, BROKEN  # the measures that are no shares
 
 
+def rank(status: str | None) -> int:
+    """The worst status comes first, and none at all last."""
+    return (WITHHELD, FAIL, INCONCLUSIVE, PASS, None).index(status)
+
+
 def worst_of(statuses: Iterable[str]) -> str:
-    return min(statuses, key=(WITHHELD, FAIL, INCONCLUSIVE, PASS).index, default=PASS)
+    return min(statuses, key=rank, default=PASS)
 
 
 class Check(NamedTuple):

@@ -7,11 +7,11 @@ from importlib import resources
 
 from skewguard import __version__
 from skewguard.base.report import Report, Section
-from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, WITHHELD, Verdict, worst_of
+from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, WITHHELD, Verdict, rank, worst_of
 from skewguard.base.wording import LISTED, count
 from skewguard.reports import grouping
 from skewguard.reports.page import checks, subjects
-from skewguard.reports.page.markup import MOST_ROWS, Html, bullets, join, listing, rank, sign, tag
+from skewguard.reports.page.markup import MOST_ROWS, Html, bullets, join, listing, sign, tag
 from skewguard.reports.text import DEGRADED
 from skewguard.reports.verdict_table import heading, miss
 

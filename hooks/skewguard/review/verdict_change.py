@@ -3,15 +3,13 @@
 from typing import Any
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.verdict import Standing
+from skewguard.base.verdict import Standing, rank
 from skewguard.base.wording import percent, some
 from skewguard.config.context import Context
 from skewguard.gate import comparison
 from skewguard.gate.evaluation import Evaluation, evaluate, with_results
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import files, in_use
-
-_WORST_FIRST = ("WITHHELD", "FAIL", "INCONCLUSIVE", "PASS", None)
 
 
 class _Judged:
@@ -59,7 +57,7 @@ def between(
         VerdictChange(before.get(name, _Judged()), after.get(name, _Judged()), name)
         for name in {**after, **before}
     ]
-    return sorted(changes, key=lambda change: _WORST_FIRST.index(change.after.safety))
+    return sorted(changes, key=lambda change: rank(change.after.safety))
 
 
 class VerdictChange:

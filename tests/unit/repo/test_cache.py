@@ -16,7 +16,7 @@ def test_a_folder_that_the_build_leaves_out_caches_nothing(folder):
 def test_only_a_reader_that_names_its_own_source_remembers():
     sources = (PROJECT / "hooks/skewguard").rglob("*.py")
     callers = [path.name for path in sources if ".remember(" in path.read_text()]
-    assert callers == ["inspect_samples.py"]
+    assert sorted(callers) == ["inspect_samples.py", "labels.py"]  # the build covers the second
 
 
 def remember(folder, keys, value, recipe="recipe"):

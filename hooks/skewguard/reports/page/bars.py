@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from skewguard.base.verdict import DROP, PASS, PASS_RATE, REGRESSIONS, Check
+from skewguard.base.verdict import LIMITS, PASS, PASS_RATE, Check
 from skewguard.reports.page.markup import Html, tag
 
 Axis = tuple[float, float]
 
 
 def is_ceiling(check: Check) -> bool:
-    return check.measure in (DROP, REGRESSIONS)
+    return check.measure in LIMITS
 
 
 def axis(checks: Sequence[Check]) -> Axis:

@@ -6,16 +6,18 @@ from itertools import groupby
 
 from skewguard.base.verdict import (
     ATTEMPT_RATE,
+    BROKEN,
     DROP,
     PASS_RATE,
     REGRESSIONS,
     Check,
     Verdict,
+    rank,
 )
 from skewguard.base.wording import count
 from skewguard.reports import verdict_table
 from skewguard.reports.page import bars
-from skewguard.reports.page.markup import Html, badge, more, rank, tag
+from skewguard.reports.page.markup import Html, badge, more, tag
 
 _MOST_CHECKS = 60
 _MOST_COLUMNS = 3
@@ -24,6 +26,7 @@ _AIMS = {
     ATTEMPT_RATE: "attempt rate at least",
     DROP: "attempt rate down by at most",
     REGRESSIONS: "newly failing at most",
+    BROKEN: "worse beyond chance at most",
 }
 _TERMS = {
     PASS_RATE: "The pass rate is the share of scenarios that passed every attempt.",

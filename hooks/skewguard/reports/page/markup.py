@@ -34,10 +34,6 @@ def tag(element: str, *children: str, **attributes: str) -> Html:
     return Html(f"<{name}{written}>{join(*children)}</{name}>")
 
 
-def rank(status: str) -> int:
-    return list(_SIGNS).index(status)
-
-
 def sign(status: str) -> Html:
     return tag("span.sign", _SIGNS.get(status, "!"), aria_hidden="true")
 
