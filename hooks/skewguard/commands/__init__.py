@@ -13,7 +13,7 @@ COMMANDS = {
     "check": "Check lockstep and opt-outs in the index, the working tree or commits",
     "sync": "Accept the changes that you name into the manifest",
     "hash": "Print the corpus and oracle hashes",
-    "waive": "Record an opt-out for its code owners to review",
+    "waive": "Record an opt-out or a known failure for its code owners to review",
     "run": "Run a harness, on all scenarios or the stale ones, and bind its results",
     "gate": "Judge stored results: integrity first, then safety",
     "explain": "Show one scenario: its checks, its stored results, and why each counts or not",

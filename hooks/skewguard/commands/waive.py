@@ -1,33 +1,59 @@
-"""Records or renews the waiver for an opt-out, in a file that its code owners must review.
+"""Records or renews a waiver, in a file that its code owners must review.
 
-PATH:LINE is the place that `skewguard check` prints.
+PATH:LINE is the place of an opt-out, as `skewguard check` prints it. --scenario accepts a known
+failure for now, and needs --subject, --reason and --expires.
 """
 
 from argparse import ArgumentParser, Namespace
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.report import Report
+from skewguard.commands import filled
 from skewguard.config.context import Context
 from skewguard.optouts import waivers_file, waiving
-from skewguard.optouts.opt_out_state import OptOutState, today
+from skewguard.optouts.opt_out_state import OptOutState
+from skewguard.optouts.waivers import today
 from skewguard.repo import locks
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("place", nargs="?", metavar="PATH:LINE", help="the opt-out")
-    what.add_argument("--prune", action="store_true", help="drop expired and unmatched waivers")
+    what.add_argument(
+        "--scenario", type=filled, metavar="ID", help="a scenario that is known to fail"
+    )
+    what.add_argument("--prune", action="store_true", help="drop expired and stale waivers")
+    parser.add_argument(
+        "--subject", type=filled, metavar="NAME_OR_GLOB", help="the system that may fail it"
+    )
     parser.add_argument("--reason", metavar="TEXT", help="why this is safe (required)")
     parser.add_argument("--expires", metavar="DATE", help="its last day in UTC, as YYYY-MM-DD")
 
 
 def execute(args: Namespace, context: Context) -> Report:
+    if args.subject and not args.scenario:
+        raise CannotCheck("--subject goes with --scenario")
     with locks.editing(context.repo.git_dir):
         snapshot = context.worktree()
         state = OptOutState(context, snapshot, context.config(snapshot))
         if args.prune:
             return waiving.prune(context, state)
+        if args.scenario:
+            return waiving.waive_failure(context, state, _failure_request(args))
         return waiving.waive(context, state, _request(args))
+
+
+def _failure_request(args: Namespace) -> waiving.FailureRequest:
+    reason, last_day = (args.reason or "").strip(), _last_day(args.expires)
+    if not (args.subject and reason and last_day):
+        given = {
+            "--subject NAME_OR_GLOB": args.subject,
+            "--reason TEXT": reason,
+            "--expires YYYY-MM-DD": last_day,
+        }
+        lacking = " ".join(option for option, value in given.items() if not value)
+        raise CannotCheck(f"--scenario also needs {lacking}")
+    return waiving.FailureRequest(args.scenario, args.subject, reason, last_day)
 
 
 def _request(args: Namespace) -> waiving.Request:

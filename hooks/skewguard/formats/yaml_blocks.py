@@ -68,6 +68,14 @@ def added(
     return new[:offset] + block + _joined(lines, indent, text) + new[offset:]
 
 
+def added_above(text: str, member: Member, lines: Sequence[str]) -> str:
+    """Adds `lines` above a member or an item, and above the comments that introduce it."""
+    offset = _line_start(text, member.start)
+    while offset and text[_line_start(text, offset - 1) : offset].lstrip().startswith("#"):
+        offset = _line_start(text, offset - 1)
+    return text[:offset] + _joined(lines, _indent(text, member), text) + text[offset:]
+
+
 def replaced(text: str, edits: Iterable[tuple[Member, Sequence[str]]]) -> str:
     """Puts lines in place of those of each member or item. `edits` are in the text's order."""
     new, offset = "", 0

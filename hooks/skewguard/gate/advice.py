@@ -6,14 +6,17 @@ from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern, relative
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES
-from skewguard.base.verdict import INCONCLUSIVE, Verdict
+from skewguard.base.verdict import INCONCLUSIVE, PASS, Verdict
 from skewguard.base.wording import count
 from skewguard.config import OVERALL
 from skewguard.config.context import Context
 from skewguard.gate.evaluation import Evaluation
+from skewguard.optouts import known_failures
+from skewguard.optouts.waivers import today
 from skewguard.results import setting
 from skewguard.results.conditions import MODEL, shown
 from skewguard.results.loading import SAY_HOW_MANY
+from skewguard.results.table import FAILED
 
 _CURED_BY_A_WHOLE_RUN = ("unbound-results", "stale-results")
 
@@ -64,6 +67,8 @@ def on_checks(
     """What to do about a score that is no pass, short of mending the system."""
     assert verdict.scores
     gate = evaluation.state.suite.requirements
+    if verdict.safety != PASS:
+        yield from _on_waivers(context, evaluation)
     if verdict.safety == INCONCLUSIVE:
         add = _run_command(context, evaluation, named, ["--add"])
         yield Advice(
@@ -75,6 +80,25 @@ def on_checks(
             "To leave the verdict to gate.require alone, set:",
             ["min_pass_rate: {overall: 0}"],
         )
+
+
+def _on_waivers(context: Context, evaluation: Evaluation) -> Iterator[Advice]:
+    """Says why a scenario that has a waiver counts all the same."""
+    state, subject, outcomes = evaluation.state, evaluation.subject, evaluation.coverage.outcomes
+    waivers = known_failures.of(state, evaluation.attempts.not_passed().keys() - evaluation.waived)
+    own = [waiver for waiver in waivers if waiver.is_for(subject)]
+    lapsed = known_failures.lapsed(state, own, today())
+    for waiver in own:
+        if outcomes.get(waiver.scenario) not in FAILED:
+            yield Advice(f"{waiver.scenario} ended in an error, which no waiver covers.")
+        elif why := lapsed.get(waiver):
+            renew = known_failures.renewal(waiver, context.fixes(state.config, state.suite))
+            yield Advice(f"The {waiver.name} {why}. If the owners still accept it:", [renew])
+    covered = {waiver.scenario for waiver in own}
+    for waiver in waivers:
+        if waiver.scenario not in covered:
+            whose = subject or "results that name no subject"
+            yield Advice(f"The {waiver.name} does not cover {whose}.")
 
 
 def cure(rule: str) -> str:

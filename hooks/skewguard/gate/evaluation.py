@@ -14,6 +14,7 @@ from skewguard.gate.attempts import Attempts, grade
 from skewguard.gate.integrity import Coverage
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts import known_failures
 from skewguard.results import conditions, files, ignored, in_use, loading, staleness
 from skewguard.results.table import FAILED, NOTHING_ASKED, Asked, Result, Run
 
@@ -174,7 +175,9 @@ class Evaluation:
     @cached_property
     def waived(self) -> dict[str, str]:
         """The last day of each waiver that is in force for a scenario that failed."""
-        return {}
+        failed = {id_ for id_, outcome in self.coverage.outcomes.items() if outcome in FAILED}
+        failed |= self.coverage.earlier.keys() - self.coverage.outcomes.keys()
+        return known_failures.in_force(self.state, failed, self.subject)
 
     def is_same_system(self, run: Run) -> bool:
         """Whether its conditions agree with those of the current results."""

@@ -6,6 +6,7 @@ from skewguard.base.patterns import exactly
 from skewguard.config import Config
 from skewguard.optouts import codeowners, waivers_file
 from skewguard.optouts.pipelines import selection
+from skewguard.optouts.waivers import Waiver
 from skewguard.repo.cache import Cache
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
@@ -31,5 +32,7 @@ def may_be_touched(snapshot: Snapshot, config: Config, change: Change, cache: Ca
     paths = selection.outside_suites(sorted(change.paths), config)
     if not all(map(_CODE_OR_MEDIA.search, paths)):
         return True
-    waived = {waiver.path for waiver in waivers_file.load(snapshot, config, cache)}
+    waived = {
+        one.path for one in waivers_file.load(snapshot, config, cache) if isinstance(one, Waiver)
+    }
     return not waived.isdisjoint(paths) or bool(selection.among(paths, config, snapshot.search))

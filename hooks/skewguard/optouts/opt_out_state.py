@@ -1,6 +1,5 @@
 """The pipelines, waivers and code owners of one snapshot."""
 
-import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
@@ -9,10 +8,11 @@ from skewguard.base.report import Advice
 from skewguard.base.rules import RULES, WAIVABLE
 from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
-from skewguard.optouts import codeowners, inputs, unowned, unwaived, waivers_file
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts import codeowners, inputs, known_failures, unowned, unwaived, waivers_file
 from skewguard.optouts.pipelines import loading, selection
 from skewguard.optouts.steps import Step
-from skewguard.optouts.waivers import Waiver
+from skewguard.optouts.waivers import AnyWaiver, KnownFailure, Waiver, today
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 
@@ -20,25 +20,28 @@ _MOST_FIXES = 20
 _NOTICE_DAYS = 14
 
 
-def today() -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime())
-
-
 class OptOutState:
     def __init__(
-        self, context: Context, snapshot: Snapshot, config: Config, date: str | None = None
+        self,
+        context: Context,
+        snapshot: Snapshot,
+        config: Config,
+        date: str | None = None,
+        suites: Sequence[SuiteState] = (),
     ) -> None:
+        """`suites` are those that the caller reads anyway, which are then not read twice."""
         self._context = context
         self.snapshot = snapshot
         self.config = config
         self._date = date or today()
+        self._suites = {state.suite.name: state for state in suites}
 
     @cached_property
     def steps(self) -> list[Step]:
         return loading.load(self.snapshot, self.config, self._context.cache)
 
     @cached_property
-    def waivers(self) -> list[Waiver]:
+    def waivers(self) -> list[AnyWaiver]:
         return waivers_file.load(self.snapshot, self.config, self._context.cache)
 
     @cached_property
@@ -47,7 +50,34 @@ class OptOutState:
 
     @cached_property
     def review(self) -> unwaived.Review:
-        return unwaived.review(self.steps, self.waivers, self._date)
+        return unwaived.review(self.steps, self._of_opt_outs, self._date)
+
+    @property
+    def _of_opt_outs(self) -> list[Waiver]:
+        return [waiver for waiver in self.waivers if isinstance(waiver, Waiver)]
+
+    @property
+    def failures(self) -> list[KnownFailure]:
+        return [waiver for waiver in self.waivers if isinstance(waiver, KnownFailure)]
+
+    @cached_property
+    def _failures_by_suite(self) -> dict[SuiteState, list[KnownFailure]]:
+        """A suite that has none is never read."""
+        found = {}
+        for suite in filter(self._context.wants, self.config.suites):
+            if own := [waiver for waiver in self.failures if waiver.suite == suite.name]:
+                state = SuiteState(self.snapshot, self.config, suite, self._context.cache)
+                found[self._suites.get(suite.name, state)] = own
+        return found
+
+    @cached_property
+    def lapsed(self) -> dict[KnownFailure, str]:
+        """Why each known failure that is no longer waived is not."""
+        names = {suite.name for suite in self.config.suites}
+        found = {one: known_failures.NO_SUITE for one in self.failures if one.suite not in names}
+        for state, own in self._failures_by_suite.items():
+            found |= known_failures.lapsed(state, own, self._date)
+        return {one: found[one] for one in self.failures if one in found}
 
     @property
     def reviewers(self) -> tuple[str, ...]:
@@ -69,6 +99,8 @@ class OptOutState:
         found = []
         if review.unwaived or review.expired or review.unmatched:
             found = unwaived.check(review, config, self.reviewers, self._context.fixes(config))
+        for waiver, why in self.lapsed.items():
+            found.append(known_failures.finding(self._context, config, waiver, why))
         return found + self._ownerless()
 
     def _ownerless(self) -> list[Finding]:
@@ -105,24 +137,32 @@ class OptOutState:
         soon = (date.fromisoformat(self._date) + timedelta(_NOTICE_DAYS + 1)).isoformat()
         return [
             Advice(
-                f"The waiver for `{waiver.command}` in {waiver.path} expires on {waiver.expires}. "
-                "By then, remove the opt-out or renew the waiver."
+                f"The {waiver.name} expires on {waiver.expires}. By then, "
+                f"{'remove the opt-out' if isinstance(waiver, Waiver) else 'mend the failure'} "
+                "or renew the waiver."
             )
             for waiver in dated
-            if waiver.is_expired(soon)
+            if waiver.is_expired(soon) and (isinstance(waiver, Waiver) or waiver not in self.lapsed)
         ]
 
     def is_touched_by(self, change: Change) -> bool:
-        if inputs.settings_are_touched(self.config, change):
+        if inputs.settings_are_touched(self.config, change) or self._is_outdated_by(change):
             return True
         if not inputs.may_be_touched(self.snapshot, self.config, change, self._context.cache):
             return False
         return self._reads_any(selection.outside_suites(sorted(change.paths), self.config))
 
+    def _is_outdated_by(self, change: Change) -> bool:
+        """Whether it touches a suite in which a waived scenario is no longer what was accepted."""
+        return any(
+            state.is_touched_by(change) and known_failures.outdated(state, own)
+            for state, own in self._failures_by_suite.items()
+        )
+
     def _reads_any(self, paths: Sequence[str]) -> bool:
         """Whether one of them scores, checks or opts out, holds arguments, or has a waiver."""
         read = {name for step in self.steps for name in (step.path, *step.argument_files)}
-        read.update(waiver.path for waiver in self.waivers)
+        read.update(waiver.path for waiver in self._of_opt_outs)
         return any(path in read or path.rpartition("/")[2] in read for path in paths)
 
 

@@ -132,7 +132,7 @@ def check(reviewed: Review, config: Config, owners: tuple[str, ...], fixes: Fixe
     """`owners` are those of the waivers file."""
 
     def stale(waiver: Waiver, why: str, fix: str) -> Finding:
-        message = f"the waiver for `{waiver.command}` in {waiver.path} {why}"
+        message = f"the {waiver.name} {why}"
         return Finding("stale-waiver", message, config.waivers_path, waiver.line, fix)
 
     uncovered = [*reviewed.unwaived, *(covered.opt_out for covered in reviewed.expired)]

@@ -1,8 +1,15 @@
-"""A reviewed exception to an opt-out rule."""
+"""A reviewed exception: to an opt-out rule, or for a scenario that is known to fail."""
 
-from typing import NamedTuple
+import time
+from typing import Any, NamedTuple
 
 KEYS = ("path", "job", "command", "rule", "reason", "expires")
+# The first and the last differ between scenarios, so git keeps each side of a conflict whole.
+FAILURE_KEYS = ("scenario", "suite", "subject", "reason", "expires", "key")
+
+
+def today() -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime())
 
 
 class Waiver(NamedTuple):
@@ -15,9 +22,43 @@ class Waiver(NamedTuple):
     line: int | None = None
 
     @property
-    def terms(self) -> dict[str, str | None]:
+    def terms(self) -> dict[str, Any]:
         """What it says, wherever in its file it stands."""
         return {key: getattr(self, key) for key in KEYS}
 
+    @property
+    def name(self) -> str:
+        return f"waiver for `{self.command}` in {self.path}"
+
     def is_expired(self, today: str) -> bool:
         return self.expires is not None and self.expires < today
+
+
+class KnownFailure(NamedTuple):
+    scenario: str
+    suite: str
+    subject: str  # a name or a glob
+    reason: str
+    expires: str  # ISO date
+    key: tuple[str, ...]  # the scenario's lasting key, as it was accepted
+    line: int | None = None
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in FAILURE_KEYS}
+
+    @property
+    def name(self) -> str:
+        return f"waiver for the failure of {self.scenario} on {self.subject}"
+
+    def is_expired(self, today: str) -> bool:
+        return self.expires < today
+
+    def is_for(self, subject: str | None) -> bool:
+        """Brackets are literal, since models have names such as `large[1m]`."""
+        from fnmatch import fnmatchcase
+
+        return fnmatchcase(subject or "", self.subject.replace("[", "[[]"))
+
+
+AnyWaiver = Waiver | KnownFailure

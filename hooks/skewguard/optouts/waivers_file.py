@@ -9,33 +9,57 @@ from skewguard.base.rules import WAIVABLE
 from skewguard.config import Config, settings
 from skewguard.config.settings import Settings
 from skewguard.optouts import waivers
-from skewguard.optouts.waivers import Waiver
+from skewguard.optouts.waivers import AnyWaiver, KnownFailure, Waiver
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
-KEYS = {"top": ("version", "waivers"), "waiver": waivers.KEYS}
+KEYS = {
+    "top": ("version", "waivers"),
+    "waiver": waivers.KEYS,
+    "known_failure": waivers.FAILURE_KEYS,
+}
+_WRITTEN_BY = "remove the entry, and let `skewguard waive --scenario` write it"
 
 
-def load(snapshot: Snapshot, config: Config, cache: Cache) -> list[Waiver]:
+def load(snapshot: Snapshot, config: Config, cache: Cache) -> list[AnyWaiver]:
     path = config.waivers_path
     if not snapshot.has(path):
         return []
 
-    def parse(data: bytes, _: str) -> list[tuple[Any, ...]]:
-        return list(map(tuple, read(data, config)))
+    def parse(data: bytes, _: str) -> list[tuple[bool, tuple[Any, ...]]]:
+        return [(isinstance(one, Waiver), tuple(one)) for one in read(data, config)]
 
     (cached,) = cache.map(("waivers", path), snapshot, [path], parse)
-    return list(map(Waiver._make, cached))
+    return [(Waiver if is_opt_out else KnownFailure)._make(row) for is_opt_out, row in cached]
 
 
-def read(data: bytes, config: Config) -> list[Waiver]:
+def read(data: bytes, config: Config) -> list[AnyWaiver]:
     top = settings.of(data, config.waivers_path).only(KEYS["top"]).versioned()
-    return [_waiver(item.only(KEYS["waiver"]), config) for item in top["waivers"].each()]
+    return [
+        _known_failure(item.only(KEYS["known_failure"]))
+        if "scenario" in item or ("subject" in item and "path" not in item)
+        else _waiver(item.only(KEYS["waiver"]), config)
+        for item in top["waivers"].each()
+    ]
+
+
+def _known_failure(item: Settings) -> KnownFailure:
+    if lacking := [key for key in waivers.FAILURE_KEYS if not item[key].value]:
+        raise item.error(f"has a known failure with no {lacking[0]}; {_WRITTEN_BY}")
+    return KnownFailure(
+        scenario=item["scenario"].required(),
+        suite=item["suite"].required(),
+        subject=item["subject"].required(),
+        reason=item["reason"].required(),
+        expires=_expiry(item["expires"]),
+        key=item["key"].texts(),
+        line=item.line,
+    )
 
 
 def _waiver(item: Settings, config: Config) -> Waiver:
     return Waiver(
-        expires=_expiry(item["expires"]),
+        expires=None if item["expires"].value is None else _expiry(item["expires"]),
         path=join(config.folder, item["path"].required()),
         job=item["job"].text(),
         command=" ".join(item["command"].required().split()),
@@ -45,9 +69,7 @@ def _waiver(item: Settings, config: Config) -> Waiver:
     )
 
 
-def _expiry(expires: Settings) -> str | None:
-    if expires.value is None:
-        return None
+def _expiry(expires: Settings) -> str:
     try:
         return iso_date(expires.required())
     except ValueError as error:

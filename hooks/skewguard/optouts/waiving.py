@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skewguard.base.errors import CannotCheck
+from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.report import Advice, Report, Section
 from skewguard.base.wording import some
 from skewguard.config.context import Context
+from skewguard.lockstep.lasting_keys import lasting_keys
+from skewguard.lockstep.suite_state import SuiteState, suite_states
 from skewguard.optouts import unowned, waivers_text
-from skewguard.optouts.opt_out_state import OptOutState, today
+from skewguard.optouts.opt_out_state import OptOutState
 from skewguard.optouts.unwaived import FLAG_RULE, OptOut
-from skewguard.optouts.waivers import Waiver
+from skewguard.optouts.waivers import AnyWaiver, KnownFailure, Waiver, today
 from skewguard.repo.disk import write_file
 
 
@@ -21,6 +23,13 @@ class Request(NamedTuple):
     expires: str | None
 
 
+class FailureRequest(NamedTuple):
+    scenario: str
+    subject: str
+    reason: str
+    expires: str
+
+
 class _Candidate(NamedTuple):
     opt_out: OptOut
     waiver: Waiver | None  # the one that it has now
@@ -29,6 +38,42 @@ class _Candidate(NamedTuple):
 def waive(context: Context, state: OptOutState, request: Request) -> Report:
     waivers = [_waiver(candidate, request) for candidate in _meant(context, state, request)]
     _write(context, state, record=waivers)
+    return _waived(context, state, waivers)
+
+
+def waive_failure(context: Context, state: OptOutState, request: FailureRequest) -> Report:
+    id_ = request.scenario
+    suite = _suite_with(context, state, id_)
+    key = tuple(lasting_keys(suite, [id_])[id_])
+    new = KnownFailure(suite=suite.suite.name, key=key, **request._asdict())
+    own = [old for old in state.failures if (old.scenario, old.suite) == (id_, new.suite)]
+    # A merge can leave two, and the second would outlast an earlier date.
+    same = [old for old in own if old.subject == new.subject]
+    _write(context, state, [new._replace(line=same[0].line) if same else new], drop=same[1:])
+    report = _waived(context, state, [new])
+    others = [
+        Advice(f"The {old.name} stays in {state.config.waivers_path}, until {old.expires}.")
+        for old in own
+        if old not in same and not old.is_expired(today())
+    ]
+    return report._replace(advice=[*others, *report.advice])
+
+
+def _suite_with(context: Context, state: OptOutState, id_: str) -> SuiteState:
+    suite, *others = suites = suite_states(context, state.snapshot, state.config)
+    if others:
+        names = some([one.suite.name for one in suites])
+        raise CannotCheck(f"pass --suite to say which suite the scenario is in: {names}")
+    if id_ not in suite.corpus.pins:
+        hint = suggestion(id_, suite.corpus.pins)
+        raise CannotCheck(f"the suite {suite.suite.name} has no scenario {id_!r}{hint}")
+    if id_ not in suite.manifest.entries:  # its expectation would later count as a mere note
+        sync = context.fixes(state.config, suite.suite).command("sync", [id_])
+        raise CannotCheck(f"{id_} has no entry yet; first run `{sync}`", suite.suite.manifest)
+    return suite
+
+
+def _waived(context: Context, state: OptOutState, waivers: Sequence[AnyWaiver]) -> Report:
     report = _report(context, state, "Waived", waivers)
     if fixes := [finding.fix for finding in state.unowned() if finding.fix]:
         owner = Advice(f"The check fails until these have an owner. {unowned.BINDING}", fixes)
@@ -37,7 +82,8 @@ def waive(context: Context, state: OptOutState, request: Request) -> Report:
 
 
 def prune(context: Context, state: OptOutState) -> Report:
-    stale = [*state.review.unmatched, *(covered.waiver for covered in state.review.expired)]
+    stale: list[AnyWaiver] = [*state.review.unmatched, *state.lapsed]
+    stale += (covered.waiver for covered in state.review.expired)
     if not stale:
         return Report("No waiver is stale.")
     _write(context, state, drop=stale)
@@ -83,7 +129,10 @@ def _waiver(candidate: _Candidate, request: Request) -> Waiver:
 
 
 def _write(
-    context: Context, state: OptOutState, record: Sequence[Waiver] = (), drop: Sequence[Waiver] = ()
+    context: Context,
+    state: OptOutState,
+    record: Sequence[AnyWaiver] = (),
+    drop: Sequence[AnyWaiver] = (),
 ) -> None:
     path, snapshot = state.config.waivers_path, state.snapshot
     old = snapshot.read(path) if snapshot.has(path) else None
@@ -91,13 +140,18 @@ def _write(
     write_file(context.repo.on_disk(path), path, new)
 
 
-def _report(context: Context, state: OptOutState, title: str, waivers: Sequence[Waiver]) -> Report:
+def _report(
+    context: Context, state: OptOutState, title: str, waivers: Sequence[AnyWaiver]
+) -> Report:
     path = state.config.waivers_path
     summary = f"Wrote {path}."
     if state.reviewers:
         summary += f" It goes to {' '.join(state.reviewers)} for review."
     rows = [
-        (waiver.path, waiver.job or "", waiver.rule or "", waiver.command) for waiver in waivers
+        (one.path, one.job or "", one.rule or "", one.command)
+        if isinstance(one, Waiver)
+        else (one.scenario, one.suite, f"on {one.subject}", f"until {one.expires}")
+        for one in waivers
     ]
     return Report(
         summary,

@@ -66,7 +66,20 @@ def report(found: Found, reveal: bool) -> Report:
 
 
 def _of_rows(title: str, rows: Sequence[Row]) -> Section:
-    return Section(title, [[cell or "" for cell in row.values()] for row in rows])
+    return Section(title, list(map(_cells, rows)))
+
+
+def _cells(row: Row) -> list[str]:
+    if "scenario" in row:  # in the columns of an opt-out's waiver; its key tells a reader nothing
+        what = {"subject": f"may fail on {row['subject']}", "rule": "known failure"}
+        row = {
+            "id": row["scenario"],
+            "suite": row["suite"],
+            **what,
+            "reason": row["reason"],
+            "expires": row["expires"],
+        }
+    return [cell or "" for cell in row.values()]
 
 
 def _scenario_sections(

@@ -12,7 +12,7 @@ from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Entry, Manifest, expectation
 from skewguard.optouts import unwaived
 from skewguard.optouts.steps import Step
-from skewguard.optouts.waivers import Waiver
+from skewguard.optouts.waivers import AnyWaiver
 
 
 class Side(NamedTuple):
@@ -117,8 +117,8 @@ class OptOutDifferences(NamedTuple):
 def of_opt_outs(
     old_steps: Sequence[Step],
     new_steps: Sequence[Step],
-    old_waivers: Sequence[Waiver],
-    new_waivers: Sequence[Waiver],
+    old_waivers: Sequence[AnyWaiver],
+    new_waivers: Sequence[AnyWaiver],
 ) -> OptOutDifferences:
     """Lines do not count, so moving one is no change."""
     old_opt_outs, new_opt_outs = _opt_out_rows(old_steps), _opt_out_rows(new_steps)

@@ -29,7 +29,7 @@ def judge(
 ) -> Report:
     """Only a hook gives a `change`. One that touches none of the inputs goes through."""
     suites = suite_states(context, snapshot, config) if only != FLAGS else []
-    opt_outs = [OptOutState(context, snapshot, config, date)] if only != LOCKSTEP else []
+    opt_outs = [OptOutState(context, snapshot, config, date, suites)] if only != LOCKSTEP else []
 
     touched = _touched(opt_outs, change)
     if not touched and not _touched(suites, change):
@@ -63,8 +63,12 @@ def _opt_outs(state: OptOutState) -> Report:
     notice = state.expiring()
     if findings := state.findings():
         advice = [*state.advice(findings), *notice]
-        return Report("opt-outs need review", FINDINGS, findings, advice=advice)
+        is_about_waivers = state.lapsed and len(state.lapsed) == len(findings)
+        what = "waivers" if is_about_waivers else "opt-outs"
+        return Report(f"{what} need review", FINDINGS, findings, advice=advice)
     waived = count(len(state.review.waived), "waived opt-out")
+    if state.failures:
+        waived += f" and {count(len(state.failures), 'known failure')}"
     return Report(f"{waived}, none unreviewed", advice=notice)
 
 

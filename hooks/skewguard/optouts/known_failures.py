@@ -1,0 +1,85 @@
+"""Waivers of scenarios that are known to fail: which still hold, and why the others do not."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from skewguard.base import hashing
+from skewguard.base.findings import Finding
+from skewguard.base.wording import Fixes
+from skewguard.config import Config
+from skewguard.config.context import Context
+from skewguard.lockstep.lasting_keys import lasting_keys
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts import waivers_file
+from skewguard.optouts.waivers import KnownFailure, today
+
+EDITED = "is stale, since the scenario or its expectation was edited"
+GONE = "is stale, since the scenario is gone"
+NO_SUITE = "is stale, since its suite is gone"
+
+
+def of(state: SuiteState, ids: Collection[str]) -> list[KnownFailure]:
+    """Those that name one of these scenarios, for any subject and whether or not they hold."""
+    snapshot, path = state.snapshot, state.config.waivers_path
+    if not ids or not snapshot.has(path) or b"scenario" not in snapshot.read(path):
+        return []
+    return [
+        one
+        for one in waivers_file.load(snapshot, state.config, state.cache)
+        if isinstance(one, KnownFailure) and one.suite == state.suite.name and one.scenario in ids
+    ]
+
+
+def in_force(state: SuiteState, ids: Collection[str], subject: str | None) -> dict[str, str]:
+    """The last day for each of these scenarios that has a waiver which holds for this subject."""
+    own = [one for one in of(state, ids) if one.is_for(subject)]
+    void = lapsed(state, own, today())
+    return dict(sorted((one.scenario, one.expires) for one in own if one not in void))
+
+
+def lapsed(
+    state: SuiteState, waivers: Sequence[KnownFailure], date: str
+) -> dict[KnownFailure, str]:
+    """Why each of a suite's waivers that no longer holds does not."""
+    expired = {one: f"expired on {one.expires}" for one in waivers if one.is_expired(date)}
+    return expired | outdated(state, waivers)
+
+
+def outdated(state: SuiteState, waivers: Sequence[KnownFailure]) -> dict[KnownFailure, str]:
+    """Those whose scenario is no longer the one that the owners accepted."""
+    found = {one: GONE for one in waivers if one.scenario not in state.corpus.pins}
+    present = [one for one in waivers if one not in found]
+    # Two waivers of one scenario differ in their fields if a note came between them.
+    for fields in {one.key[1:] for one in present}:
+        alike = [one for one in present if one.key[1:] == fields]
+        now = _keys(state, {one.scenario: one.key for one in alike})
+        found |= {one: EDITED for one in alike if tuple(now[one.scenario]) != one.key}
+    return found
+
+
+def _keys(state: SuiteState, like: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """A lasting key takes a second parse of its corpus file, so it is remembered by its pin."""
+    pins, entries = state.corpus.pins, state.oracle_fields["expectations"]
+    inputs = hashing.digest([[id_, pins[id_], entries.get(id_), *like[id_]] for id_ in like])
+    return state.cache.remember(
+        ("lasting keys", state.suite.name, state.suite.shape),
+        lambda: inputs,
+        lambda: lasting_keys(state, like, like),
+    )
+
+
+def finding(context: Context, config: Config, waiver: KnownFailure, why: str) -> Finding:
+    """An edited scenario may not fail at all, so only the gate offers to renew its waiver."""
+    fix = context.fixes(config).command("waive", (), "--prune")
+    if why not in (EDITED, GONE, NO_SUITE):
+        suite = next(suite for suite in config.suites if suite.name == waiver.suite)
+        fix = renewal(waiver, context.fixes(config, suite))
+    message = f"the {waiver.name} {why}"
+    return Finding("stale-waiver", message, config.waivers_path, waiver.line, fix)
+
+
+def renewal(waiver: KnownFailure, fixes: Fixes) -> str:
+    words: list[str] = []
+    for key in ("scenario", "subject", "reason"):
+        value = waiver.terms[key]
+        words += [f"--{key}={value}"] if value.startswith("-") else [f"--{key}", value]
+    return fixes.command("waive", (), *words, "--expires", "YYYY-MM-DD")
