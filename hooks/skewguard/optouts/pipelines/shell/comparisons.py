@@ -3,10 +3,16 @@
 import operator
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 
 from tree_sitter import Node
 
-from skewguard.optouts.pipelines.shell.syntax import LATER_CLAUSES, statements_in, text_of
+from skewguard.optouts.pipelines.shell.syntax import (
+    LATER_CLAUSES,
+    operation_after,
+    statements_in,
+    text_of,
+)
 
 _SIGNS = {
     "-eq": operator.eq,
@@ -23,15 +29,43 @@ _SIGNS = {
     "-le": operator.le,
     "<=": operator.le,
 }
+_TEST = re.compile(r"(?:\[\[?|\(\(|test)([^\])]*)[ \])]*")
 _COMPARISON = re.compile(
-    rf"(?:\[\[?|\(\(|test) *(?P<name>[\w?]+) *(?P<sign>{'|'.join(_SIGNS)})"
-    r" *(?P<number>\d{1,3})[ \])]*"
+    rf" *(?P<name>[\w?]+) *(?P<sign>{'|'.join(_SIGNS)}) *(?P<number>\d{{1,3}}) *"
 )
 
 
 def holds(test: Node, statuses: Mapping[str, int]) -> bool | None:
     """Whether a test such as `[ $rc -eq 1 ]` is true, or None if it is no such test."""
-    comparison = _COMPARISON.fullmatch(_bare(test))
+    inside = _TEST.fullmatch(_bare(test))
+    if not inside:
+        return None
+    alternatives = [
+        [_compared(term, statuses) for term in re.split(r"&&| -a ", alternative)]
+        for alternative in re.split(r"\|\|| -o ", inside[1])
+    ]
+    if any(None in terms for terms in alternatives):
+        return None
+    return any(map(all, alternatives))
+
+
+def condition_holds(condition: Node, statuses: Mapping[str, int]) -> bool | None:
+    """As `holds`, also for tests that `!` inverts, or that `&&` and `||` join."""
+    if condition.type == "negated_command":
+        is_true = holds(condition.named_children[0], statuses)
+        return None if is_true is None else not is_true
+    if condition.type != "list":
+        return holds(condition, statuses)
+    left = condition.named_children[0]
+    is_true, operation = condition_holds(left, statuses), operation_after(left)
+    if is_true is None or operation is None or is_true == (operation.operator == "||"):
+        return is_true
+    saved = {name: status for name, status in statuses.items() if name != "?"}
+    return condition_holds(operation.right, saved)
+
+
+def _compared(term: str, statuses: Mapping[str, int]) -> bool | None:
+    comparison = _COMPARISON.fullmatch(term)
     if not comparison or comparison["name"] not in statuses:
         return None
     compare = _SIGNS[comparison["sign"]]
@@ -53,9 +87,11 @@ def _chosen_item(case: Node, statuses: Mapping[str, int]) -> list[Node] | None:
         return None
     for item in case.named_children[1:]:
         patterns = item.children_by_field_name("value")
-        if any(_bare(pattern) in (str(status), "*") for pattern in patterns):
+        if any(fnmatchcase(str(status), _bare(pattern)) for pattern in patterns):
             return [child for child in statements_in(item) if child not in patterns]
-    return None
+        if not all(re.fullmatch(r"[][\d!?*-]*", _bare(pattern)) for pattern in patterns):
+            return None  # a variable, say
+    return []
 
 
 def _chosen_clause(statement: Node, statuses: Mapping[str, int]) -> list[Node] | None:
@@ -67,7 +103,7 @@ def _chosen_clause(statement: Node, statuses: Mapping[str, int]) -> list[Node] |
         if not statements:
             continue
         condition, *body = statements
-        is_true = holds(condition, statuses)
+        is_true = condition_holds(condition, statuses)
         if is_true is None:
             return None
         if is_true:

@@ -11,12 +11,18 @@ from tree_sitter import Node
 
 from skewguard.optouts.pipelines.shell import syntax
 from skewguard.optouts.pipelines.shell.outline import Outline
-from skewguard.optouts.pipelines.shell.simulation import Exit, Simulation
+from skewguard.optouts.pipelines.shell.simulation import (
+    INCONCLUSIVE,
+    LEAVES_A_LOOP,
+    Exit,
+    Simulation,
+)
 
 _SEQUENCES = ("program", "compound_statement", "do_group", "subshell", "command_substitution")
 _BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_item")
 _DROP_STATUS = ("command", "declaration_command", "process_substitution", "test_command")
-_STATUSES = (1, 3)  # skew, and a missed threshold: a script may forgive just one
+_STATUSES = (1, 3, INCONCLUSIVE)  # 1 is skew and 3 a missed threshold; a script may forgive one
+_MOST_TO_A_RETRY = 50  # statements
 _MOST_STACKS = 50
 
 
@@ -25,10 +31,19 @@ def lost_by(command: Node, outline: Outline) -> str | None:
     if any(map(_exits_with_zero, outline.commands_named("trap"))):
         return "a trap exits with 0"
     for stack in islice(outline.call_stacks(outline.run_by(command)), _MOST_STACKS):
-        for status in _STATUSES:
+        for status in _statuses_of(command):
             if reason := _Failure(outline, stack, status).lost_by():
                 return reason
     return None
+
+
+def _statuses_of(command: Node) -> tuple[int, ...]:
+    """What looks at no threshold never exits with 3 or 4."""
+    words = [syntax.name_of(command), *syntax.arguments_of(command)]
+    own = words[words.index("skewguard") + 1 :] if "skewguard" in words else []
+    if own[:1] == ["check"] or (own[:1] == ["gate"] and "--integrity-only" in own):
+        return (1,)
+    return _STATUSES
 
 
 def _exits_with_zero(trap: Node) -> bool:
@@ -98,7 +113,10 @@ class _Failure:
             if parent.type == "while_statement":
                 return self._leave_loop(parent)
             return self._leave_if(parent)
-        if parent.type == "negated_command":
+        if parent.type == "while_statement":
+            if state.is_inconclusive and state.goes_round_again(parent):
+                raise Exit(failed=True)  # the next round's gate decides
+        elif parent.type == "negated_command":
             state.set_status(not state.failed, "`!` inverts its status")
             state.excused = True
         elif parent.type in (*_SEQUENCES, *_BRANCHES):
@@ -129,7 +147,7 @@ class _Failure:
 
     def _leave_loop(self, loop: Node) -> Node:
         retries = (loop.children[0].type == "until") == self._state.failed
-        if retries and not re.search(r"\bbreak\b|\bexit 0\b", syntax.text_of(loop)):
+        if retries and not re.search(LEAVES_A_LOOP, syntax.text_of(loop)):
             raise Exit(failed=True)  # nothing after the loop runs until it passes
         self._state.set_status(False, "it is a loop's condition")
         return loop
@@ -175,11 +193,13 @@ class _Failure:
         reason = self._why_it_goes_on()
         statements = self._outline.statements_in(sequence)
         position = bisect_left(statements, node.end_byte, key=lambda later: later.start_byte)
+        skips_from = position + _MOST_TO_A_RETRY * state.is_inconclusive
         while position < len(statements):
-            if not state.failed and not state.carriers:  # forgotten, so only the ending matters
+            may_skip = not state.failed and position >= skips_from
+            if may_skip and not state.carriers:  # forgotten, so only the ending matters
                 state.run_all(statements[-1:], reason, on_failure=False)
                 return
-            if not state.failed and not state.has_status:
+            if may_skip and not state.has_status:
                 position = self._outline.next_that_matters(sequence, position, state.carriers)
             state.run_all([statements[position]], reason, on_failure=False)
             position += 1

@@ -9,6 +9,9 @@ from skewguard.optouts.pipelines.shell import comparisons, syntax
 from skewguard.optouts.pipelines.shell.outline import Outline, options_after
 
 _SAVES_STATUS = r'(?:local )?(\w+)="?\$\?"?'
+INCONCLUSIVE = 4  # the one status that more attempts and another gate may answer
+LEAVES_A_LOOP = r"\bbreak\b|\bexit 0\b"
+_SHAPES_OUTPUT = r"^exec | --(format|output)[ =]\S+| --fail-on-skew\b| -- .*"
 _FORGIVEN = "a test of its status forgives it"
 
 
@@ -34,6 +37,8 @@ class Simulation:
         self.excused = False  # and errexit lets it be
         self.carriers: set[str] = set()  # variables that remember the failure
         self.lost_by: str | None = None
+        self.is_inconclusive = status == INCONCLUSIVE
+        self._may_have_left_loop = False
         self._outline = outline
         self._command = stack[0]
         self._statuses = {"?": status}  # the variables that hold its very status
@@ -52,6 +57,14 @@ class Simulation:
     def goes_past(self, operator: str) -> bool:
         """Whether the right side of this `&&` or `||` runs."""
         return (operator == "||") == self.failed
+
+    def goes_round_again(self, loop: Node) -> bool:
+        """Whether a `while` or `until` loop, whose body has just ended, is sure to start anew."""
+        condition = loop.named_children[0]
+        is_true = {"true": True, ":": True, "false": False}.get(syntax.text_of(condition))
+        if is_true is None:
+            is_true = comparisons.condition_holds(condition, self._statuses)
+        return is_true == (loop.children[0].type == "while") and not self._may_have_left_loop
 
     def check_errexit(self, statement: Node) -> None:
         if not self.failed or not self.shell.errexit or self.excused:
@@ -137,6 +150,7 @@ class Simulation:
     def _run_handler(self, node: Node, reason: str) -> None:
         """What looks at the failure and is able to give up is trusted to do so."""
         self.carriers.update(syntax.assigned_in(node))
+        self._note_way_out(node)
         if any(map(self._can_give_up, syntax.descendants(node))):
             exits = re.search(r"\bexit\b", syntax.text_of(node))
             raise Exit(failed=True, returns=not exits)
@@ -180,8 +194,16 @@ class Simulation:
             self.carriers.update(syntax.assigned_in(node))
         if name == "set":
             self.shell = options_after(node, self.shell)
-        is_retry = on_failure and _is_same_command(node, self._command)
+        cleared = re.fullmatch(r"(\w+)=0", syntax.text_of(node))
+        if cleared and self._statuses.pop(cleared[1], None):
+            self.carriers.discard(cleared[1])
+        self._note_way_out(node)
+        is_retry = (on_failure or self.is_inconclusive) and _judges_the_same(node, self._command)
         self.set_status(name in syntax.GIVE_UP or is_retry, reason)
+
+    def _note_way_out(self, node: Node) -> None:
+        if self.is_inconclusive and re.search(LEAVES_A_LOOP, syntax.text_of(node)):
+            self._may_have_left_loop = True
 
     def _looks_at_failure(self, node: Node) -> bool:
         if node.type == "function_definition":
@@ -203,10 +225,16 @@ class Simulation:
         )
 
 
-def _is_same_command(one: Node, other: Node) -> bool:
-    if syntax.name_of(one) != syntax.name_of(other):
-        return False
-    return syntax.arguments_of(one) == syntax.arguments_of(other)
+def _judges_the_same(one: Node, other: Node) -> bool:
+    """Whether they are one command, but for a gate's output and for `promote` in its place."""
+
+    def judged(node: Node) -> str:
+        line = " ".join([syntax.name_of(node), *syntax.arguments_of(node)])
+        if re.search(r"\bskewguard (gate|promote)\b", line):
+            return re.sub(_SHAPES_OUTPUT, "", line).replace("skewguard promote", "skewguard gate")
+        return line
+
+    return judged(one) == judged(other)
 
 
 def _reads_any(text: str, variables: Sequence[str]) -> bool:

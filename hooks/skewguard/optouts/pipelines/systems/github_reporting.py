@@ -15,9 +15,10 @@ _SAVE = (
     r"""echo\s+["']?(?P<name>[\w-]+)=(?P<value>[^\s"']+)["']?\s*>>\s*"?\$\{?GITHUB_"""
     r"""(?P<store>OUTPUT|ENV)\}?"?"""
 )
-_STATUSES = ("1", "2", "3")
+_STATUSES: Sequence[str] = ("1", "2", "3", "4")
 _NO_CONDITION = ("", "always()", "!cancelled()", "success()")
 _NOT_RUN = r"""(?m)(?<!\S)(?:#|//).*|(?<=\becho )(?:"[^"]*"|'[^']*')"""
+_A_GATE = r"\bskewguard +(gate|promote)\b(?!.*--integrity-only)"
 _MARK = "\0"  # stands where a script reads what the earlier step left
 _TEST = rf"""(?:\[\[?|test)\s+["']?{_MARK}["']?\s+(!=|==?|-ne|-eq|-gt)\s+["']?([\w-]+)["']?\s*\]*"""
 _GIVES_UP = rf"""\bexit\s+(?:[1-9]|"?{_MARK})|^\s*false\s*$|\bsetFailed\("""
@@ -45,11 +46,20 @@ def _exiting_where_it_saves(script: Text, step: str, later: Sequence[Any]) -> Te
         if save["store"] == "ENV":
             reference = rf"env\.{save['name']}|\$\{{?{save['name']}\b\}}?"
         is_status = "$" in save["value"]
-        values = _STATUSES if is_status else [save["value"]]
+        values = _STATUSES if is_status else (save["value"],)
+        if is_status and any(_gates_again(one, reference) for one in later):
+            values = _STATUSES[:-1]
         if all(_any_fails(later, reference, value) for value in values):
             ending = Text(f"exit {save['value'] if is_status else 1}", script.line_at(save.start()))
             return joined([script.part(0, save.start()), ending, script.part(save.end())], "")
     return script
+
+
+def _gates_again(step: Any, reference: str) -> bool:
+    """Whether it answers an inconclusive gate with another, which is then judged by itself."""
+    condition, script = text_at(step, "if"), re.sub(_NOT_RUN, "", text_at(step, "run"))
+    is_on_four = re.search(reference, condition) and _holds(condition, reference, "4")
+    return bool(is_on_four and re.search(_A_GATE, script))
 
 
 def _any_fails(steps: Sequence[Any], reference: str, value: str) -> bool:

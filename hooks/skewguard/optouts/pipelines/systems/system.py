@@ -31,7 +31,7 @@ _IGNORE_FAILURE = (
     "ignore_error",
     "ignore_outcome",
 )
-_OUR_STATUSES = {"1", "2", "3", "*"}
+_OUR_STATUSES = {"1", "2", "3", "4", "*"}
 _ALWAYS_FALSE = r"(?i)(false|no|off|0)(\s*&&[^|]*)?|[^|]*&&\s*false"
 
 
