@@ -103,7 +103,7 @@ def test_a_setting_that_forgives_it_is_masked(rules, path):
     assert rules[path] == ["gate-masked"] * (path in SETTINGS)
 
 
-BEFORE = "--baseline-subject old --max-drop 0.02 --max-regressions 3"
+BEFORE = "--baseline-subject old --max-drop 0.02 --max-regressions 3 --max-broken 1"
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,8 @@ BEFORE = "--baseline-subject old --max-drop 0.02 --max-regressions 3"
         ("regressions 3", "regressions 10", "--max-regressions=3"),
         (" 0.02", "=.01", None),
         ("regressions 3", "regressions 0", None),
+        ("broken 1", "broken 2", "--max-broken=1"),
+        ("broken 1", "broken 0", None),
     ],
 )
 def test_diff_reports_a_limit_that_is_lost_or_higher(repo, old, new, lost):

@@ -13,7 +13,6 @@ RUNS_AFTER_FAILURE = re.compile(
 )
 
 _NARROW = ("--suite=", "--only=", "-C=", "--rev=", "--range=")
-_LIMITS = ("--max-regressions", "--max-drop")
 
 
 class Wired(NamedTuple):
@@ -129,7 +128,7 @@ def _losses(old: Step, new: Step) -> list[str]:
 def _still_matters(lost: str, arguments: Sequence[str]) -> bool:
     """Without any `--suite` or `--only`, all are judged. A lower limit is no loss."""
     option, _, value = lost.partition("=")
-    if option in _LIMITS:
+    if option.startswith("--max-"):
         now = [word.partition("=")[2] for word in arguments if word.startswith(f"{option}=")]
         are_numbers = all(re.fullmatch(r"\d*\.?\d+", text) for text in (value, *now))
         return not (now and are_numbers and max(map(float, now)) <= float(value))
