@@ -182,7 +182,9 @@ def _to_take_over(stored: Evaluation, run: Journal) -> Iterator[Record]:
         file = result.run
         if result.stale:  # so that the verdict can still name a scenario that was edited after it
             return not file.is_earlier and (run.is_whole or file.path in run.copied)
-        if mattered or file.unfinished or (file.path in run.copied and not run.is_whole):
+        if mattered or result.scenario in stored.waived:  # or the waiver could be dropped unseen
+            return True
+        if file.unfinished or (file.path in run.copied and not run.is_whole):
             return True
         return file.is_earlier and not stored.is_same_system(file)  # it may come back
 
