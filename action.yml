@@ -13,6 +13,18 @@ inputs:
       Also judge the stored results: `true` for the whole gate, `integrity` to let a missed
       threshold through.
     default: "false"
+  subject:
+    description: The one subject to judge. By default, each that has a current result is judged.
+    default: ""
+  results:
+    description: For the summary, the folder of results that are not committed.
+    default: ""
+  base-results:
+    description: For the summary, the folder of the base's results that are not committed.
+    default: ""
+  html:
+    description: A file to which the gate's report is written as a web page.
+    default: ""
 
 runs:
   using: composite
@@ -35,9 +47,13 @@ runs:
       shell: bash
       env:
         BASE: ${{ inputs.base }}
+        BASE_RESULTS: ${{ inputs.base-results }}
         DIRECTORY: ${{ inputs.directory }}
+        RESULTS: ${{ inputs.results }}
       run: |
         if [ -n "$DIRECTORY" ]; then set -- -C "$DIRECTORY"; else set -- --all-configs; fi
+        if [ -n "$RESULTS" ]; then set -- "$@" "--results=$RESULTS"; fi
+        if [ -n "$BASE_RESULTS" ]; then set -- "$@" "--base-results=$BASE_RESULTS"; fi
         "$RUNNER_TEMP/skewguard/bin/skewguard" diff "$@" --format github \
           --output "markdown=$GITHUB_STEP_SUMMARY" -- "$BASE" HEAD
 
@@ -57,8 +73,12 @@ runs:
       env:
         DIRECTORY: ${{ inputs.directory }}
         GATE: ${{ inputs.gate }}
+        HTML: ${{ inputs.html }}
+        SUBJECT: ${{ inputs.subject }}
       run: |
         if [ -n "$DIRECTORY" ]; then set -- -C "$DIRECTORY"; else set -- --all-configs; fi
         if [ "$GATE" = integrity ]; then set -- "$@" --integrity-only; fi
+        if [ -n "$SUBJECT" ]; then set -- "$@" "--subject=$SUBJECT"; fi
+        if [ -n "$HTML" ]; then set -- "$@" --output "html=$HTML"; fi
         "$RUNNER_TEMP/skewguard/bin/skewguard" gate "$@" --fail-on-skew --format github \
           --output "markdown=$GITHUB_STEP_SUMMARY"

@@ -11,14 +11,15 @@ from support.posix import IS_WINDOWS
 from support.repos import CONFIG, PROJECT, SCENARIOS, Repo, documented_file, needs
 
 BIN = "venv/Scripts" if IS_WINDOWS else "venv/bin"
+WORKFLOWS = {"ci.md": ".github/workflows/skewguard.yml", "shards.md": ".github/workflows/evals.yml"}
 
 
 @pytest.fixture
 def workflows(sample):
     sample.copy(PROJECT / "action.yml")
     sample.copy(PROJECT / ".github", ".github")
-    text = documented_file("ci.md", ".github/workflows/skewguard.yml")
-    sample.write(".github/workflows/skewguard.yml", re.sub("OWNER/skewguard@.*", "./", text))
+    for page, path in WORKFLOWS.items():
+        sample.write(path, re.sub("OWNER/skewguard@.*", "./", documented_file(page, path)))
     return sample
 
 
@@ -30,7 +31,8 @@ def test_actionlint(workflows):
 
 
 def test_zizmor(workflows):
-    workflows.replace(".github/workflows/skewguard.yml", "./", f"org/skewguard@{workflows.head}")
+    for path in WORKFLOWS.values():
+        workflows.replace(path, "uses: ./", f"uses: org/skewguard@{workflows.head}")
     assert "No findings" in workflows.run("zizmor", "--offline", ".").output
 
 
@@ -59,7 +61,7 @@ def test_the_actions_steps(gated, published, tmp_path):
 
     def run(step, status):
         own = {
-            name: inputs[re.search(r"inputs\.(\w+)", value)[1]]
+            name: inputs.get(re.search(r"inputs\.([\w-]+)", value)[1], "")
             for name, value in step.get("env", {}).items()
         }
         return repo.run(

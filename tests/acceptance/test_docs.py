@@ -40,7 +40,17 @@ def follow(text, repo):
 
 @pytest.mark.parametrize(
     "page",
-    ["adopting", "rules", "running", "gate", "requirements", "baselines", "explain", "formats"],
+    [
+        "adopting",
+        "rules",
+        "running",
+        "gate",
+        "requirements",
+        "baselines",
+        "explain",
+        "formats",
+        "shards",
+    ],
 )
 def test_a_page(sample, page):
     follow(PAGES[f"{page}.md"], sample)

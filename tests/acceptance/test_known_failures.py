@@ -37,6 +37,14 @@ def known(sampled):
     return sampled
 
 
+def test_a_lucky_rerun_does_not_make_the_waiver_spare(known):
+    known.run()
+    explained = known.repo.sg("explain", "s1").output
+    assert f"waived until {LATER}" in explained and "Ticket 7" in explained
+    known.repo.write(WAIVERS, "version: 1\nwaivers: []\n")
+    assert known.failed() == ["s1"]
+
+
 def test_it_leaves_the_checks_and_stays_in_sight(known):
     repo, verdict = known.repo, known.gate().verdict
     assert (verdict["waived"], verdict["score"]) == (["s1"], 0.75)

@@ -6,7 +6,8 @@ of date are out of its sight meanwhile. Its exit status is returned.
 Example: skewguard run --stale --subject M -- inspect eval t.py --model {subject} --sample-id {ids}
 """
 
-from argparse import REMAINDER, ArgumentParser, Namespace
+import re
+from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern
@@ -32,6 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--add", action="store_true", help="every scenario again, as further attempts"
     )
     parser.add_argument(
+        "--shard", type=_shard, metavar="I/N", help="only part I of N of the scenarios, from 1/N"
+    )
+    parser.add_argument(
         "--may-differ",
         action="append",
         default=[],
@@ -39,6 +43,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="an option of the harness that need not be as in the stored results' command",
     )
     parser.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND", help="the harness")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6}) */ *(\d{1,6})", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ArgumentTypeError("shards are numbered from 1, so three are 1/3, 2/3 and 3/3")
+    return int(match[1]), int(match[2])
 
 
 def execute(args: Namespace, context: Context) -> Report:
@@ -54,6 +65,7 @@ def execute(args: Namespace, context: Context) -> Report:
         subject=args.subject,
         is_top_up=args.stale,
         adds=args.add,
+        shard=args.shard,
         may_differ=args.may_differ,
         keeps_stdout=args.format != "text",
     )

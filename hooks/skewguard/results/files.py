@@ -94,7 +94,7 @@ def matching(store: Store, pattern: Pattern) -> list[str]:
     def holds_results(path: str) -> bool:
         if results_path(path) != path:
             return False
-        if _is_results(path):
+        if is_results(path):
             return True
         return pattern.names(path) and not os.path.basename(path).startswith(".")
 
@@ -131,12 +131,12 @@ def of_unknown_kind(state: SuiteState, patterns: Sequence[Pattern]) -> list[str]
     return [
         path
         for path in paths
-        if not (_is_results(path) or path.endswith(_NEVER_RESULTS) or re.search(_STAYS, path))
+        if not (is_results(path) or path.endswith(_NEVER_RESULTS) or re.search(_STAYS, path))
         if results_path(path) == path and not any_match(inputs, path)
     ]
 
 
-def _is_results(path: str) -> bool:
+def is_results(path: str) -> bool:
     return bool(formats.format_of(path)) or path.lower().endswith(harnesses.EXTENSIONS)
 
 

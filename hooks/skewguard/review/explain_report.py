@@ -96,6 +96,7 @@ def _summary(name: str, suite: Facts) -> Iterator[str]:
         yield f"{sentence}."
         if waiver := subject["waiver"]:
             yield f"It is waived until {waiver['expires']}: in the score, but in no check."
+            yield f"The waiver's reason: {waiver['reason']}"
 
 
 def _notes(suite: Facts) -> Iterator[Advice]:

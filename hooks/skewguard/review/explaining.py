@@ -15,6 +15,7 @@ from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.lockstep import checking, corpus_loading
 from skewguard.lockstep.manifest import expectation
 from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
+from skewguard.optouts import known_failures
 from skewguard.results import conditions
 from skewguard.results.staleness import REMOVED
 from skewguard.results.table import FAILED, Asked, Result, Texts
@@ -135,11 +136,15 @@ def _of_subject(evaluation: Evaluation, asked: Asked, is_refused: bool) -> Facts
     scores = None if is_refused else evaluation.verdict.scores
     checks = zip(_checks(state), scores.checks, strict=True) if scores else ()
     until = evaluation.waived.get(id_)
+    waivers = known_failures.of(state, [id_] if until else ())
+    reasons = [
+        one.reason for one in waivers if one.expires == until and one.is_for(evaluation.subject)
+    ]
     return {
         "subject": evaluation.subject,
         "outcome": outcome,
         "detail": detail or None,
-        "waiver": until and {"expires": until},
+        "waiver": until and {"expires": until, "reason": reasons[0]},
         "has_score": bool(scores),
         "broken_rules": [] if is_refused else evaluation.broken_rules,
         "findings": _findings([*faults, *evaluation.gaps], id_),

@@ -112,7 +112,7 @@ def _bound(state: SuiteState, run: Journal, written: Sequence[str]) -> list[Run]
         # Where its own scenarios cannot be told, it gets the keys of all that were asked for.
         ids = {result.scenario for result in own.results} & keys.keys()
         if not ids and (own.error or own.results or own.left_out):
-            ids = keys.keys() & (run.top_up or keys)
+            ids = keys.keys() & run.asked(keys)
         own.manifest = RunManifest(
             suite=run.suite,
             subject=run.subject,
@@ -161,7 +161,7 @@ def _lasting_keys(
 def _taken_over(run: Journal, written: Collection[Run]) -> list[failures.Record]:
     """Its own subject's failures, and those of any other whose file it has replaced."""
     own = {run.subject or file.subject for file in written}
-    replaced = {file.path for file in written if run.is_whole or file.path in run.copied}
+    replaced = {file.path for file in written if run.replaces or file.path in run.copied}
     replaced.update(path for path in run.copied if not os.path.lexists(run.repo.on_disk(path)))
     return failures.merged(
         {key: value for key, value in record.items() if key != "files"}
@@ -210,13 +210,11 @@ def _unmoved(state: SuiteState, group: str, pins: Mapping[str, str]) -> dict[str
 
 def _decide(run: Journal, written: Sequence[str], bound: Sequence[Run]) -> None:
     """Does all that needs room on the disk. What follows only moves files."""
-    placed = {file.path: file.path for file in bound}
-    if not run.is_whole:
-        gated = list(map(Pattern, run.gated))
-        placed |= {
-            path: planning.name_beside(path, run.id, gated) for path in placed.keys() & run.aside
-        }
+    placed, gated = {file.path: file.path for file in bound}, list(map(Pattern, run.gated))
     for file in bound:
+        # Another shard may write any name, except one with a time that pairs it with side files.
+        if (file.path in run.aside and not run.replaces) or (run.shard and not file.side_files):
+            placed[file.path] = planning.name_beside(file.path, run.id, gated)
         assert file.manifest
         pending = run.path_of("pending", file.path)
         write_file(pending, pending, run_manifest.render(file.manifest))

@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from skewguard.base import hashing
 from skewguard.base.patterns import Pattern
 from skewguard.repo.disk import copy_file, move_file, write_file
 from skewguard.repo.git import Repo
@@ -38,7 +39,8 @@ class Journal:
     number: int = 0
     scenarios: int = 0
     adds: bool = False
-    top_up: list[str] | None = None  # the ids that a top-up asks for
+    top_up: list[str] | None = None  # the ids that lack a result, in all shards
+    shard: Sequence[int] | None = None  # its number, from 1, and how many there are
     aside: Sequence[str] = ()  # files that are moved out of the harness's sight
     copied: Sequence[str] = ()  # files that stay, of which a copy is kept
     written_back: Sequence[str] = ()  # of those, the ones that are corpus too
@@ -61,6 +63,19 @@ class Journal:
     @property
     def is_whole(self) -> bool:
         return self.top_up is None and not self.adds
+
+    @property
+    def replaces(self) -> bool:
+        """Whether its files take the place of any that have their names."""
+        return self.is_whole and not self.shard
+
+    def asked(self, ids: Iterable[str]) -> list[str]:
+        """Its own part of the corpus's ids. A hash decides, so that no shard needs another."""
+        wanted = ids if self.top_up is None else self.top_up
+        if not self.shard:
+            return list(wanted)
+        number, among = self.shard
+        return [id_ for id_ in wanted if int(hashing.digest(id_)[:12], 16) % among == number - 1]
 
     @property
     def id(self) -> str:

@@ -29,7 +29,7 @@ def plan(
     paths = files.all_matching(store, patterns)
     kept: dict[str, set[str]] = {path: set() for path in paths if path in state.corpus_paths}
     resumable: list[str] = []
-    if run.is_whole:
+    if run.replaces:
         resumable = _resumable(run, stored, may_differ, kept)
     else:
         _check_room(state, run, paths)
@@ -126,7 +126,7 @@ def check_command(stored: Evaluation, run: Journal, may_differ: Collection[str])
 
 def _add_to(stored: Evaluation | None, run: Journal, kept: dict[str, set[str]]) -> None:
     """Narrows a top-up to what its subject lacks."""
-    if stored is None or run.adds:
+    if stored is None or run.top_up is None:
         return
     outcomes = stored.coverage.outcomes
     written_back = [file for file in stored.used if file.path in kept]
@@ -140,7 +140,7 @@ def _add_to(stored: Evaluation | None, run: Journal, kept: dict[str, set[str]]) 
 
 def _check_room(state: SuiteState, run: Journal, paths: Sequence[str]) -> None:
     """Refuses a run whose results could not lie beside the old ones."""
-    if state.suite.subject_files is None and not run.adds:
+    if state.suite.subject_files is None and run.top_up is not None:
         raise CannotCheck(
             "--stale keeps old results, so it must know what they depend on; under the suite, list "
             "the prompts, agent code and harness as `subject: {files: [...]}`, or [] for none",
@@ -149,17 +149,17 @@ def _check_room(state: SuiteState, run: Journal, paths: Sequence[str]) -> None:
     gated = list(map(Pattern, run.gated))
     for path in run.results:
         if not any(may_overlap(Pattern(path), other) for other in gated):
-            problem = f"gate.results does not match {path}, so no top-up there would count"
+            problem = f"gate.results does not match {path}, so no results there would count"
             raise CannotCheck(f"{problem}; add it to gate.results", state.config.path)
-    for path in paths:
+    for path in [*paths, *filter(files.is_results, run.results if run.shard else ())]:
         if path in state.corpus_paths:
-            if run.adds:
-                problem = "has room for one verdict a scenario, so --add cannot add another"
+            if run.adds or run.shard:
+                problem = "is corpus and results at once, so neither --add nor --shard can share it"
                 raise CannotCheck(f"{problem}; have the harness write a file of its own", path)
         elif not any_match(gated, name_beside(path, "0a1b2c3d", gated)):
             raise CannotCheck(
-                f"a top-up gets a name of its own beside {path}, which gate.results would not "
-                "match; keep the results in a folder, and name that folder",
+                f"this run's file gets a name of its own beside {path}, which gate.results would "
+                "not match; keep the results in a folder, and name that folder",
                 state.config.path,
             )
 

@@ -31,7 +31,7 @@ def report(state: SuiteState, run: Journal, bound: Sequence[Run], moved: str | N
             problem += "; if it found all done, `run --stale` would say so and succeed"
         raise CannotCheck(problem, run.results[0])
 
-    written, asked = list(run.placed.values()), run.top_up or state.corpus.pins
+    written, asked = list(run.placed.values()), run.asked(state.corpus.pins)
     ran, kept = len(_scenarios(bound).intersection(asked)), len(state.corpus.pins) - len(asked)
     summary = f"Bound {some(written)} to this corpus and oracle."
     if why := next((file.unfinished for file in bound if file.unfinished), None):
@@ -40,6 +40,8 @@ def report(state: SuiteState, run: Journal, bound: Sequence[Run], moved: str | N
         summary += f" The gate cannot read it yet: {error}"
     elif ran < len(asked):
         summary += f" Ran {ran:,} of the {count(len(asked), 'scenario')} that it was asked for."
+    elif run.shard:
+        summary += " Ran {} in shard {}/{}.".format(count(ran, "scenario"), *run.shard)
     elif run.top_up is not None:
         summary += f" Ran {count(ran, 'scenario')}, and kept the results of {kept:,}."
     return Report(summary, status, data={"bound": written, "ran": ran, "kept": kept})
@@ -51,10 +53,8 @@ def _scenarios(files: Sequence[Run]) -> set[str]:
 
 def advice(stored: Sequence[Evaluation], run: Journal, bound: Sequence[Run]) -> Iterator[Advice]:
     own_files = [file for file in bound if file.path not in run.written_back]
-    unasked = (_scenarios(own_files) & stored[0].state.corpus.pins.keys()).difference(
-        run.top_up or ()
-    )
-    if run.top_up and unasked:
+    ids = stored[0].state.corpus.pins.keys()
+    if unasked := (_scenarios(own_files) & ids).difference(run.asked(ids)):
         yield Advice(
             f"The harness also ran {count(len(unasked), 'scenario')} that it was not asked for. "
             "To spare those, have it read SKEWGUARD_IDS, take {ids}, or call skewguard.scenarios()."

@@ -40,6 +40,7 @@ class Request(NamedTuple):
     subject: str | None
     is_top_up: bool
     adds: bool
+    shard: Sequence[int] | None
     may_differ: Sequence[str]
     keeps_stdout: bool  # for a report that a program reads
 
@@ -69,14 +70,16 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     stored = evaluate(context, state, [*patterns, *state.suite.results], purpose="run")
     own = None if journal.is_whole else planning.own_results(journal, stored, request.may_differ)
     emptied = write_back.emptied(state, planning.plan(journal, stored, own, request.may_differ))
-    wanted = list(state.corpus.pins) if journal.top_up is None else journal.top_up
+    wanted = journal.asked(state.corpus.pins)
     words = command.with_ids(request.command, wanted)
-    ids = command.ids_file(wanted, is_needed=request.is_top_up)
+    ids = command.ids_file(wanted, is_needed=request.is_top_up or bool(request.shard))
     if own:
         planning.check_command(own, journal, request.may_differ)
     if not wanted:
         total = len(state.corpus.pins)
         summary = f"Nothing to run: each of {count(total, 'scenario')} has a current result."
+        if request.shard:
+            summary = "Nothing to run in shard {}/{}.".format(*request.shard)
         return Report(summary, data={"bound": [], "ran": 0, "kept": total})
 
     _warn_of_too_few_attempts(state, stored, journal)
@@ -144,6 +147,7 @@ def _journal(state: SuiteState, request: Request, patterns: Sequence[Pattern]) -
         command=arguments.recorded(request.command, partial(_as_path, repo, [*patterns, *gated])),
         scenarios=len(state.corpus.pins),
         adds=request.adds,
+        shard=request.shard,
         top_up=list(state.corpus.pins) if request.is_top_up else None,
     )
 
