@@ -48,7 +48,9 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         )
 
     def rate(not_passed: Collection[str], ids: Collection[str]) -> float | None:
-        share = requirements.weighted_rate(state, not_passed, today - ids)
+        share = requirements.weighted_rate(
+            state, not_passed, () if len(ids) == len(today) else today - ids
+        )
         return None if share is None else float(share)
 
     # An edit or an error in the baseline hides nothing. An error on both sides is no news.
@@ -57,8 +59,10 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         for id_ in shared.intersection(failing)
         if was[id_] not in FAILED and (was[id_], failing[id_]) != ("error", "error")
     ]
-    before = dict.fromkeys(apart, (0.0, float(then.coverage.attempts or 1)))
-    before |= Attempts(then.coverage, same, forgives_errors=True).records()
+    before = {
+        **Attempts(then.coverage, was, forgives_errors=True).records(),
+        **dict.fromkeys(apart, (0.0, float(then.coverage.attempts or 1))),
+    }
     pairs, after = _pairs(before, now.attempts, counted), now.attempts.records()
     worse, drop = intervals.worse(pairs), intervals.drop(pairs) if pairs else None
     broken = [id_ for id_ in counted.intersection(failing) if (before[id_], after[id_]) in worse]
@@ -115,7 +119,9 @@ def _edited(then: Evaluation, now: Evaluation) -> set[str]:
 
 def _pairs(before: Mapping[str, Record], now: Attempts, ids: Collection[str]) -> Counter[Pair]:
     after = now.records()
-    return Counter(zip(map(before.__getitem__, ids), map(after.__getitem__, ids), strict=True))
+    # In the corpus's order, which is much quicker in memory than a set's.
+    own = after if len(ids) == len(after) else [id_ for id_ in after if id_ in ids]
+    return Counter(zip(map(before.__getitem__, own), map(after.__getitem__, own), strict=True))
 
 
 def _checks(

@@ -197,7 +197,11 @@ class Evaluation:
     @cached_property
     def as_stored(self) -> Coverage:
         """How the scenarios stand on all their results, stale ones too."""
-        return Coverage([result for run in self.runs for result in run.results])
+        stored = [result for run in self.runs for result in run.results]
+        is_the_same = not (self.failed_earlier or self.state.suite.requirements.attempts)
+        if is_the_same and len(stored) == sum(map(len, self.coverage.results.values())):
+            return self.coverage
+        return Coverage(stored)
 
     @cached_property
     def failures(self) -> list[Result]:
