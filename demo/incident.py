@@ -29,7 +29,7 @@ def publish(destination: Path) -> str:
     shutil.copytree(PROJECT / "hooks", destination / "hooks", ignore=ignore)
     for name in ("pyproject.toml", ".pre-commit-hooks.yaml", "README.md", "LICENSE", "action.yml"):
         shutil.copy(PROJECT / name, destination)
-    script = "git init -q && git add . && git commit -qm Publish && git rev-parse HEAD"
+    script = "git init -qb main && git add . && git commit -qm Publish && git rev-parse HEAD"
     env = {**os.environ, **IDENTITY}
     return subprocess.check_output(script, shell=True, cwd=destination, env=env, text=True).strip()
 

@@ -5,7 +5,7 @@ ci:
 
 repos:
   - repo: https://github.com/OWNER/skewguard
-    rev: v0.2.0
+    rev: main # `pre-commit autoupdate` pins it
     hooks:
       - id: skewguard
       - id: skewguard-gate

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from skewguard.routes import pre_commit_config
-from support.repos import MANIFEST, PROJECT, SCENARIOS, Repo, real
+from support.repos import MANIFEST, PROJECT, SCENARIOS, Repo, documented_file, real
 
 ALL_FILES = ("pre-commit", "run", "--all-files")
 ALL_THREE = ("lockstep", "flags", "gate")
@@ -20,6 +20,15 @@ def test_the_sample_repo_passes_as_shipped(sample):
     assert sample.run(*ALL_FILES).stdout.count("Passed") == 2
     sample.run("pre-commit", "install")
     sample.sg("doctor")
+
+
+def test_the_documented_revision_is_in_a_clone_with_no_tags(gated, published):
+    config = documented_file("ci.md", ".pre-commit-config.yaml")
+    gated.write(".pre-commit-config.yaml", re.sub(r"https://\S+", published[0], config))
+    gated.commit()
+    assert gated.run(*ALL_FILES).stdout.count("Passed") == 2
+    gated.run("pre-commit", "autoupdate")
+    assert f"rev: {published[1]}" in gated.read(".pre-commit-config.yaml")
 
 
 def test_the_demo_behaves():
