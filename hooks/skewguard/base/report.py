@@ -16,6 +16,7 @@ class Section(NamedTuple):
     title: str
     rows: Sequence[Sequence[str]]
     complete: bool = False  # never cut, short of a forge's size limit
+    leads: bool = False  # it comes before the findings, and is the last that such a limit cuts
 
 
 class Advice(NamedTuple):
@@ -36,7 +37,8 @@ class Report(NamedTuple):
     error: CannotCheck | None = None
     informs: bool = False  # its findings are warnings
     is_answer: bool = False  # it judges nothing, so its JSON is `data` alone
-    lead: Sequence[str] = ()  # sentences that come before all else
+    alerts: Sequence[str] = ()  # sentences that come before all else, as warnings
+    lead: Sequence[str] = ()  # sentences that come next
     after_change: Sequence[Verdict] = ()  # to be drawn; unlike `verdicts`, they decide nothing
 
     @property
@@ -49,6 +51,9 @@ class Report(NamedTuple):
         if self.status != FINE or self.verdicts is None:
             return self.status == FINE
         return {verdict.safety for verdict in self.verdicts} == {"PASS"}
+
+    def sections_that(self, *, lead: bool) -> list[Section]:
+        return [section for section in self.sections if section.leads == lead]
 
     @property
     def level(self) -> str:
@@ -75,7 +80,6 @@ def combined(reports: Sequence[Report]) -> Report:
     summaries = dict.fromkeys(report.summary for report in reports if report.summary)
     status = worst_status([report.status for report in reports])
     report = Report(" ".join(summaries), status, findings, verdicts or None, sections, advice)
-    lead = [sentence for report in reports for sentence in report.lead]
     after_change = [verdict for report in reports for verdict in report.after_change]
     informs = any(report.informs for report in reports)
-    return report._replace(lead=lead, informs=informs, after_change=after_change)
+    return report._replace(informs=informs, after_change=after_change)

@@ -29,9 +29,13 @@ def evaluate(
     subject: str | None = None,
     purpose: Purpose = "verdict",
     asked: Asked = NOTHING_ASKED,
+    store: files.Store | None = None,
 ) -> list["Evaluation"]:
-    """Judges a suite's results, for one subject or for each. `named` replace `gate.results`."""
-    runs = _read(context, state, named or state.suite.results, subject, purpose, asked)
+    """Judges a suite's results, for one subject or for each. `named` replace `gate.results`.
+
+    With a `store`, they are read from there and not from the suite's own snapshot.
+    """
+    runs = _read(context, state, named or state.suite.results, subject, purpose, asked, store)
     for run in runs:
         staleness.mark(run, state, any_setting=purpose == "baseline")
     groups = subjects.grouped(runs)
@@ -61,10 +65,11 @@ def _read(
     subject: str | None,
     purpose: Purpose,
     asked: Asked,
+    store: files.Store | None,
 ) -> list[Run]:
     if not patterns:
         raise CannotCheck("name the results, or set gate.results", state.config.path)
-    store, taken = files.store_of(state.snapshot), []
+    store, taken = store or files.store_of(state.snapshot), []
     if not state.snapshot.is_as_committed:
         if purpose == "run":  # other runs may be writing beside it
             taken = [pattern for _, pattern in in_use.taken(context.repo)]
@@ -74,8 +79,8 @@ def _read(
     requirements.check_settings(state)
     if purpose == "run":
         paths = [one for one in files.all_matching(store, patterns) if not any_match(taken, one)]
-        return loading.load(state, paths, asked=asked)
-    runs = loading.load(state, files.required(store, patterns), subject, asked)
+        return loading.load(state, paths, asked=asked, store=store)
+    runs = loading.load(state, files.required(store, patterns), subject, asked, store)
     loading.check_readable(runs)
     return runs
 

@@ -10,6 +10,7 @@ from skewguard.reports import grouping, text, verdict_table
 from skewguard.reports.grouping import Group
 
 _KEPT = 10  # the runner drops further annotations of a level
+_ALERTS = 5
 
 
 def render(report: Report) -> str:
@@ -24,6 +25,8 @@ def _annotations(report: Report) -> Iterator[str]:
         annotations.append(
             _command("error", error.message, file=error.path, line=error.line, title="skewguard")
         )
+    # They leave room for findings, and the log has them all.
+    annotations += (_command("warning", one, title="skewguard") for one in report.alerts[:_ALERTS])
     yield from annotations
     groups = grouping.grouped(report.findings)
     room = max(_KEPT - len(annotations), 0)

@@ -54,10 +54,11 @@ def _blocks(report: Report) -> Iterator[Html]:
     verdicts = report.verdicts or report.after_change
     anchored = [(verdict, f"verdict-{number}") for number, verdict in enumerate(verdicts, 1)]
     yield _banner(report)
+    yield _panel("Look here first", *map(listing, report.sections_that(lead=True)))
     if verdicts:
         yield tag("div.cards", *(subjects.card(*one) for one in anchored))
     yield _panel("Warnings" if report.informs else "Findings", *_findings(report))
-    yield _panel("Details", *map(listing, report.sections))
+    yield _panel("Details", *map(listing, report.sections_that(lead=False)))
     yield from checks.panels(verdicts)
     yield _panel("What to do", *_advice(report))
     for one in sorted(anchored, key=lambda one: rank(one[0].safety)):
@@ -75,6 +76,7 @@ def _headline(report: Report) -> tuple[str, str]:
     if safety != PASS:
         return safety, f"{safety} after this change"
     number = sum(len(group.findings) for group in grouping.for_people(report.findings))
+    number += len(report.alerts)
     title = "Review of a change" if report.after_change else "Report"
     if number and report.informs:
         return "warning", f"{title}: {count(number, 'warning')}"
@@ -87,6 +89,7 @@ def _banner(report: Report) -> Html:
         DEGRADED if report.is_degraded else "",
         str(report.error or ""),
         _MEANINGS.get(look, ""),
+        *(tag("b", alert) for alert in report.alerts),
         *report.lead,
         report.summary and tag("b", report.summary),  # a promotion can fail after a PASS
     ]

@@ -11,16 +11,23 @@ from skewguard.reports.text import DEGRADED
 
 _LISTED = 20
 _CELL = 300
+_SENTENCES = 1500  # characters in one line of the opening
+_OPENING = 10_000  # bytes
 _RESERVED = 600  # bytes
 _MAX_BYTES = 60_000  # a comment holds 65,536 characters, and a step summary 1 MiB
 
 
 def render(report: Report) -> str:
-    """Each list may take what room is left, but for a little for each block after it."""
+    """Each list may take what room is left, but for a little for each block after it.
+
+    One that leads leaves none.
+    """
     parts = [part for part in _parts(report) if part and (isinstance(part, str) or part.rows)]
     blocks, room = [], _MAX_BYTES
     for position, part in enumerate(parts):
         reserved = min(_RESERVED * (len(parts) - position), room // 2)
+        if isinstance(part, Section) and part.leads:
+            reserved = _RESERVED
         block = part if isinstance(part, str) else _section(part, room - reserved)
         room -= _size(block) + 1
         if room < 0:
@@ -36,7 +43,8 @@ def _size(line: str) -> int:
 
 def _parts(report: Report) -> Iterator[str | Section]:
     yield f"## {DEGRADED}" if report.is_degraded else "## skewguard"
-    yield "\n".join(_prose(line) for line in (*report.lead, report.summary) if line)
+    yield "\n".join(_opening([*report.alerts, *report.lead, report.summary]))
+    yield from report.sections_that(lead=True)
     if report.error:
         yield f"**Could not check:** {_code(str(report.error))}"
     for verdict in report.verdicts or ():
@@ -44,13 +52,25 @@ def _parts(report: Report) -> Iterator[str | Section]:
     for group in grouping.for_people(report.findings):
         rows = list(map(grouping.cells, group.findings))
         yield Section(f"{group.rule}: {group.headline}", rows, complete=group.is_never_cut)
-    yield from report.sections
+    yield from report.sections_that(lead=False)
     for text, paste in report.advice:
         yield _prose(text)
         if paste:
             lines = "\n".join(map(printable, paste))
             fence = _fence(lines, 3)
             yield f"{fence}\n{lines}\n{fence}"
+
+
+def _opening(lines: Sequence[str]) -> Iterator[str]:
+    """Bounded, so that many suites cannot take the room of the lists."""
+    lines, room = list(filter(None, lines)), _OPENING
+    for position, line in enumerate(lines):
+        if room < 0:
+            yield f"… and {len(lines) - position:,} more lines"
+            return
+        text = _prose(line[:_SENTENCES]) + "…" * (len(line) > _SENTENCES)
+        room -= _size(text)
+        yield text
 
 
 def _verdict(verdict: Verdict) -> Iterator[str | Section]:

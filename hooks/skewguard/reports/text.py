@@ -33,12 +33,13 @@ def coloured(text: str) -> str:
 def _blocks(report: Report) -> Iterator[Sequence[str]]:
     if report.is_degraded:
         yield [DEGRADED]
-    yield report.lead
+    yield [*report.alerts, *report.lead]
+    yield from map(_section, report.sections_that(lead=True))
     if report.findings:
         yield from _findings(report)
     for verdict in report.verdicts or ():
         yield from _verdict(verdict)
-    yield from map(_section, report.sections)
+    yield from map(_section, report.sections_that(lead=False))
     if report.summary:
         yield [report.summary]
     for text, paste in report.advice:

@@ -29,12 +29,13 @@ def load(
     paths: Sequence[str],
     subject: str | None = None,
     asked: Asked = NOTHING_ASKED,
+    store: files.Store | None = None,
 ) -> list[Run]:
     """Reads the files, but for those that were run with another subject than `subject`.
 
     One that cannot be read gives a run with an `error` and no results.
     """
-    store, runs, earlier = files.store_of(state.snapshot), [], list[Run]()
+    store, runs, earlier = store or files.store_of(state.snapshot), [], list[Run]()
     for path in paths:
         file, manifest = ResultsFile(store, path, state.cache, asked), _manifest(state, store, path)
         if manifest is None:

@@ -22,7 +22,7 @@ UNTRACKED = "untracked"  # code that the command named, and that need never be c
 
 HALF = 16  # a key has this many hex digits of the pin, and then as many of the entry's hash
 _MOST_NAMES = 100  # in a group, so that a run manifest does not grow with the corpus
-_CACHES = r"(^|/)(__pycache__/|\.\w+_cache/|\.DS_Store$)"  # even where git would add them
+CACHES = r"(^|/)(__pycache__/|\.\w+_cache/|\.DS_Store$)"  # even where git would add them
 
 
 def keys(pins: Mapping[str, str], entries: Mapping[str, Entry]) -> dict[str, str]:
@@ -88,7 +88,7 @@ def subject_paths(state: SuiteState) -> list[str]:
     suite = state.suite
     listed = suite.subject_files or ()
     paths = corpus_files.pinned_paths(state.snapshot, listed, suite, state.config)
-    return can_be_subject(state, (path for path in paths if not re.search(_CACHES, path)))
+    return can_be_subject(state, (path for path in paths if not re.search(CACHES, path)))
 
 
 def can_be_subject(state: SuiteState, paths: Iterable[str]) -> list[str]:

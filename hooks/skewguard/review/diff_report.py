@@ -1,18 +1,20 @@
 """Lays out what `diff` found, with what could make a promotion easier first."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from skewguard.base.errors import place
 from skewguard.base.findings import Finding
-from skewguard.base.report import Report, Section
-from skewguard.base.severities import label
-from skewguard.base.wording import brief, count, revealed, some
+from skewguard.base.patterns import join
+from skewguard.base.report import Advice, Report, Section
+from skewguard.base.wording import LISTED, brief, count, some
 from skewguard.optouts.codeowners import Owners
+from skewguard.review import copies, scenario_rows
+from skewguard.review.copies import Copies
 from skewguard.review.differences import OptOutDifferences, Row
-from skewguard.review.scenario_changes import REST, RISKY, ScenarioChange, severity_rank
+from skewguard.review.pipeline_changes import PipelineChange
+from skewguard.review.scenario_changes import REST, RISKY, ScenarioChange
 from skewguard.review.suite_diff import SuiteDiff
+from skewguard.review.was_failing import Gone
 
 
 class Found(NamedTuple):
@@ -20,42 +22,61 @@ class Found(NamedTuple):
     suites: Mapping[str, SuiteDiff]
     opt_outs: OptOutDifferences
     loosened: Sequence[Finding]
-    wiring: Mapping[str, Sequence[str]]  # each changed file, with its jobs that matter
+    pipelines: Sequence[PipelineChange]
+    results: Sequence[str]  # the results files and run manifests that changed
     other_files: Sequence[str]  # guarded files that changed, and that no list above explains
     reviewers: Mapping[Owners, list[str]]
+    notes: Sequence[Advice]
+    has_named_results: bool
+
+    @property
+    def copies(self) -> list[Copies]:
+        return copies.worst_first(one for suite in self.suites.values() for one in suite.copies)
+
+    @property
+    def pinned_files(self) -> list[str]:
+        """Those that changed, less the judge's."""
+        found = []
+        for suite in self.suites.values():
+            judge, folder = set(suite.shared.judge), suite.state.config.folder
+            found += [name for name in suite.found.files_changed if join(folder, name) not in judge]
+        return found
 
 
 def report(found: Found, reveal: bool) -> Report:
+    """All but its opening sentences, which speak for every config at once."""
     suites, opt_outs = found.suites, found.opt_outs
-    verdicts = [
-        line
-        for name, suite in suites.items()
-        for change in suite.verdicts
-        for line in change.sentences(name)
-    ]
-    who = [(" ".join(owners) or "nobody", some(paths)) for owners, paths in found.reviewers.items()]
-    wiring = [(path, ", ".join(jobs)) for path, jobs in found.wiring.items()]
+    wiring = [one for one in found.pipelines if one.jobs is not None]
+    jobs = [(one.path, one.how, ", ".join(one.jobs or ())) for one in wiring]
+    others = [(one.path, one.how) for one in found.pipelines if one.jobs is None]
+    odd_copies, plain_copies = copies.sections(found.copies)
+    judges = [one.shared.of_judge for one in suites.values()]
+    systems = [one.shared.of_system for one in suites.values()]
     sections = [
-        Section("Changed wiring", wiring, complete=True),
+        *scenario_rows.of_failures(suites, reveal),
+        _beyond_the_lead("Changes to the judge", judges),
+        odd_copies,
+        Section("Changed wiring", jobs, complete=True),
         _of_rows("New opt-outs", opt_outs.opt_outs_added)._replace(complete=True),
         _of_rows("New or changed waivers", opt_outs.waivers_added)._replace(complete=True),
-        *_scenario_sections(suites, RISKY, reveal),
-        *_scenario_sections(suites, REST, reveal),
-        Section(
-            "Pinned files changed",
-            [[path] for s in suites.values() for path in s.found.files_changed],
-        ),
+        *scenario_rows.of_kinds(suites, RISKY, reveal),
+        plain_copies,
+        Section("Pipeline files that changed", others, complete=True),
+        *map(_changed_lines, wiring),
+        _beyond_the_lead("Changes to the system", systems),
+        *scenario_rows.of_kinds(suites, REST, reveal),
+        Section("Pinned files changed", [[path] for path in found.pinned_files]),
         _of_rows("Opt-outs removed", opt_outs.opt_outs_removed),
         _of_rows("Waivers removed", opt_outs.waivers_removed),
         Section("Other guarded files that changed", [[p] for p in found.other_files]),
-        Section("Who must review", who),
+        Section("Who must review", list(_who(found))),
     ]
     return Report(
         findings=found.loosened,
         sections=sections,
+        advice=found.notes,
         data=_data(found, reveal),
         informs=True,
-        lead=[*verdicts, f"{found.heading}: {_summary(found)}."],
         after_change=[
             change.after.evaluation.verdict._replace(baseline=change.baseline)
             for suite in suites.values()
@@ -63,6 +84,28 @@ def report(found: Found, reveal: bool) -> Report:
             if change.after.evaluation
         ],
     )
+
+
+def _beyond_the_lead(title: str, by_suite: Sequence[Sequence[str]]) -> Section:
+    """Empty where the opening sentences name them all."""
+    names = dict.fromkeys(name for own in by_suite if len(own) > LISTED for name in own)
+    return Section(title, [[name] for name in names])
+
+
+def _changed_lines(change: PipelineChange) -> Section:
+    rows = [(f"{one.sign}{one.line}", one.text) for one in change.lines]
+    if change.more_lines:
+        rows.append(("…", f"and {count(change.more_lines, 'more line')}; see git diff"))
+    return Section(f"Changed lines of {change.path}", rows, complete=True)
+
+
+def _who(found: Found) -> Iterator[tuple[str, str]]:
+    results = set(found.results)
+    for owners, paths in found.reviewers.items():
+        names = [path for path in paths if path not in results]
+        if number := len(paths) - len(names):
+            names.append(f"{count(number, 'file')} among the results")
+        yield " ".join(owners) or "nobody", some(names)
 
 
 def _of_rows(title: str, rows: Sequence[Row]) -> Section:
@@ -82,90 +125,21 @@ def _cells(row: Row) -> list[str]:
     return [cell or "" for cell in row.values()]
 
 
-def _scenario_sections(
-    suites: Mapping[str, SuiteDiff], kinds: Sequence[str], reveal: bool
-) -> list[Section]:
-    """The list with the worst severity comes first."""
-    ranked: list[tuple[int, int, Section]] = []
-    for name, suite in suites.items():
-        where = f" in {name}" if len(suites) > 1 else ""
-        for kind in kinds:
-            if changes := [change for change in suite.scenarios if change.kind == kind]:
-                rows = [_row(change, suite, reveal) for change in changes]
-                section = Section(f"{kind}{where}: {_counted(changes)}", rows, kind in RISKY)
-                ranked.append(
-                    (severity_rank(changes[0].severity, suite.order), len(ranked), section)
-                )
-    return [section for _, _, section in sorted(ranked)]
-
-
-def _counted(changes: Sequence[ScenarioChange]) -> str:
-    counts = Counter(label(change.severity) for change in changes)
-    if list(counts) == [None]:
-        return count(len(changes), "scenario")
-    return some([f"{number:,} {brief(name or 'unlabelled')}" for name, number in counts.items()])
-
-
-def _row(change: ScenarioChange, suite: SuiteDiff, reveal: bool) -> tuple[str, ...]:
-    latest = change.latest
-    what = "; ".join(_described(change, suite, reveal))
-    return latest.id, _severity(change), place(latest.path, latest.line), what
-
-
-def _severity(change: ScenarioChange) -> str:
-    states = filter(None, (change.old, change.new))
-    labels = dict.fromkeys(label(state.severity) for state in states)
-    if list(labels) == [None]:
-        return ""
-    return " → ".join(brief(name or "none") for name in labels)
-
-
-def _described(change: ScenarioChange, suite: SuiteDiff, reveal: bool) -> Iterator[str]:
-    def shown(value: Any) -> str:
-        if value is None:
-            return "nothing"
-        return revealed(value) if reveal else brief(value)
-
-    old, latest = change.old, change.latest
-    if old and change.expects_otherwise:
-        yield f"expects {shown(old.expectation)} → {shown(latest.expectation)}"
-    else:
-        yield f"expects {shown(latest.expectation)}"
-    if old and old.id != latest.id:
-        yield f"was {old.id}"
-    edits = change.edits.without(*suite.implied)
-    if reveal:
-        yield from edits.revealed()
-    elif edits.all:
-        yield f"changed: {some(edits.names())}"
-
-
-def _summary(found: Found) -> str:
-    def total(kind: str) -> int:
-        return sum(len(getattr(suite.found, kind)) for suite in found.suites.values())
-
-    opt_outs, edited = found.opt_outs, total("changed") - total("relabelled")
-    counts = [
-        (len(found.loosened), "setting", "loosened"),
-        (len(found.wiring), "file", "with changed wiring"),
-        (len(opt_outs.opt_outs_added), "opt-out", "added"),
-        (len(opt_outs.waivers_added), "waiver", "written"),
-        (total("expectations_changed"), "expectation", "changed"),
-        *((total(kind), "scenario", kind) for kind in ("removed", "relabelled")),
-        (edited, "scenario", "changed"),
-        *((total(kind), "scenario", kind) for kind in ("renamed", "added")),
-        (total("files_changed"), "pinned file", "changed"),
-        (len(opt_outs.opt_outs_removed), "opt-out", "removed"),
-        (len(opt_outs.waivers_removed), "waiver", "removed"),
-        (len(found.other_files), "other guarded file", "changed"),
-    ]
-    parts = [f"{count(number, noun)} {verb}" for number, noun, verb in counts if number]
-    return ", ".join(parts) or "no change to scenarios, results, opt-outs or policy"
-
-
 def _data(found: Found, reveal: bool) -> dict[str, Any]:
     suites = found.suites
     return {
+        "was_failing": [
+            _failure_as_json(name, gone, suite)
+            for name, suite in suites.items()
+            for gone in suite.was_failing
+        ],
+        "judge_changed": {
+            name: names for name, suite in suites.items() if (names := suite.shared.of_judge)
+        },
+        "system_changed": {
+            name: names for name, suite in suites.items() if (names := suite.shared.of_system)
+        },
+        "copies": [one.as_json() for one in found.copies],
         "suites": {name: suite.found._asdict() for name, suite in suites.items()},
         "verdicts_by_suite": {name: _verdicts(suite) for name, suite in suites.items()},
         "scenarios": [
@@ -174,11 +148,32 @@ def _data(found: Found, reveal: bool) -> dict[str, Any]:
             for change in suite.scenarios
         ],
         **found.opt_outs._asdict(),
-        "wiring_changed": [{"path": path, "jobs": jobs} for path, jobs in found.wiring.items()],
+        "wiring_changed": [
+            {"path": one.path, "jobs": one.jobs} for one in found.pipelines if one.jobs is not None
+        ],
+        "pipelines_changed": [
+            {
+                "path": one.path,
+                "how": one.how,
+                "lines": [line._asdict() for line in one.lines],
+                "more_lines": one.more_lines,
+            }
+            for one in found.pipelines
+        ],
+        "results_changed": found.results,
         "other_files": found.other_files,
         "reviewers": [
             {"owners": owners, "paths": paths} for owners, paths in found.reviewers.items()
         ],
+    }
+
+
+def _failure_as_json(name: str, gone: Gone, suite: SuiteDiff) -> dict[str, Any]:
+    return {
+        "suite": name,
+        **gone._asdict(),
+        "severity": gone.severity and brief(gone.severity),
+        "renamed_to": suite.found.renamed.get(gone.scenario),
     }
 
 

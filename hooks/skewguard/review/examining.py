@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.report import FINDINGS, Advice, Report, Section
 from skewguard.config.context import Context
@@ -9,7 +10,7 @@ from skewguard.lockstep.suite_state import SuiteState, worktree_states
 from skewguard.optouts.opt_out_state import OptOutState
 from skewguard.optouts.unowned import OWNER_PLACEHOLDER
 from skewguard.repo.stored import Index
-from skewguard.review import content_gaps, gaps, gate_gaps, hook_gaps, pipeline_gaps
+from skewguard.review import content_gaps, copies, gaps, gate_gaps, hook_gaps, pipeline_gaps
 from skewguard.routes import pre_commit_config
 
 _UNSEEN = (
@@ -29,10 +30,19 @@ def examine(context: Context) -> Report:
     opt_outs = OptOutState(context, states[0].snapshot, states[0].config)
     notes += opt_outs.expiring()
     notes += (note for state in states for note in content_gaps.notes(state))
+    copied: list[copies.Copies] = []
+    for state in states:
+        try:
+            copied += copies.find(state)
+        except CannotCheck as error:  # the gaps may well say why
+            notes.append(Advice(f"{state.suite.name} was not searched for copies: {error}"))
     report = Report(
-        sections=[Section("What doctor cannot see", [[line] for line in _UNSEEN])],
+        sections=[
+            *copies.sections(copied),
+            Section("What doctor cannot see", [[line] for line in _UNSEEN]),
+        ],
         advice=notes,
-        data={"cannot_see": _UNSEEN},
+        data={"cannot_see": _UNSEEN, "copies": [one.as_json() for one in copied]},
     )
     found = list(_gaps(context, states, opt_outs))
     if not found:

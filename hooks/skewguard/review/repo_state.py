@@ -1,6 +1,5 @@
 """The suites and opt-outs of a repo before or after a change. Before adoption it has none."""
 
-from skewguard.base.patterns import any_match
 from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
 from skewguard.lockstep.suite_state import SuiteState
@@ -8,7 +7,6 @@ from skewguard.optouts.opt_out_state import OptOutState
 from skewguard.optouts.pipelines import loading
 from skewguard.optouts.steps import GUARDS
 from skewguard.repo.snapshot import Snapshot
-from skewguard.results import setting
 from skewguard.review.wiring import Wired
 from skewguard.routes import pre_commit_config
 
@@ -21,10 +19,10 @@ class RepoState:
         self.snapshot = snapshot
         self.is_adopted = found is not None
         self.config = found or Config(context.here, ())
-        self.states = {
-            suite.name: SuiteState(snapshot, self.config, suite, context.cache)
-            for suite in filter(context.wants, self.config.suites)
-        }
+        self.all_states = [  # also those that --suite leaves out, which are read only on demand
+            SuiteState(snapshot, self.config, suite, context.cache) for suite in self.config.suites
+        ]
+        self.states = {one.suite.name: one for one in self.all_states if context.wants(one.suite)}
         opt_outs = OptOutState(context, snapshot, self.config)
         self.steps = opt_outs.steps if found else []
         self._wired: dict[str, Wired] = {}
@@ -43,21 +41,12 @@ class RepoState:
             self._wired[path] = Wired(steps, loading.jobs_in(self.snapshot, path, self.config))
         return self._wired[path]
 
-    def is_guarded(self, path: str) -> bool:
-        """Whether it is a results file, a subject's file, or says what is guarded and by whom."""
-        suites = [state.suite for state in self.states.values()]
-        if any(suite.holds_results(path) for suite in suites):
-            return True
-        subject_files = [pattern for suite in suites for pattern in suite.subject_files or ()]
-        is_policy = path in (self.config.path, *HOOK_CONFIGS, self.owners.path)
-        return is_policy or any_match(subject_files, path)
+    def holds_results(self, path: str) -> bool:
+        return any(state.suite.holds_results(path) for state in self.states.values())
 
-    @property
-    def manifest_fields(self) -> dict[str, object]:
-        """By each manifest's path, what it holds for all its scenarios."""
-        return {
-            s.suite.manifest: setting.of_manifest(s.oracle_fields) for s in self.states.values()
-        }
+    def is_policy(self, path: str) -> bool:
+        """Whether it says what is guarded, and by whom."""
+        return path in (self.config.path, *HOOK_CONFIGS, self.owners.path)
 
     @property
     def guarded_paths(self) -> list[str]:

@@ -1,18 +1,22 @@
 """All that a change does to one suite."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from skewguard.base import dotted
 from skewguard.config import Shape
-from skewguard.config.context import Context
 from skewguard.lockstep import corpus_loading, renames
 from skewguard.lockstep.renames import Records
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.review import differences, scenario_changes, verdict_change
+from skewguard.repo.changes import Change
+from skewguard.review import copies, differences, scenario_changes, system_changes, verdict_change
+from skewguard.review.copies import Copies
 from skewguard.review.differences import NOTHING, Differences, Side
 from skewguard.review.scenario_changes import ScenarioChange, Texts
+from skewguard.review.side_results import SideResults
+from skewguard.review.system_changes import Shared
 from skewguard.review.verdict_change import VerdictChange
+from skewguard.review.was_failing import Gone
 
 
 class SuiteDiff(NamedTuple):
@@ -21,10 +25,15 @@ class SuiteDiff(NamedTuple):
     verdicts: list[VerdictChange]  # the worst first
     order: tuple[str, ...]  # of severities
     implied: tuple[str | None, ...]  # the fields whose change a row says in other words
+    shared: Shared
+    copies: list[Copies]  # those with a scenario that was added
+    state: SuiteState  # after the change, unless the suite is gone
+    was_failing: Sequence[Gone] = ()  # worst severity first
 
 
-def between(context: Context, old: SuiteState | None, new: SuiteState | None) -> SuiteDiff:
+def between(then: SideResults, now: SideResults, change: Change) -> SuiteDiff:
     """A suite may be on one side only."""
+    old, new = then.state, now.state
     sides = _side(old), _side(new)
     first = differences.between(*sides)
     differing = {*first.changed, *first.expectations_changed, *first.removed, *first.added}
@@ -39,9 +48,12 @@ def between(context: Context, old: SuiteState | None, new: SuiteState | None) ->
     return SuiteDiff(
         found,
         scenario_changes.of_suite(found, sides, (before, after), order),
-        verdict_change.between(context, old, new),
+        verdict_change.between(then, now),
         order,
         (shape.severity, shape.expected, *(() if shape.id_hash else shape.id)),
+        system_changes.between(then, now, change),
+        copies.find(new, set(found.added)) if new and found.added else [],
+        new or state,
     )
 
 

@@ -5,20 +5,22 @@ from typing import Any
 from skewguard.base.errors import CannotCheck
 from skewguard.base.verdict import Standing, rank
 from skewguard.base.wording import percent, some
-from skewguard.config.context import Context
 from skewguard.gate import comparison
-from skewguard.gate.evaluation import Evaluation, evaluate, with_results
-from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import files, in_use
+from skewguard.gate.evaluation import Evaluation, with_results
+from skewguard.review.side_results import SideResults
 
 
 class _Judged:
     """One subject's verdict on one side, as the gate would give it there."""
 
     def __init__(
-        self, evaluation: Evaluation | None = None, error: CannotCheck | None = None
+        self,
+        evaluation: Evaluation | None = None,
+        error: CannotCheck | None = None,
+        lack: str | None = None,
     ) -> None:
-        self.evaluation = evaluation
+        """`lack` says why a suite that should have results has none."""
+        self.evaluation, self.lack = evaluation, lack
         self.safety: str | None = None
         self.score: float | None = None
         self.text = "no stored results"
@@ -32,29 +34,21 @@ class _Judged:
                 self.text = f"{self.safety} at {percent(self.score)}"
 
 
-def _by_subject(context: Context, state: SuiteState | None) -> dict[str | None, _Judged]:
-    if state is None:
-        return {}
-    try:
-        if not state.snapshot.is_as_committed:  # a run's results are out of sight
-            in_use.check(context.repo, state.suite.results)
-        if not files.all_matching(files.store_of(state.snapshot), state.suite.results):
-            return {}
-        return {one.subject: _Judged(one) for one in with_results(evaluate(context, state))}
-    except CannotCheck as error:
-        return {None: _Judged(error=error)}
+def _by_subject(side: SideResults) -> dict[str | None, _Judged]:
+    if side.error:
+        return {None: _Judged(error=side.error)}
+    return {one.subject: _Judged(one) for one in with_results(side.evaluations)}
 
 
-def between(
-    context: Context, old: SuiteState | None, new: SuiteState | None
-) -> list["VerdictChange"]:
+def between(old: SideResults, new: SideResults) -> list["VerdictChange"]:
     """One for each subject, the worst first. A lone one is compared with whichever came before."""
-    before, after = _by_subject(context, old), _by_subject(context, new)
+    before, after = _by_subject(old), _by_subject(new)
+    none_before, none_after = _Judged(lack=old.lack), _Judged(lack=new.lack)
     if len(before) <= 1 and len(after) <= 1:
-        was, now = (next(iter(side.values()), _Judged()) for side in (before, after))
+        was, now = next(iter(before.values()), none_before), next(iter(after.values()), none_after)
         return [VerdictChange(was, now)]
     changes = [
-        VerdictChange(before.get(name, _Judged()), after.get(name, _Judged()), name)
+        VerdictChange(before.get(name, none_before), after.get(name, none_after), name)
         for name in {**after, **before}
     ]
     return sorted(changes, key=lambda change: rank(change.after.safety))
@@ -78,6 +72,8 @@ class VerdictChange:
         before, after, baseline = self.before, self.after, self.baseline
         if self.subject:
             suite += f" on {self.subject}"
+        if lacks := self._lacks(suite):
+            return [lacks]
         has_flips = baseline and (baseline.newly_failing or baseline.newly_passing)
         if before.text == after.text and not has_flips:
             return [f"The verdict of {suite} stays {after.text}."] if after.safety else []
@@ -93,10 +89,25 @@ class VerdictChange:
         ]
         return [" ".join(said)]
 
+    def _lacks(self, suite: str) -> str | None:
+        before, after = self.before, self.after
+        if after.lack and before.safety:
+            return f"The verdict of {suite} was {before.text}, and now there is none: {after.lack}."
+        if after.lack:
+            return f"There is no verdict for {suite}: {after.lack}."
+        if before.lack and after.safety:
+            now = f"The verdict of {suite} is {after.text}."
+            return f"{now} There is none from before the change: {before.lack}."
+        return None
+
     def as_json(self) -> dict[str, Any]:
         sides = {"before": self.before, "after": self.after}
         fields = {name: {"safety": one.safety, "score": one.score} for name, one in sides.items()}
-        return {**fields, "baseline": self.baseline and self.baseline.as_json()}
+        return {
+            **fields,
+            "baseline": self.baseline and self.baseline.as_json(),
+            "no_results": {name: one.lack for name, one in sides.items() if one.lack},
+        }
 
 
 def _listed(title: str, rows: list[Standing]) -> list[str]:

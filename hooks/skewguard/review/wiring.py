@@ -13,6 +13,8 @@ RUNS_AFTER_FAILURE = re.compile(
 )
 
 _NARROW = ("--suite=", "--only=", "-C=", "--rev=", "--range=")
+# Or else a gate that is gone would take the `promote` beside it, and that would seem to be gone.
+_FEWEST_HEIRS_FIRST = ("promote", "gate", "integrity", "check")
 
 
 class Wired(NamedTuple):
@@ -86,15 +88,16 @@ def _waits_for_success(job: Job, need: str) -> bool:
 def _guards_weakened(old: Sequence[Step], new: Sequence[Step]) -> Iterator[Loosened]:
     """Each guard takes the likest one that is left. Those with an equal choose first."""
     left = [step for step in new if step.role in GUARDS and not step.is_template]
-    unequalled = []
-    for guard in filter(_binds, old):
-        equals = [step for step in _heirs(guard, left) if not _losses(guard, step)]
-        if equals:
-            left.remove(equals[0])
-        else:
-            unequalled.append(guard)
-    for guard in unequalled:
-        yield from _weakened(guard, left)
+    for role in _FEWEST_HEIRS_FIRST:
+        unequalled = []
+        for guard in (step for step in old if step.role == role and _binds(step)):
+            equals = [step for step in _heirs(guard, left) if not _losses(guard, step)]
+            if equals:
+                left.remove(equals[0])
+            else:
+                unequalled.append(guard)
+        for guard in unequalled:
+            yield from _weakened(guard, left)
 
 
 def _weakened(guard: Step, left: list[Step]) -> list[Loosened]:
@@ -102,7 +105,11 @@ def _weakened(guard: Step, left: list[Step]) -> list[Loosened]:
     command = "gate --integrity-only" if guard.role == "integrity" else guard.role
     heir = next(iter(_heirs(guard, left)), None)
     if heir is None:
-        return [Loosened(f"a `skewguard {command}` step is gone")]
+        gone = f"a `skewguard {command}` step is gone"
+        for step in left:
+            if (guard.role, step.role, step.job) == ("gate", "integrity", guard.job):
+                return [Loosened(f"{gone}: with `--integrity-only` no threshold holds", step.line)]
+        return [Loosened(gone)]
     left.remove(heir)
     losses = _losses(guard, heir)
     return [Loosened(f"a `skewguard {command}` step {loss}", heir.line) for loss in losses]

@@ -1,0 +1,120 @@
+"""Finds scenarios that are equal but for their id, their severity and their expectation.
+
+Each copy counts in a rate, so copies of an easy scenario can lift it over a threshold.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from skewguard.base import dotted, hashing
+from skewguard.base.errors import place
+from skewguard.base.report import Section
+from skewguard.base.wording import brief, is_label, some
+from skewguard.config import Shape
+from skewguard.lockstep.manifest import expectation
+from skewguard.lockstep.scenarios import ScenarioFile
+from skewguard.lockstep.suite_state import SuiteState
+
+
+class Copies(NamedTuple):
+    suite: str
+    original: str
+    path: str
+    line: int | None
+    expects: str  # the original, in brief
+    copies: list[str]
+    expecting_otherwise: dict[str, str]  # those of the copies that do, with what, in brief
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {key: value for key, value in self._asdict().items() if key != "expects"}
+        return {**fields, "expecting_otherwise": list(self.expecting_otherwise)}
+
+    @property
+    def counted(self) -> str:
+        return "1 copy" if len(self.copies) == 1 else f"{len(self.copies):,} copies"
+
+
+def find(state: SuiteState, among: Collection[str] | None = None) -> list[Copies]:
+    """In the corpus's order. With `among`, only those ids can be copies, though of any scenario."""
+    alike: dict[str, dict[str, None]] = {}
+    for id_, digest in _digests(state):
+        alike.setdefault(digest, {})[id_] = None  # where ids are texts, one may stand twice
+    found = []
+    for ids in (ids for ids in alike.values() if len(ids) > 1):
+        original = next((id_ for id_ in ids if among and id_ not in among), next(iter(ids)))
+        if copies := [id_ for id_ in ids if id_ != original and (among is None or id_ in among)]:
+            found.append(_described(state, original, copies))
+    return worst_first(found)
+
+
+def worst_first(found: Iterable[Copies]) -> list[Copies]:
+    return sorted(found, key=lambda one: (not one.expecting_otherwise, -len(one.copies)))
+
+
+def _digests(state: SuiteState) -> Iterable[tuple[str, str]]:
+    shape, snapshot = state.suite.shape, state.snapshot
+    if shape.per_folder:
+        return _of_records(state.records(), shape)
+
+    def scan(data: bytes, path: str) -> list[tuple[str, str]]:
+        records = ScenarioFile(snapshot.behind_pointer(path, data), path, shape).records()
+        return _of_records(((id_, record) for id_, record, _ in records), shape)
+
+    paths = list(dict.fromkeys(state.corpus.paths.values()))
+    by_file = state.cache.map(("copies", state.suite.name, shape), snapshot, paths, scan)
+    return (pair for pairs in by_file for pair in pairs)
+
+
+def _of_records(
+    records: Iterable[tuple[str, dict[str, Any]]], shape: Shape
+) -> list[tuple[str, str]]:
+    labels = [*shape.ignore, *filter(None, (shape.severity, shape.expected))]
+    ids = () if shape.id_hash else shape.id_fields
+    found = []
+    for id_, record in records:
+        # An id that is the prompt stays, or any two scenarios with the same labels would be equal.
+        names = [field for field in ids if not _is_a_sentence(dotted.get(record, field))]
+        rest = dotted.without(record, [*labels, *names])
+        if any(" " in text or not is_label(text) for text in _texts(rest)):  # more than labels
+            found.append((id_, hashing.digest(rest)))
+    return found
+
+
+def _is_a_sentence(value: Any) -> bool:
+    return isinstance(value, str) and " " in value and not is_label(value)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)
+
+
+def _described(state: SuiteState, original: str, copies: list[str]) -> Copies:
+    corpus, entries = state.corpus, state.manifest.entries
+    expected = {id_: expectation(entries[id_]) for id_ in (original, *copies) if id_ in entries}
+    first = next(iter(expected.values()), None)
+    usual = hashing.canon(first)
+    otherwise = {id_: brief(own) for id_, own in expected.items() if hashing.canon(own) != usual}
+    path, line = corpus.paths[original], corpus.lines[original]
+    return Copies(state.suite.name, original, path, line, brief(first), copies, otherwise)
+
+
+def sections(found: Sequence[Copies]) -> list[Section]:
+    """Those that contradict each other come first, and are never cut."""
+
+    def row(one: Copies, what: str) -> tuple[str, ...]:
+        return one.original, place(one.path, one.line), one.counted, what
+
+    def contradiction(one: Copies) -> str:
+        odd = some([f"{id_} expects {own}" for id_, own in one.expecting_otherwise.items()])
+        return f"it expects {one.expects}, but {odd}"
+
+    odd = [row(one, contradiction(one)) for one in found if one.expecting_otherwise]
+    plain = [row(one, some(one.copies)) for one in found if not one.expecting_otherwise]
+    return [
+        Section("Copies with different expectations", odd, complete=True),
+        Section("Copies under other ids", plain),
+    ]

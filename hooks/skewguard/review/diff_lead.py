@@ -1,0 +1,151 @@
+"""The sentences that open a `diff`. A reviewer who reads no further must still know the worst."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from skewguard.base.wording import brief, count, some
+from skewguard.config import results_path
+from skewguard.review import was_failing
+from skewguard.review.diff_report import Found
+from skewguard.review.was_failing import Gone
+
+_FATES = {
+    was_failing.REMOVED: "removed",
+    was_failing.EDITED: "edited",
+    was_failing.RENAMED: "renamed",
+    was_failing.RELABELLED: "relabelled",
+    was_failing.WAIVED: "waived",
+    was_failing.REJUDGED: "cleared by a change of judge",
+}
+
+
+def alerts(configs: Mapping[str, Found]) -> list[str]:
+    """What no finding warns of. `configs` are by their folders."""
+    return _in_turn(configs, _was_failing, _judge, _copies)
+
+
+def lead(configs: Mapping[str, Found]) -> list[str]:
+    return _in_turn(configs, _loosened, _system, _verdicts, _summary)
+
+
+def _in_turn(configs: Mapping[str, Found], *topics: Callable[[Found], Iterator[str]]) -> list[str]:
+    """Topic by topic, so that one config's trifles never come before another's failures."""
+    return [
+        f"In {folder}: {line}" if len(configs) > 1 else line
+        for topic in topics
+        for folder, found in configs.items()
+        for line in topic(found)
+    ]
+
+
+def _was_failing(found: Found) -> Iterator[str]:
+    by_fate: dict[str, dict[str, None]] = {}
+    for name, suite in found.suites.items():
+        for gone in suite.was_failing:
+            by_fate.setdefault(gone.how, {})[_named(gone, name, found)] = None
+    said = []
+    if ids := list(by_fate.get(was_failing.DISCARDED, ())):
+        what = "A recorded failure was" if len(ids) == 1 else f"{len(ids):,} recorded failures were"
+        said.append(f"{what} discarded, with no change to the system: {some(ids)}.")
+    for how, fate in _FATES.items():
+        if ids := list(by_fate.get(how, ())):
+            verb = "was" if len(ids) == 1 else "were"
+            said.append(f"{count(len(ids), 'failing scenario')} {verb} {fate}: {some(ids)}.")
+    if said:
+        yield " ".join(said)
+
+
+def _named(gone: Gone, suite: str, found: Found) -> str:
+    severity = f" ({brief(gone.severity)})" if gone.severity else ""
+    return f"{gone.scenario}{_of(suite, found)}{severity}"
+
+
+def _of(suite: str, found: Found) -> str:
+    return f" of {suite}" if len(found.suites) > 1 else ""
+
+
+def _judge(found: Found) -> Iterator[str]:
+    for name, suite in found.suites.items():
+        if changed := suite.shared.of_judge:
+            yield f"The judge{_of(name, found)} changed: {some(changed)}."
+
+
+def _system(found: Found) -> Iterator[str]:
+    suites_by_change: dict[str, list[str]] = {}  # suites mostly share their system
+    for name, suite in found.suites.items():
+        if changed := suite.shared.of_system:
+            suites_by_change.setdefault(some(changed), []).append(name)
+    for what, names in suites_by_change.items():
+        yield f"The system{_of(some(names), found)} changed: {what}."
+
+
+def _copies(found: Found) -> Iterator[str]:
+    groups = found.copies
+    if not groups:
+        return
+    number = sum(len(one.copies) for one in groups)
+    verb = "is a copy" if number == 1 else "are copies"
+    said = f"{count(number, 'added scenario')} {verb} of {some([one.original for one in groups])}."
+    if odd := [id_ for one in groups for id_ in one.expecting_otherwise]:
+        said += f" The expectation is not the original's in {some(odd)}."
+    yield said
+
+
+def _loosened(found: Found) -> Iterator[str]:
+    messages = [
+        finding.message
+        + (f" in {finding.suite}" if finding.suite and len(found.suites) > 1 else "")
+        for finding in found.loosened
+    ]
+    if messages:
+        more = f"; and {len(messages) - 3:,} more" if messages[3:] else ""
+        yield f"Policy is loosened: {'; '.join(messages[:3])}{more}."
+
+
+def _verdicts(found: Found) -> Iterator[str]:
+    for name, suite in found.suites.items():
+        for change in suite.verdicts:
+            yield from change.sentences(name)
+
+
+def _summary(found: Found) -> Iterator[str]:
+    suites = found.suites.values()
+
+    def total(kind: str) -> int:
+        return sum(len(getattr(suite.found, kind)) for suite in suites)
+
+    opt_outs, edited = found.opt_outs, total("changed") - total("relabelled")
+    wiring = sum(one.jobs is not None for one in found.pipelines)
+    counts = [
+        (len(found.loosened), "setting", "loosened"),
+        (wiring, "file", "with changed wiring"),
+        (len(found.pipelines) - wiring, f"{'other ' * bool(wiring)}pipeline file", "changed"),
+        (len(opt_outs.opt_outs_added), "opt-out", "added"),
+        (len(opt_outs.waivers_added), "waiver", "written"),
+        (total("expectations_changed"), "expectation", "changed"),
+        *((total(kind), "scenario", kind) for kind in ("removed", "relabelled")),
+        (edited, "scenario", "changed"),
+        *((total(kind), "scenario", kind) for kind in ("renamed", "added")),
+        (len({n for one in suites for n in one.shared.judge}), "part", "of the judge changed"),
+        (len({n for one in suites for n in one.shared.system}), "file", "of the system changed"),
+        (len(found.pinned_files), "pinned file", "changed"),
+        (len(opt_outs.opt_outs_removed), "opt-out", "removed"),
+        (len(opt_outs.waivers_removed), "waiver", "removed"),
+        *_of_results(found.results),
+        (len(found.other_files), "other guarded file", "changed"),
+    ]
+    parts = [f"{count(number, noun)} {verb}" for number, noun, verb in counts if number]
+    yield f"{found.heading}: {', '.join(parts) or _nothing(found)}."
+
+
+def _of_results(paths: Sequence[str]) -> list[tuple[int, str, str]]:
+    manifests = sum(results_path(path) != path for path in paths)
+    return [
+        (len(paths) - manifests, "results file", "changed"),
+        (manifests, "run manifest", "changed"),
+    ]
+
+
+def _nothing(found: Found) -> str:
+    """Results from the command line are in no commit, so git cannot say that they are the same."""
+    results = "" if found.has_named_results else "results, "
+    return f"no change to scenarios, {results}pipelines, opt-outs or policy"

@@ -1,0 +1,146 @@
+"""The lists of scenarios in a `diff`. Each scenario is in one of them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from skewguard.base.errors import place
+from skewguard.base.report import Section
+from skewguard.base.severities import label
+from skewguard.base.wording import brief, count, revealed, some
+from skewguard.review import was_failing
+from skewguard.review.scenario_changes import RISKY, ScenarioChange, severity_rank
+from skewguard.review.suite_diff import SuiteDiff
+from skewguard.review.was_failing import Gone
+
+_FEWEST_GROUPED = 3
+_IDS_IN_A_ROW = 80  # characters
+_FATES = {
+    was_failing.DISCARDED: "its recorded failure was discarded",
+    was_failing.REJUDGED: "the judge changed",
+    was_failing.RELABELLED: "relabelled, and still fails",
+}
+
+Cells = tuple[str, str, str, str]  # which, its severity, where, and what happened
+
+
+def of_failures(suites: Mapping[str, SuiteDiff], reveal: bool) -> Iterator[Section]:
+    for name, suite in suites.items():
+        changes = {(one.old or one.latest).id: one for one in suite.scenarios}
+        alike: dict[tuple[str, str], list[Gone]] = {}  # one for each subject
+        for gone in suite.was_failing:
+            alike.setdefault((gone.scenario, gone.how), []).append(gone)
+        rows = [_failure(own, changes.get(id_), suite, reveal) for (id_, _), own in alike.items()]
+        severities = {gone.scenario: gone.severity for gone in suite.was_failing}
+        if rows:
+            title = f"Was failing{_where(name, suites)}: {_counted(list(severities.values()))}"
+            yield Section(title, rows, complete=True, leads=True)
+
+
+def _failure(
+    alike: Sequence[Gone], change: ScenarioChange | None, suite: SuiteDiff, reveal: bool
+) -> Cells:
+    gone = alike[0]
+    what = [_FATES.get(gone.how, gone.how)]
+    id_, severity, corpus = gone.scenario, brief(gone.severity or ""), suite.state.corpus
+    where = place(corpus.paths.get(id_), corpus.lines.get(id_))
+    if change:
+        id_, severity, where, described = _row(change, suite, reveal)
+        what.append(described)
+    if len(suite.verdicts) > 1:
+        what.append(f"on {some([one.subject or 'no subject' for one in alike])}")
+    if gone.commit:
+        what.append(f"failed in commit {gone.commit[:10]}")
+    return id_, severity, where, "; ".join(what)
+
+
+def of_kinds(suites: Mapping[str, SuiteDiff], kinds: Sequence[str], reveal: bool) -> list[Section]:
+    """The list with the worst severity comes first."""
+    ranked: list[tuple[int, int, Section]] = []
+    for name, suite in suites.items():
+        listed = {gone.scenario for gone in suite.was_failing}
+        others = [one for one in suite.scenarios if (one.old or one.latest).id not in listed]
+        for kind in kinds:
+            if changes := [change for change in others if change.kind == kind]:
+                rows = list(_grouped(changes, suite, reveal, names_all=kind in RISKY))
+                title = f"{kind}{_where(name, suites)}: {_counted([c.severity for c in changes])}"
+                rank = severity_rank(changes[0].severity, suite.order)
+                ranked.append((rank, len(ranked), Section(title, rows, kind in RISKY)))
+    return [section for _, _, section in sorted(ranked)]
+
+
+def _where(name: str, suites: Mapping[str, SuiteDiff]) -> str:
+    return f" in {name}" if len(suites) > 1 else ""
+
+
+def _counted(severities: Sequence[str | None]) -> str:
+    counts = Counter(map(label, severities))
+    if list(counts) == [None]:
+        return count(len(severities), "scenario")
+    return some([f"{number:,} {brief(name or 'unlabelled')}" for name, number in counts.items()])
+
+
+def _grouped(
+    changes: Sequence[ScenarioChange], suite: SuiteDiff, reveal: bool, names_all: bool
+) -> Iterator[Cells]:
+    """Rows that differ only in their id and place become one."""
+    groups: dict[tuple[str, str], list[tuple[Cells, str]]] = {}
+    for change in changes:
+        row = _row(change, suite, reveal)
+        groups.setdefault((row[1], row[3]), []).append((row, change.latest.path))
+    for (severity, what), members in groups.items():
+        if len(members) < _FEWEST_GROUPED:
+            yield from (row for row, _ in members)
+            continue
+        ids, paths = [row[0] for row, _ in members], {path for _, path in members}
+        where = min(paths) if len(paths) == 1 else count(len(paths), "file")
+        if names_all:
+            yield count(len(ids), "scenario"), severity, where, f"{what}:"
+            yield from (("", "", "", line) for line in _wrapped(ids))
+        else:
+            yield count(len(ids), "scenario"), severity, where, f"{what} ({some(ids)})"
+
+
+def _wrapped(ids: Sequence[str]) -> Iterator[str]:
+    line = ids[0]
+    for id_ in ids[1:]:
+        if len(line) + len(id_) > _IDS_IN_A_ROW:
+            yield line
+            line = id_
+        else:
+            line += f", {id_}"
+    yield line
+
+
+def _row(change: ScenarioChange, suite: SuiteDiff, reveal: bool) -> Cells:
+    latest = change.latest
+    what = "; ".join(_described(change, suite, reveal))
+    return latest.id, _severity(change), place(latest.path, latest.line), what
+
+
+def _severity(change: ScenarioChange) -> str:
+    states = filter(None, (change.old, change.new))
+    labels = dict.fromkeys(label(state.severity) for state in states)
+    if list(labels) == [None]:
+        return ""
+    return " → ".join(brief(name or "none") for name in labels)
+
+
+def _described(change: ScenarioChange, suite: SuiteDiff, reveal: bool) -> Iterator[str]:
+    def shown(value: Any) -> str:
+        if value is None:
+            return "nothing"
+        return revealed(value) if reveal else brief(value)
+
+    old, latest = change.old, change.latest
+    if old and change.expects_otherwise:
+        yield f"expects {shown(old.expectation)} → {shown(latest.expectation)}"
+    else:
+        yield f"expects {shown(latest.expectation)}"
+    if old and old.id != latest.id:
+        yield f"was {old.id}"
+    edits = change.edits.without(*suite.implied)
+    if reveal:
+        yield from edits.revealed()
+    elif edits.all:
+        yield f"changed: {some(edits.names())}"
