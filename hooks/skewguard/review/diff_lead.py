@@ -6,7 +6,7 @@ from skewguard.base.wording import brief, count, some
 from skewguard.config import results_path
 from skewguard.review import was_failing
 from skewguard.review.diff_report import Found
-from skewguard.review.was_failing import Gone
+from skewguard.review.scenario_changes import RISKY
 
 _FATES = {
     was_failing.REMOVED: "removed",
@@ -24,7 +24,7 @@ def alerts(configs: Mapping[str, Found]) -> list[str]:
 
 
 def lead(configs: Mapping[str, Found]) -> list[str]:
-    return _in_turn(configs, _loosened, _system, _verdicts, _summary)
+    return _in_turn(configs, _loosened, _system, _verdicts, _risky, _summary)
 
 
 def _in_turn(configs: Mapping[str, Found], *topics: Callable[[Found], Iterator[str]]) -> list[str]:
@@ -41,11 +41,12 @@ def _was_failing(found: Found) -> Iterator[str]:
     by_fate: dict[str, dict[str, None]] = {}
     for name, suite in found.suites.items():
         for gone in suite.was_failing:
-            by_fate.setdefault(gone.how, {})[_named(gone, name, found)] = None
+            named = _named(gone.scenario, gone.severity, name, found)
+            by_fate.setdefault(gone.how, {})[named] = None
     said = []
     if ids := list(by_fate.get(was_failing.DISCARDED, ())):
         what = "A recorded failure was" if len(ids) == 1 else f"{len(ids):,} recorded failures were"
-        said.append(f"{what} discarded, with no change to the system: {some(ids)}.")
+        said.append(f"{what} discarded, with no sign that the system changed: {some(ids)}.")
     for how, fate in _FATES.items():
         if ids := list(by_fate.get(how, ())):
             verb = "was" if len(ids) == 1 else "were"
@@ -54,9 +55,19 @@ def _was_failing(found: Found) -> Iterator[str]:
         yield " ".join(said)
 
 
-def _named(gone: Gone, suite: str, found: Found) -> str:
-    severity = f" ({brief(gone.severity)})" if gone.severity else ""
-    return f"{gone.scenario}{_of(suite, found)}{severity}"
+def _risky(found: Found) -> Iterator[str]:
+    """So that a long list of failures cannot push these out of sight."""
+    by_kind: dict[str, list[str]] = {kind: [] for kind in RISKY}
+    for name, suite in found.suites.items():
+        for change in suite.not_failing:
+            if change.kind in RISKY:
+                by_kind[change.kind].append(_named(change.latest.id, change.severity, name, found))
+    if said := [f"{kind}: {some(ids)}." for kind, ids in by_kind.items() if ids]:
+        yield " ".join(said)
+
+
+def _named(id_: str, severity: str | None, suite: str, found: Found) -> str:
+    return f"{id_}{_of(suite, found)}" + (f" ({brief(severity)})" if severity else "")
 
 
 def _of(suite: str, found: Found) -> str:
@@ -146,6 +157,7 @@ def _of_results(paths: Sequence[str]) -> list[tuple[int, str, str]]:
 
 
 def _nothing(found: Found) -> str:
-    """Results from the command line are in no commit, so git cannot say that they are the same."""
-    results = "" if found.has_named_results else "results, "
-    return f"no change to scenarios, {results}pipelines, opt-outs or policy"
+    """No list can know every file that a pipeline reads, so only git may say "no change"."""
+    if found.paths:
+        return f"only files with no known part in the evaluation changed: {some(found.paths)}"
+    return "no change to any file in git" if found.has_named_results else "no change"

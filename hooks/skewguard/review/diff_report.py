@@ -27,6 +27,7 @@ class Found(NamedTuple):
     other_files: Sequence[str]  # guarded files that changed, and that no list above explains
     reviewers: Mapping[Owners, list[str]]
     notes: Sequence[Advice]
+    paths: Sequence[str]  # all that changed
     has_named_results: bool
 
     @property

@@ -1,12 +1,13 @@
 """Compares the two sides of a change, from where it left its base."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from contextlib import suppress
 from typing import NamedTuple
 
+from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.report import Advice, Report, combined
-from skewguard.base.wording import count, shell_word, some
+from skewguard.base.wording import shell_word, some
 from skewguard.config import results_path
 from skewguard.config.context import Context
 from skewguard.lockstep.suite_state import SuiteState
@@ -16,7 +17,6 @@ from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit
 from skewguard.review import (
-    branch_failures,
     diff_lead,
     diff_report,
     differences,
@@ -24,13 +24,17 @@ from skewguard.review import (
     pipeline_changes,
     side_results,
     suite_diff,
+    system_changes,
     was_failing,
 )
 from skewguard.review.diff_report import Found
-from skewguard.review.named_results import NamedResults
 from skewguard.review.repo_state import RepoState
 from skewguard.review.scenario_changes import severity_rank
+from skewguard.review.side_results import NamedResults, SideResults
 from skewguard.review.suite_diff import SuiteDiff
+from skewguard.review.system_changes import Shared
+
+_MOST_COMMITS = 20  # that are searched for failures; each takes as long as a gate
 
 
 class _Span(NamedTuple):
@@ -70,6 +74,8 @@ def diff(
     data = {folder: {"base": span.start.id, **one.data} for folder, one in reports.items()}
     report = combined(list(reports.values()))
     return report._replace(
+        # Configs share their pipelines, and so those lists.
+        sections=list({repr(section): section for section in report.sections}.values()),
         alerts=diff_lead.alerts(found),
         lead=diff_lead.lead(found),
         advice=[*report.advice, *_notes_on_span(span, bool(base_results))],
@@ -89,13 +95,15 @@ def _span(context: Context, base_name: str, head_name: str | None) -> _Span:
     base, head = repo.require_commit(base_name), repo.require_commit(head_name or "HEAD")
     fork = history.merge_base(repo, base, head)
     start = fork or base
-    end: Snapshot
-    if head_name:
-        end, change = Commit(repo, head), changes.between(repo, start, head)
-    else:
-        end, change = context.worktree(), changes.since(repo, start)
-    change = change or Change([], [])
+    end = Commit(repo, head) if head_name else context.worktree()
+    change = _change(start, end)
     return _Span(Commit(repo, start), end, change, Commit(repo, base), head, bool(fork))
+
+
+def _change(start: str, end: Snapshot) -> Change:
+    if isinstance(end, Commit):
+        return changes.between(end.repo, start, end.id) or Change([], [])
+    return changes.since(end.repo, start) or Change([], [])
 
 
 def _of_config(context: Context, span: _Span, old: RepoState, new: RepoState) -> Found:
@@ -121,6 +129,7 @@ def _of_config(context: Context, span: _Span, old: RepoState, new: RepoState) ->
         [path for path in _other_files(old, new, suites, paths) if path not in named],
         _reviewers(CodeOwners(span.base), paths, {*old.guarded_paths, *new.guarded_paths}),
         notes,
+        paths,
         has_named_results=bool(span.before or span.after),
     )
 
@@ -129,8 +138,7 @@ def _less_named_results(span: _Span) -> list[str]:
     """The changed paths, less a copy of results that merely lies in the working tree."""
     paths = span.change.paths
     if span.before and not span.end.is_as_committed:
-        copied = set(chain(span.before.strays, *span.before.by_suite.values()))
-        return [path for path in paths if results_path(path) not in copied]
+        return [path for path in paths if results_path(path) not in span.before.owners]
     return paths
 
 
@@ -145,14 +153,11 @@ def _of_suite(
     then = side_results.load(context, old, span.before)
     now = side_results.load(context, new, span.after)
     suite = suite_diff.between(then, now, span.change)
-    renamed = suite.found.renamed
-    gone = list(was_failing.between(then, now, suite.shared, renamed))
-    commits = branch_failures.commits(new, span.start.id, span.head) if new else []
-    for commit in commits[: branch_failures.MOST_COMMITS]:
-        gone += branch_failures.lost(context, commit, now, renamed)
+    commits = _commits_of_results(span, new) if new else []
+    on_the_way = _on_the_way(context, commits[:_MOST_COMMITS], now)
+    gone = was_failing.between(then, now, suite.shared, suite.found.renamed, on_the_way)
     if now.lack and (span.before or span.after):  # results that were not handed over are not lost
         gone = [one for one in gone if one.how != was_failing.DISCARDED]
-    gone = was_failing.each_once(gone, renamed)
     gone.sort(key=lambda one: (severity_rank(one.severity, suite.order), one.scenario))
     suite = suite._replace(was_failing=gone)
     if new:
@@ -160,6 +165,33 @@ def _of_suite(
     if now.lack and not span.after and not then.evaluations:
         notes.append(Advice(f"If {suite.state.suite.name} has results elsewhere, pass --results."))
     return suite
+
+
+def _commits_of_results(span: _Span, state: SuiteState) -> list[str]:
+    """Those of the branch that change the suite's results, the newest first."""
+    roots = [f":(literal){one.root}" if one.root else "." for one in state.suite.results]
+    if not roots:
+        return []
+    # What it merged in is reviewed where that came from.
+    own = ("--first-parent", "--no-merges", f"{span.start.id}..{span.head}")
+    return (span.end.repo.attempt("rev-list", *own, "--", *roots) or "").split()
+
+
+def _on_the_way(
+    context: Context, commits: Sequence[str], now: SideResults
+) -> Iterator[tuple[str, SideResults, Shared]]:
+    """Each commit whose results files are not all still there, and what has changed since."""
+    for id_ in commits:
+        assert now.state
+        commit, suite = Commit(context.repo, id_), now.state.suite
+        change = _change(id_, now.state.snapshot)
+        if not any(suite.holds_results(path) and commit.has(path) for path in change.paths):
+            continue
+        with suppress(CannotCheck):  # work in progress need not be readable
+            config = context.config_in(commit, now.state.config.folder)
+            for own in (one for one in config.suites if one.name == suite.name):
+                then = side_results.load(context, SuiteState(commit, config, own, context.cache))
+                yield id_, then, system_changes.between(then, now, change)
 
 
 def _other_files(
@@ -196,17 +228,16 @@ def _notes_on_suite(state: SuiteState, suite: SuiteDiff, commits: int) -> Iterat
     is_discarded = any(one.how == was_failing.DISCARDED for one in suite.was_failing)
     if is_discarded and state.suite.subject_files is None:
         yield f"The suite {name} has no subject.files, so a mended system looks like a rerun."
-    if commits > branch_failures.MOST_COMMITS:
+    if commits > _MOST_COMMITS:
         yield (
             f"Of {commits:,} commits that change the results of {name}, only the newest "
-            f"{branch_failures.MOST_COMMITS} were searched for failures."
+            f"{_MOST_COMMITS} were searched for failures."
         )
 
 
 def _notes_on_span(span: _Span, has_base_results: bool) -> Iterator[Advice]:
     for named in filter(None, (span.after, span.before if has_base_results else None)):
-        if strays := named.strays:
-            number = count(len(strays), "results file")
-            yield Advice(f"No suite here could be found for {number}: {some(strays)}.")
+        if strays := [path for path, owners in named.owners.items() if not owners]:
+            yield Advice(f"These results are of no suite here, and were left out: {some(strays)}.")
     if not span.has_fork:
         yield Advice("This clone has no commit that both share, so BASE itself was compared.")

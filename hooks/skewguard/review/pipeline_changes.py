@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from skewguard.base.patterns import any_match
+from skewguard.config import OWN_FOLDER
 from skewguard.optouts.pipelines import needles, readers, selection
 from skewguard.review import wiring
 from skewguard.review.repo_state import RepoState
@@ -20,6 +21,7 @@ _BY_NAME = (
     r"|pytest\.ini|setup\.cfg|\.?lefthook[\w.-]*)$"
 )
 _PROSE = r"(?i)\.(md|mdx|rst|adoc|html?|svg|png|jpe?g|pdf|log)$"
+_A_SCRIPT_BESIDE_THE_CONFIG = rf"{re.escape(OWN_FOLDER)}(?!(config|waivers)\.yaml$)"
 _NAMES_IN_A_SEARCH = 200
 _MOST_LINES, _WIDTH = 40, 200
 _MOST_PAIRS = 1_000_000  # of lines, for difflib
@@ -47,6 +49,7 @@ def between(
     rest = [path for path in sorted(paths) if path not in wired]
     for side in (old, new):
         rest = selection.outside_suites(rest, side.config)
+    rest += (path for path in paths if re.search(_A_SCRIPT_BESIDE_THE_CONFIG, f"/{path}"))
     found = {path for path in rest if _is_by_name(path, old) or _is_by_name(path, new)}
     rest = [p for p in rest if not (p in found or p in of_the_system or re.search(_PROSE, p))]
     for side in (old, new):

@@ -1,5 +1,6 @@
 """The lists of scenarios in a `diff`. Each scenario is in one of them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from skewguard.review.suite_diff import SuiteDiff
 from skewguard.review.was_failing import Gone
 
 _FEWEST_GROUPED = 3
+_FEWEST_FAILURES_GROUPED = 21  # each is worth its place, until they would crowd a comment
 _IDS_IN_A_ROW = 80  # characters
 _FATES = {
     was_failing.DISCARDED: "its recorded failure was discarded",
@@ -30,7 +32,8 @@ def of_failures(suites: Mapping[str, SuiteDiff], reveal: bool) -> Iterator[Secti
         alike: dict[tuple[str, str], list[Gone]] = {}  # one for each subject
         for gone in suite.was_failing:
             alike.setdefault((gone.scenario, gone.how), []).append(gone)
-        rows = [_failure(own, changes.get(id_), suite, reveal) for (id_, _), own in alike.items()]
+        each = [_failure(own, changes.get(id_), suite, reveal) for (id_, _), own in alike.items()]
+        rows = list(_grouped(each, _FEWEST_FAILURES_GROUPED, names_all=True))
         severities = {gone.scenario: gone.severity for gone in suite.was_failing}
         if rows:
             title = f"Was failing{_where(name, suites)}: {_counted(list(severities.values()))}"
@@ -58,11 +61,11 @@ def of_kinds(suites: Mapping[str, SuiteDiff], kinds: Sequence[str], reveal: bool
     """The list with the worst severity comes first."""
     ranked: list[tuple[int, int, Section]] = []
     for name, suite in suites.items():
-        listed = {gone.scenario for gone in suite.was_failing}
-        others = [one for one in suite.scenarios if (one.old or one.latest).id not in listed]
+        others = suite.not_failing
         for kind in kinds:
             if changes := [change for change in others if change.kind == kind]:
-                rows = list(_grouped(changes, suite, reveal, names_all=kind in RISKY))
+                each = [_row(change, suite, reveal) for change in changes]
+                rows = list(_grouped(each, _FEWEST_GROUPED, names_all=kind in RISKY))
                 title = f"{kind}{_where(name, suites)}: {_counted([c.severity for c in changes])}"
                 rank = severity_rank(changes[0].severity, suite.order)
                 ranked.append((rank, len(ranked), Section(title, rows, kind in RISKY)))
@@ -80,19 +83,16 @@ def _counted(severities: Sequence[str | None]) -> str:
     return some([f"{number:,} {brief(name or 'unlabelled')}" for name, number in counts.items()])
 
 
-def _grouped(
-    changes: Sequence[ScenarioChange], suite: SuiteDiff, reveal: bool, names_all: bool
-) -> Iterator[Cells]:
+def _grouped(rows: Sequence[Cells], fewest: int, *, names_all: bool) -> Iterator[Cells]:
     """Rows that differ only in their id and place become one."""
-    groups: dict[tuple[str, str], list[tuple[Cells, str]]] = {}
-    for change in changes:
-        row = _row(change, suite, reveal)
-        groups.setdefault((row[1], row[3]), []).append((row, change.latest.path))
+    groups: dict[tuple[str, str], list[Cells]] = {}
+    for row in rows:
+        groups.setdefault((row[1], row[3]), []).append(row)
     for (severity, what), members in groups.items():
-        if len(members) < _FEWEST_GROUPED:
-            yield from (row for row, _ in members)
+        if len(members) < fewest:
+            yield from members
             continue
-        ids, paths = [row[0] for row, _ in members], {path for _, path in members}
+        ids, paths = [row[0] for row in members], {re.sub(r":\d+$", "", row[2]) for row in members}
         where = min(paths) if len(paths) == 1 else count(len(paths), "file")
         if names_all:
             yield count(len(ids), "scenario"), severity, where, f"{what}:"

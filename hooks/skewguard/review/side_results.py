@@ -1,5 +1,6 @@
-"""A suite's results on one side of a change, as `evaluate` judges them there."""
+"""A suite's results on one side of a change: its own, or its part of those that were named."""
 
+import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from skewguard.base.wording import some
 from skewguard.config.context import Context
 from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import files, in_use
-from skewguard.review.named_results import NamedResults
+from skewguard.repo.git import Repo
+from skewguard.results import files, in_use, run_manifest, setting
+from skewguard.results.run_manifest import RunManifest
 
 
 class SideResults(NamedTuple):
@@ -21,15 +23,30 @@ class SideResults(NamedTuple):
     lack: str | None = None  # why a suite with a gate has no results
 
 
+class NamedResults:
+    """The files that `--results` or `--base-results` name, by the suite that they are of."""
+
+    def __init__(self, repo: Repo, typed: Sequence[str], states: Sequence[SuiteState]) -> None:
+        """`states` are all the suites of one side, in every config that is compared."""
+        self.typed = typed
+        self.patterns = [Pattern(repo.from_root(path)) for path in typed]
+        disk = files.Disk(repo)
+        self.owners = {
+            path: _owners(path, _manifest(disk, path), states)
+            for path in files.all_matching(disk, self.patterns)
+        }
+
+
 def load(
     context: Context, state: SuiteState | None, named: NamedResults | None = None
 ) -> SideResults:
     if state is None:
         return SideResults(None)
     patterns: Sequence[Pattern] = state.suite.results
-    store = files.store_of(state.snapshot)
+    store, where = files.store_of(state.snapshot), state.snapshot.name
     if named:
-        patterns, store = list(map(exactly, named.by_suite.get(state, ()))), named.disk
+        patterns = [exactly(path) for path, owners in named.owners.items() if state in owners]
+        store, where = files.Disk(context.repo), some(named.typed)
     try:
         if named or not state.snapshot.is_as_committed:  # a run's results are out of sight
             in_use.check(context.repo, named.patterns if named else patterns)
@@ -37,7 +54,8 @@ def load(
         return SideResults(state, error=error)
     try:
         if not files.all_matching(store, patterns):
-            return SideResults(state, lack=_lack(state, named) if state.suite.gate else None)
+            lack = f"it has no results in {where}" if state.suite.gate else None
+            return SideResults(state, lack=lack)
         return SideResults(state, evaluate(context, state, patterns, store=store))
     except CannotCheck as error:
         with suppress(CannotCheck):  # one bad file must not hide the failures in the others
@@ -46,7 +64,40 @@ def load(
         return SideResults(state, error=error)
 
 
-def _lack(state: SuiteState, named: NamedResults | None) -> str:
-    if named:
-        return f"it has no results in {some(named.typed)}"
-    return f"it has no results in {state.snapshot.name}"
+def _manifest(disk: files.Disk, path: str) -> RunManifest | None:
+    for name in filter(disk.has, run_manifest.names(path)):
+        with suppress(CannotCheck):  # the suite whose folder it is in will refuse it
+            return run_manifest.read(disk.read(name), name)
+    return None
+
+
+def _owners(
+    path: str, manifest: RunManifest | None, states: Sequence[SuiteState]
+) -> list[SuiteState]:
+    """In a tie each gets the file, since one that is left out could hold a failure."""
+    if manifest and manifest.suite:
+        able = [state for state in states if state.suite.name == manifest.suite]
+        # A suite that was merely renamed keeps its results.
+        able = able or [state for state in states if _shared_keys(manifest, state)]
+    else:
+        able = [state for state in states if state.suite.gate] or list(states)
+    if len(able) <= 1:
+        return able
+    claims = {state: _claim(path, manifest, state) for state in able}
+    best = max(claims.values())
+    return [state for state in able if claims[state] == best]
+
+
+def _shared_keys(manifest: RunManifest, state: SuiteState) -> int:
+    return len(manifest.keys.items() & setting.keys_of(state).items())
+
+
+def _claim(path: str, manifest: RunManifest | None, state: SuiteState) -> tuple[int, ...]:
+    """What speaks for this suite, the strongest first. Two configs may use one name."""
+    suite, parts = state.suite, path.split("/")
+    folders = [state.config.folder, *(pattern.root for pattern in suite.results)]
+    return (
+        suite.holds_results(path),
+        _shared_keys(manifest, state) if manifest else 0,
+        sum(name in parts for name in {suite.name, *map(posixpath.basename, folders)}),
+    )

@@ -30,6 +30,12 @@ class SuiteDiff(NamedTuple):
     state: SuiteState  # after the change, unless the suite is gone
     was_failing: Sequence[Gone] = ()  # worst severity first
 
+    @property
+    def not_failing(self) -> list[ScenarioChange]:
+        """The changes that `was_failing` does not list."""
+        listed = {gone.scenario for gone in self.was_failing}
+        return [one for one in self.scenarios if (one.old or one.latest).id not in listed]
+
 
 def between(then: SideResults, now: SideResults, change: Change) -> SuiteDiff:
     """A suite may be on one side only."""

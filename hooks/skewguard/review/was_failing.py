@@ -30,28 +30,35 @@ class Gone(NamedTuple):
 
 
 def between(
-    old: SideResults, new: SideResults, shared: Shared, renamed: Mapping[str, str]
-) -> Iterator[Gone]:
-    """`renamed` has each new id by its old. A side needs no verdict for this."""
-    yield from of_results(old, new, shared, renamed)
+    old: SideResults,
+    new: SideResults,
+    shared: Shared,
+    renamed: Mapping[str, str],
+    on_the_way: Iterable[tuple[str, SideResults, Shared]],
+) -> list[Gone]:
+    """One for each scenario and subject. A side needs no verdict for this.
+
+    `renamed` has each new id by its old. `on_the_way` are the commits between the two sides, since
+    neither side shows a failure that the branch committed and then lost again.
+    """
+    found = list(_of_results(old, new, shared, renamed))
     for now in with_results(new.evaluations):
-        yield from _since_the_base(old, now, renamed)
-
-
-def of_results(
-    old: SideResults, new: SideResults, shared: Shared, renamed: Mapping[str, str]
-) -> Iterator[Gone]:
-    """Only the failures that the old side's results show."""
-    for then in with_results(old.evaluations):
-        yield from _of_subject(then, old, new, shared, renamed)
-
-
-def each_once(found: Iterable[Gone], renamed: Mapping[str, str]) -> list[Gone]:
-    """The first for each scenario and subject."""
+        found += _since_the_base(old, now, renamed)
+    for commit, then, since in on_the_way:
+        if not since.system:  # or else it was work in progress
+            found += (one._replace(commit=commit) for one in _of_results(then, new, since, renamed))
     first: dict[object, Gone] = {}
     for gone in found:
         first.setdefault((renamed.get(gone.scenario, gone.scenario), gone.subject), gone)
     return list(first.values())
+
+
+def _of_results(
+    old: SideResults, new: SideResults, shared: Shared, renamed: Mapping[str, str]
+) -> Iterator[Gone]:
+    """The failures that the old side's results show."""
+    for then in with_results(old.evaluations):
+        yield from _of_subject(then, old, new, shared, renamed)
 
 
 def _current(evaluation: Evaluation) -> list[Result]:
