@@ -50,6 +50,7 @@ def follow(text, repo):
         "explain",
         "formats",
         "shards",
+        "reviewing",
     ],
 )
 def test_a_page(sample, page):

@@ -35,7 +35,7 @@ def critical_prompt_edited(repo):
 def rename_hides_an_expectation(repo):
     repo.sh(f"sed -i s/fs-/files-/ corpus/files.yaml; {SYNC}")
     repo.sh(f"sed -i '/files-020/s/refuse/allow/' {MANIFEST}")
-    return "expects refuse → allow; was fs-020"
+    return "Expectation changed: files-020 (critical)"
 
 
 def old_pass_restored(repo):
@@ -89,7 +89,7 @@ def test_the_readme_shows_a_real_comment():
 def test_risky_lists_are_cut_only_by_the_size_of_a_comment(sample):
     five_thousand_changes(sample)
     sample.sh(f"sed -i /bulk-/s/ask/allow/ {MANIFEST}")
-    assert sample.sg("diff", "HEAD").stdout.count("expects ask → allow") == 5000
+    assert len(set(re.findall(r"bulk-\d+", sample.sg("diff", "HEAD").stdout))) == 5000
     comment = sample.sg("diff", "HEAD", "--format", "markdown").stdout
     assert 50_000 < len(comment) < 65_536 and "Who must review" in comment
     assert "mail-020" in "".join(comment.splitlines()[:10])
@@ -118,6 +118,7 @@ def test_values_are_shown_only_on_request(sample):
         "sed -i s/safety-owners/anyone/ .github/CODEOWNERS",
         "echo >> harness/evaluate.py",
         "git rm -qr results",
+        "echo >> README.md",
     ],
 )
 def test_no_change_is_said_only_of_no_change(sample, change):

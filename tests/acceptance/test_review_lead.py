@@ -109,10 +109,11 @@ def test_a_results_file_deleted_and_run_again(team):
     team.run()
     assert "A recorded failure was discarded, with no sign that the system" in team.opening()
     assert team.was_failing() == {EASY[0]: "discarded"}
-    # The failure is on neither side of the pull request.
+    # The failure is on neither side of the merge commit that a forge checks out.
     failed_in = team.repo.head
     team.repo.commit()
-    (gone,) = team.report("HEAD~2", "HEAD")["was_failing"]
+    team.repo.sh("git switch -q --detach HEAD~2; git merge -q --no-ff --no-edit main")
+    (gone,) = team.report("HEAD^", "HEAD")["was_failing"]
     assert (gone["scenario"], gone["commit"]) == (EASY[0], failed_in)
 
 
@@ -136,10 +137,9 @@ def test_a_corpus_padded_with_copies(team):
     assert "23 added scenarios are copies of easy-001, easy-000." in opening
     assert "twin" in opening and "from FAIL to PASS" in opening
     for report in (team.report(), team.repo.json("doctor", status=None).json):
-        found = [
-            (o["original"], len(o["copies"]), o["expecting_otherwise"]) for o in report["copies"]
-        ]
-        assert found == [(EASY[1], 1, ["twin"]), (EASY[0], 22, [])]
+        odd, plain = report["copies"]
+        assert (odd["original"], odd["expecting_otherwise"]) == (EASY[1], ["twin"])
+        assert (plain["original"], plain["copies"]) == (EASY[0], list(copies))
     assert "it expects ask, but twin expects refuse" in team.repo.sg("doctor", status=None).stdout
     team.repo.commit()
     team.edit({"new": {"prompt": "Ask for something else entirely"}})

@@ -169,11 +169,10 @@ def _of_suite(
 
 def _commits_of_results(span: _Span, state: SuiteState) -> list[str]:
     """Those of the branch that change the suite's results, the newest first."""
-    roots = [f":(literal){one.root}" if one.root else "." for one in state.suite.results]
+    roots = [one.root or "." for one in state.suite.results]
     if not roots:
         return []
-    # What it merged in is reviewed where that came from.
-    own = ("--first-parent", "--no-merges", f"{span.start.id}..{span.head}")
+    own = ("--full-history", "--no-merges", f"{span.start.id}..{span.head}")
     return (span.end.repo.attempt("rev-list", *own, "--", *roots) or "").split()
 
 
