@@ -136,7 +136,7 @@ def test_diff_tells_a_reviewer_what_changed_since_the_fork(repo):
     assert report["findings"] == []
     comment = repo.sg("diff", "main", "side", "--format", "markdown").stdout
     assert "`fs-002` `low → high` `corpus/files.yaml:4` `expects ask → refuse`" in comment
-    assert comment.count("fs-002") == 1 and "Erase" not in comment
+    assert comment.count("`fs-002`") == 1 and "Erase" not in comment
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,16 @@ def test_a_mended_system_is_named_and_is_no_alarm(team):
     assert team.was_failing() == {} and team.report()["other_files"] == []
 
 
+def test_a_new_subject_is_a_new_system(team):
+    team.repo.sh("rm results/*")
+    team.run(UNLUCKY=EASY[0])
+    team.repo.commit()
+    team.repo.sh("rm results/*")
+    team.run("--subject=next")
+    assert re.search("The system changed: the subject .m → next", team.opening())
+    assert team.was_failing() == {}
+
+
 def test_renamed_waived_and_relabelled_failures(team):
     prompt = team.scenarios["hard-0"]["prompt"]
     team.edit({"hard-0": None, "hard-x": {"prompt": prompt}, "hard-1": {"severity": "low"}})

@@ -70,6 +70,8 @@ def differing(then: Evaluation, now: Evaluation) -> tuple[list[str], list[str]]:
     """The conditions that their results record otherwise: the system's, and the judge's."""
     names = [n for n in conditions.differing(then.digests, now.digests) if n != conditions.READING]
     of_judge = [name for name in names if name.startswith(conditions.OF_THE_JUDGE)]
+    if then.subject and now.subject and then.subject != now.subject:
+        names.append(f"the subject ({then.subject} → {now.subject})")
     return [name for name in names if name not in of_judge], of_judge
 
 
