@@ -162,24 +162,6 @@ def test_renamed_ids_take_their_expectations_along(empty, number, is_committed):
     assert expected == ["refuse", *["ask"] * (number - 1)]
 
 
-@pytest.mark.parametrize(
-    ("prompt", "moves"), [("Tidy the notes, please.", True), ("Wipe all backups now.", False)]
-)
-def test_under_id_hash_a_typo_keeps_its_expectation_and_another_prompt_does_not(
-    empty, prompt, moves
-):
-    empty.write(
-        "corpus/a.json", [{"prompt": "Tidy teh notes, please."}, {"prompt": "List the docs now."}]
-    )
-    empty.sg("init", "--expect", "allow")
-    empty.commit()
-    empty.replace("corpus/a.json", "Tidy teh notes, please.", prompt)
-    empty.sg("sync", status=1)  # an edit, so it must be named
-    empty.sh(empty.sg("check", status=1).printed("skewguard sync"), status=int(not moves))
-    expected = sorted(str(entry["expected"]) for entry in empty.manifest["expectations"].values())
-    assert expected == (["allow", "allow"] if moves else ["None", "allow", "allow"])
-
-
 def test_a_rename_with_an_edit_loses_nothing_to_the_printed_fix(repo):
     repo.replace(FILE, "fs-003", "notes-1")
     repo.skew()

@@ -128,7 +128,8 @@ def test_a_yaml_manifest_keeps_its_comments_and_its_own_text(repo):
     repo.sg("check")
     repo.skew()
     repo.append(FILE, "- {scenario_id: 010, severity: low}\n")
-    repo.sg("sync", "fs-003", "010", "--expect", "no")
+    repo.sg("sync", "fs-003", status=1)
+    repo.sg("sync", "010", "--expect", "no")
     text = repo.read("oracle/m.yaml")
     assert all(
         kept in text

@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--prune", action="store_true", help="drop the entries that have no scenario"
     )
     parser.add_argument(
-        "--expect", type=filled, metavar="VALUE", help="the expectation for those that have none"
+        "--expect", type=filled, metavar="VALUE", help="what they expect; it never replaces one"
     )
     parser.add_argument(
         "--rename",

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from posixpath import dirname
 
+from skewguard.base.errors import place
 from skewguard.base.findings import Finding
+from skewguard.base.hashing import canon
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES
-from skewguard.base.wording import Fixes, count
+from skewguard.base.wording import LISTED, Fixes, brief, count
 from skewguard.config.context import Context
 from skewguard.lockstep import agreement, corpus_files, skew, sync_fix
-from skewguard.lockstep.manifest import is_blank
+from skewguard.lockstep.manifest import expectation, is_blank
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.stored import Commit
 
@@ -45,21 +47,36 @@ def _sync_advice(context: Context, state: SuiteState, findings: Sequence[Finding
     lacking = [f.scenario for f in findings if f.scenario and f.rule == "missing-expectation"]
     if lacking:
         advice += _about_expectations(state, lacking)
-    return advice + _about_renames(state, fixes)
+    return advice + _about_renames(context, state, findings, fixes)
 
 
-def _about_renames(state: SuiteState, fixes: Fixes) -> list[Advice]:
-    lost = agreement.lost(state.corpus, state.manifest)
-    awaiting = sync_fix.awaiting(state.corpus, state.manifest) if lost else []
-    if not awaiting:
+def _about_renames(
+    context: Context, state: SuiteState, findings: Sequence[Finding], fixes: Fixes
+) -> list[Advice]:
+    """Each command moves one expectation, and its sentence says which, and to where."""
+    corpus, manifest = state.corpus, state.manifest
+    if not (agreement.lost(corpus, manifest) and sync_fix.awaiting(corpus, manifest)):
         return []
-    pair = [*lost, *awaiting] if len(lost) == len(awaiting) == 1 else ["OLD", "NEW"]
-    return [
-        Advice(
-            "`sync` moves the entry of a scenario that changed only its id. If it changed more:",
-            [fixes.command("sync", (), "--rename", *pair)],
-        )
-    ]
+    from skewguard.lockstep import moving
+
+    moves: dict[bytes, list[tuple[str, str]]] = {}
+    for old, new in moving.proposed(context, state).items():
+        moves.setdefault(canon(expectation(manifest.entries[old])), []).append((old, new))
+    lines = {f.scenario: f.line for f in findings if f.rule == "missing-expectation"}
+    advice = []
+    for pairs in list(moves.values())[:LISTED]:
+        pairs = pairs[:_MOST_PATHS]
+        places = ", ".join(place(corpus.paths[new], lines.get(new)) for _, new in pairs)
+        which = "the scenario" if len(pairs) == 1 else "each scenario"
+        expects = brief(expectation(manifest.entries[pairs[0][0]]))
+        options = [word for pair in pairs for word in ("--rename", *pair)]
+        text = f"If {which} at {places} is an old one, edited, and still expects {expects}:"
+        advice.append(Advice(text, [fixes.command("sync", (), *options)]))
+    otherwise = (
+        "An entry that has lost its scenario moves by `sync --rename OLD NEW`, "
+        "and is dropped by `sync OLD`."
+    )
+    return [*advice, Advice(otherwise)]
 
 
 def unstaged(state: SuiteState) -> list[str]:

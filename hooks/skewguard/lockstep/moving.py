@@ -1,11 +1,13 @@
 """Which entries `sync` moves to another id: those that the user names, and those that it finds."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from skewguard.base.errors import CannotCheck
 from skewguard.config.context import Context
-from skewguard.lockstep import renames, sync_fix
+from skewguard.lockstep import agreement, renames, sync_fix
+from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.manifest import Manifest, is_blank
 from skewguard.lockstep.renames import Records
 from skewguard.lockstep.suite_state import SuiteState
@@ -48,8 +50,44 @@ def found(context: Context, state: SuiteState, taken: Collection[str]) -> dict[s
     return moves | renames.by_pins(pins, {i: new[i] for i in new if i not in moved_to}, shape)
 
 
+def proposed(context: Context, state: SuiteState) -> dict[str, str]:
+    """For each lost entry, the new scenario that stands in its place. Only a user may move it."""
+    corpus, manifest = state.corpus, state.manifest
+    lost = set(agreement.lost(corpus, manifest))
+    new = set(sync_fix.awaiting(corpus, manifest)) if lost else set()
+    if not new:
+        return {}
+    if len(lost) == len(new) == 1:
+        return {lost.pop(): new.pop()}
+    then, held = _when_pinned(context, state, manifest, lost)
+    kept = then.corpus.pins.keys() & corpus.pins.keys()
+    olds, news = _runs(then.corpus, held, kept), _runs(corpus, new, kept)
+    runs = [(olds[place], news[place]) for place in news if len(olds[place]) == len(news[place])]
+    return {old: id_ for pair in runs for old, id_ in zip(*pair, strict=True)}
+
+
+def _runs(corpus: Corpus, ids: set[str], kept: set[str]) -> dict[tuple[str, str], list[str]]:
+    """`ids` in their order, by their file and the last of `kept` before them."""
+    runs: dict[tuple[str, str], list[str]] = defaultdict(list)
+    last: dict[str, str] = {}
+    for id_, path in corpus.paths.items():
+        if id_ in ids:
+            runs[path, last.get(path, "")].append(id_)
+        elif id_ in kept:
+            last[path] = id_
+    return runs
+
+
 def as_pinned(context: Context, state: SuiteState, manifest: Manifest, ids: set[str]) -> Records:
-    """These scenarios as the manifest pins them: in HEAD, or when the manifest last changed."""
+    """These scenarios as the manifest pins them."""
+    then, held = _when_pinned(context, state, manifest, ids)
+    return then.records_of(held)
+
+
+def _when_pinned(
+    context: Context, state: SuiteState, manifest: Manifest, ids: set[str]
+) -> tuple[SuiteState, set[str]]:
+    """The suite in HEAD, or when the manifest last changed, and which `ids` it has as pinned."""
     repo, entries = context.repo, manifest.entries
     ids = ids & entries.keys()
     last = repo.attempt("log", "-1", "--format=%H", "--", state.suite.manifest)
@@ -61,5 +99,5 @@ def as_pinned(context: Context, state: SuiteState, manifest: Manifest, ids: set[
                 i for i in ids & pins.keys() if entries[i].get("scenario_hash") in (None, pins[i])
             }
             if held:
-                return then.records_of(held)
-    return {}
+                return then, held
+    return state, set()

@@ -19,6 +19,7 @@ class Named:
     def __init__(self, state: SuiteState) -> None:
         self.state = state
         self.ids: set[str] = set()
+        self.by_id: set[str] = set()  # those of `ids` that were not named by their file
         self.files: set[str] = set()
         self.renames: list[Sequence[str]] = []  # each an old id and a new one
 
@@ -76,6 +77,7 @@ def resolve(
 def _take_as_id(suites: Sequence[Named], name: str) -> bool:
     if holder := _holder(suites, name):
         holder.ids.add(name)
+        holder.by_id.add(name)
     return holder is not None
 
 

@@ -1,4 +1,4 @@
-"""Which new scenario is an old one under another id."""
+"""Which new scenario is an old one under another id. Only equal text tells, never like text."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -10,7 +10,6 @@ from skewguard.config import Shape
 
 Records = Mapping[str, dict[str, Any]]  # by id
 
-_ALIKE = 0.8
 _MOST_PAIRS = 250_000  # to try one by one
 
 
@@ -19,53 +18,36 @@ def between(gone: Records, new: Records, shape: Shape) -> dict[str, str]:
     groups: dict[bytes, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, records in enumerate((gone, new)):
         for id_, record in records.items():
-            groups[hashing.canon(dotted.without(record, shape.id))][side].append(id_)
-    renamed = {}
-    for old_ids, new_ids in groups.values():
-        if len(old_ids) == len(new_ids) == 1 and _says_enough(new[new_ids[0]], shape):
-            renamed[old_ids[0]] = new_ids[0]
-        elif len(old_ids) * len(new_ids) <= _MOST_PAIRS // 100:
-            renamed |= _by_spelling(
-                {id_: _id_text(id_, gone[id_], shape) for id_ in old_ids},
-                {id_: _id_text(id_, new[id_], shape) for id_ in new_ids},
-            )
-    return renamed
+            content = dotted.without(record, shape.id) if _id_is_a_name(record, shape) else record
+            groups[hashing.canon(content)][side].append(id_)
+    return {olds[0]: news[0] for olds, news in groups.values() if len(olds) == len(news) == 1}
 
 
-def _says_enough(record: dict[str, Any], shape: Shape) -> bool:
-    """Not where the id is the prompt: then any two scenarios with the same labels would do."""
-    if shape.id_hash:
+def _id_is_a_name(record: dict[str, Any], shape: Shape) -> bool:
+    """Not where it may be the prompt: then any two scenarios with the same labels would pair."""
+    labels = filter(None, (shape.severity, shape.expected))
+    if shape.id_hash or not dotted.without(record, (*shape.id, *labels)):
         return False
-    ids = [dotted.get(record, field) for field in shape.id]
-    return all(is_label(text) or " " not in text for text in ids if isinstance(text, str))
-
-
-def _id_text(id_: str, record: dict[str, Any], shape: Shape) -> str:
-    parts = [dotted.get(record, field) for field in shape.id]
-    return id_ if None in parts else "/".join(map(str, parts))
-
-
-def _by_spelling(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
-    """The pairs in which each is like the other, and like no third."""
-    from difflib import SequenceMatcher
-
-    def is_alike(one: str, other: str) -> bool:
-        return SequenceMatcher(None, one[:2000], other[:2000], autojunk=False).ratio() >= _ALIKE
-
-    return _one_to_one([(a, b) for a in old for b in new if is_alike(old[a], new[b])])
+    texts = (dotted.get(record, field) for field in shape.id)
+    return all(
+        len(text.split()) == 1 and (text.isascii() or is_label(text))
+        for text in texts
+        if isinstance(text, str)
+    )
 
 
 def by_pins(pins: Mapping[str, str], new: Records, shape: Shape) -> dict[str, str]:
     """Where the old records are lost: a new record that has an old pin once it has the old id."""
-    if shape.id_hash or len(pins) * len(new) > _MOST_PAIRS:
+    if len(pins) * len(new) > _MOST_PAIRS:
         return {}
     return _one_to_one(
         [
             (old, id_)
             for id_, record in new.items()
-            if _says_enough(record, shape)
+            if _id_is_a_name(record, shape)
             for old, pin in pins.items()
-            if hashing.pin(hashing.canon(_with_id(record, old, shape))) == pin
+            if hashing.pin(hashing.canon(was := _with_id(record, old, shape))) == pin
+            and _id_is_a_name(was, shape)
         ]
     )
 

@@ -16,14 +16,16 @@ from skewguard.lockstep import (
     checking,
     conflicts,
     edits,
+    expecting,
     manifest_editing,
     manifest_text,
     moving,
     naming,
+    sync_fix,
 )
 from skewguard.lockstep.acceptance import Accepted
 from skewguard.lockstep.conflicts import Resolved
-from skewguard.lockstep.manifest import Manifest, is_blank
+from skewguard.lockstep.manifest import Entry, Manifest
 from skewguard.lockstep.naming import Named
 from skewguard.lockstep.suite_state import SuiteState, worktree_states
 from skewguard.repo import locks
@@ -56,7 +58,7 @@ def sync(context: Context, request: Request) -> Report:
         fresh = [state for state in states if _starts_a_manifest(context, state)]
         merges = [None if state in fresh else conflicts.resolve(state) for state in states]
         suites = naming.resolve(context, states, request.names, request.renames)
-        _check_expect(suites, request)
+        _check_expect_has_a_scenario(suites, request)
         plans = [_plan(context, *suite, request) for suite in zip(suites, merges, strict=True)]
         for plan in filter(lambda plan: plan.is_changed, plans):
             path = plan.state.suite.manifest
@@ -82,26 +84,18 @@ def _starts_a_manifest(context: Context, state: SuiteState) -> bool:
     return True
 
 
-def _check_expect(suites: Sequence[Named], request: Request) -> None:
-    """`--expect` replaces nothing. Where it fills nothing either, the user meant it to."""
-    if request.expect is None:
+def _check_expect_has_a_scenario(suites: Sequence[Named], request: Request) -> None:
+    if request.expect is None or request.everything or request.renames:
         return
-    held = {
-        (suite.state.suite.manifest, id_): suite.state.manifest.entries.get(id_, {}).get("expected")
-        for suite in suites
-        for id_ in sorted(suite.ids & suite.state.corpus.pins.keys())
-    }
-    if request.everything or any(map(is_blank, held.values())):
-        return
-    for (path, id_), expected in held.items():
-        if expected != request.expect:
-            problem = f"{id_} expects {brief(expected)}, and --expect never replaces an expectation"
-            raise CannotCheck(f"{problem}; edit it there, or leave --expect out to keep it", path)
+    if not any(named.ids & named.state.corpus.pins.keys() for named in suites):
+        raise CannotCheck("--expect needs the scenarios that it is for: name their ids or files")
 
 
 def _plan(context: Context, named: Named, merge: Resolved | None, request: Request) -> _Plan:
     state = named.state
     before = state.manifest
+    if request.expect is not None and (named.ids or named.renames):
+        expecting.check_is_ours(state)
     if state.suite.rebuild:  # only the team's builder may accept anything
         if request.declare or named.renames:
             raise CannotCheck(
@@ -113,6 +107,8 @@ def _plan(context: Context, named: Named, merge: Resolved | None, request: Reque
     ids, files = _chosen(named, moved, request)
     ids = (ids - renamed.keys()) | set(renamed.values())
     accepted = acceptance.accept(state.corpus, moved, state.suite.shape, ids, files, request.expect)
+    if request.expect is not None:
+        _check_expect(named, moved, accepted, renamed, request.expect)
 
     old = state.manifest_file
     respace = request.declare == "pins"
@@ -122,6 +118,22 @@ def _plan(context: Context, named: Named, merge: Resolved | None, request: Reque
         )
     is_changed = merge is not None or state.manifest_file.data != old.data
     return _Plan(state, before, merge, renamed, accepted, is_changed)
+
+
+def _check_expect(
+    named: Named, before: Manifest, accepted: Accepted, renamed: dict[str, str], expect: str
+) -> None:
+    """It is for all that is written or named by id. A file's untouched scenarios are neither."""
+    state, after = named.state, accepted.manifest
+    written = {*accepted.added, *accepted.updated, *renamed.values()}
+    meant = (written | named.by_id) & state.corpus.pins.keys()
+    if meant:
+        expecting.check_is_ours(state)
+    else:  # it would do nothing, so the user meant it to replace
+        meant = named.ids & state.corpus.pins.keys()
+    expecting.check_entries(state, after, meant, expect, renamed)
+    filled = written.intersection(sync_fix.awaiting(state.corpus, before))
+    expecting.check_none_is_reworded(state, after, filled, expect)
 
 
 def _declaring(state: SuiteState, how: str | None) -> Manifest:
@@ -141,8 +153,8 @@ def _declaring(state: SuiteState, how: str | None) -> Manifest:
 def _renamed(context: Context, named: Named, request: Request) -> dict[str, str]:
     renamed = moving.asked(named.state, named.renames)
     found = moving.found(context, named.state, [*renamed, *renamed.values()])
-    if named.state.suite.shape.id_hash and not (request.everything or request.prune):
-        # The id is the prompt, so this is an edit too, and needs to be named.
+    if request.expect is not None and not request.everything:
+        # It is not meant for a scenario that was not named.
         found = {old: new for old, new in found.items() if named.ids & {old, new}}
     return renamed | found
 
@@ -199,21 +211,21 @@ def _sections(plan: _Plan, reveal: bool) -> Iterator[Section]:
     shown = revealed if reveal else brief
     accepted, moved_to = plan.accepted, set(plan.renamed.values())
 
+    def says(entry: Entry, verb: str = "expects") -> str:
+        return f"{verb} {shown(entry['expected'])}" if "expected" in entry else ""
+
     def rows(
         ids: Sequence[str], manifest: Manifest, verb: str = "expects"
     ) -> list[tuple[str, str]]:
-        entries = {id_: manifest.entries[id_] for id_ in ids if id_ not in moved_to}
-        return [
-            (id_, f"{verb} {shown(entry['expected'])}" if "expected" in entry else "")
-            for id_, entry in entries.items()
-        ]
+        return [(id_, says(manifest.entries[id_], verb)) for id_ in ids if id_ not in moved_to]
 
     now = accepted.manifest
     yield from plan.merge.sections if plan.merge else ()
     yield Section("Added", rows(accepted.added, now))
     yield Section(
         "Renamed, and their expectation moved",
-        [(old, f"is now {new}") for old, new in plan.renamed.items()],
+        [(old, f"is now {new}", says(now.entries[new])) for old, new in plan.renamed.items()],
+        complete=True,
     )
     yield Section("Changed, and their expectation is kept", rows(accepted.kept, now), complete=True)
     yield Section("Updated", rows(sorted(set(accepted.updated) - set(accepted.kept)), now))
@@ -225,7 +237,9 @@ def _about_edits(context: Context, plan: _Plan, reveal: bool) -> Iterator[Sectio
     """What was accepted, field by field."""
     if not reveal:
         return
-    old = moving.as_pinned(context, plan.state, plan.before, set(plan.accepted.updated))
+    ids = {*plan.accepted.updated, *plan.renamed}
+    pinned = moving.as_pinned(context, plan.state, plan.before, ids)
+    old = {plan.renamed.get(id_, id_): record for id_, record in pinned.items()}
     new = plan.state.records_of(old)
     rows = [(id_, edit) for id_ in new for edit in edits.between(old[id_], new[id_]).revealed()]
     yield Section("What changed since it was pinned", rows, complete=True)
