@@ -108,7 +108,7 @@ class Cache:
             return snapshot.search(regex, paths)
         name, table = self._table(("search", regex))
         files = snapshot.listing.files
-        keys = {path: files[path] + path for path in paths}  # attributes can make a path binary
+        keys = {path: files[path] + path for path in paths}
         if unseen := [path for path in paths if keys[path] not in table]:
             found = set(snapshot.search(regex, unseen))
             table.update((keys[path], path in found) for path in unseen)

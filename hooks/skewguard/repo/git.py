@@ -82,9 +82,14 @@ class Git:
         return self.run(*args, stdin=stdin).split("\0")[:-1]
 
     def grep(self, regex: str, where: str, pathspecs: Sequence[str]) -> list[str]:
-        """The text files that match. `where` is a commit or one of git's options."""
-        options = ("-lzIiE", "--no-color", "--no-recurse-submodules", "-f", "-")
-        process = self.start("--no-literal-pathspecs", "grep", *options, where, "--", *pathspecs)
+        """The files that match. `where` is a commit or one of git's options.
+
+        Binary ones count, since an attribute can have git call any file binary. Outside the C
+        locale they would take ten times as long.
+        """
+        options = ("-lzaiE", "--no-textconv", "--no-color", "--no-recurse-submodules", "-f", "-")
+        git = Git(self.folder, {**(self.env or os.environ), "LC_ALL": "C"})
+        process = git.start("--no-literal-pathspecs", "grep", *options, where, "--", *pathspecs)
         output, errors = process.communicate(os.fsencode(regex))
         if process.returncode not in (0, _NO_MATCH):
             raise _failure(errors, "grep")

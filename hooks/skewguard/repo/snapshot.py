@@ -17,7 +17,8 @@ from skewguard.repo.git import SYMLINK, Repo
 
 Value = TypeVar("Value")
 
-_MOST_PATHSPECS = 100
+MOST_PATHSPECS = 100
+_SNIFFED = 8000  # bytes in which git, too, takes a NUL for the sign of a binary file
 
 
 class Link(NamedTuple):
@@ -39,10 +40,10 @@ class _Source(NamedTuple):
     path: str
 
 
-def _pathspecs(paths: Sequence[str]) -> list[str]:
+def pathspecs_for(paths: Sequence[str]) -> list[str]:
     """Few enough for a command line: the files, or else the top folders that hold them."""
     for names in (paths, {path.partition("/")[0] for path in paths}):
-        if len(names) <= _MOST_PATHSPECS:
+        if len(names) <= MOST_PATHSPECS:
             return [f":(literal){name}" for name in names]
     return ["."]
 
@@ -72,7 +73,8 @@ class Snapshot(ABC):
     def _pins(self, paths: Sequence[str]) -> Iterable[str]: ...
 
     @abstractmethod
-    def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]: ...
+    def _search(self, regex: str, paths: Sequence[str]) -> list[str]:
+        """The files that match, binary or not. It may name more than `paths`."""
 
     @property
     def unstaged(self) -> list[str]:
@@ -213,8 +215,13 @@ class Snapshot(ABC):
         """The text files among `paths` in which a line matches this POSIX regex, in any case."""
         if not paths:
             return []
-        found = set(self._search(regex, _pathspecs(paths)))
-        return [path for path in paths if path in found]
+        found = set(self._search(regex, paths))
+        matching = [path for path in paths if path in found]
+        starts = zip(matching, self._starts(matching, _SNIFFED), strict=True)
+        return [path for path, start in starts if b"\0" not in start]
+
+    def _starts(self, paths: Sequence[str], size: int) -> Iterator[bytes]:
+        return (data[:size] for data in self.read_all(paths))
 
     def _at_source(
         self, paths: Sequence[str], ask: Callable[["Snapshot", Sequence[str]], Iterable[Value]]

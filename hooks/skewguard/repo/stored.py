@@ -9,7 +9,7 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import file_pin
 from skewguard.repo.disk import read_file
 from skewguard.repo.git import LINK_MODES, Repo
-from skewguard.repo.snapshot import Link, Listing, Snapshot
+from skewguard.repo.snapshot import Link, Listing, Snapshot, pathspecs_for
 
 _UNMERGED = ""
 _MOST_LOOKED_UP = 30  # files that are worth looking for on disk
@@ -80,8 +80,9 @@ class Commit(Stored):
             return None
         return cls(repo, commit)
 
-    def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]:
-        return [name.partition(":")[2] for name in self.repo.grep(regex, self.id, pathspecs)]
+    def _search(self, regex: str, paths: Sequence[str]) -> list[str]:
+        found = self.repo.grep(regex, self.id, pathspecs_for(paths))
+        return [name.partition(":")[2] for name in found]
 
     def _list(self) -> Listing:
         return _parse_tree(self.repo.fields("ls-tree", "-r", "-z", "--full-tree", self.id))
@@ -137,8 +138,8 @@ class Index(Stored):
                 del listing.files[path]
         return listing
 
-    def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]:
-        return self.repo.grep(regex, "--cached", pathspecs)
+    def _search(self, regex: str, paths: Sequence[str]) -> list[str]:
+        return self.repo.grep(regex, "--cached", pathspecs_for(paths))
 
     def _only_intended(self, listing: Listing) -> set[str]:
         """`git add -N` lists an empty file, which a commit leaves out."""

@@ -7,8 +7,10 @@ from skewguard.base import hashing, parallel
 from skewguard.base.errors import CannotCheck
 from skewguard.repo.disk import chunks, read_file
 from skewguard.repo.git import SUBMODULE, SYMLINK, Git, Repo
-from skewguard.repo.snapshot import Link, Listing, Snapshot
+from skewguard.repo.snapshot import MOST_PATHSPECS, Link, Listing, Snapshot, pathspecs_for
 from skewguard.repo.stored import Commit, parse_index
+
+_LARGEST_SCRIPT = 1 << 20
 
 
 class Worktree(Snapshot):
@@ -106,16 +108,44 @@ class Worktree(Snapshot):
             staged = parse_index(git.fields("ls-files", "-s", "-z")).files
             return list(map(hashing.file_pin, git.blobs([staged[path] for path in paths], paths)))
 
-    def _search(self, regex: str, pathspecs: Sequence[str]) -> list[str]:
-        # Git would load all of a model's weights before it sees that they are no text.
-        small = [*pathspecs, ":(exclude,attr:filter=lfs)"]
-        # With --untracked alone, it passes over tracked files that an ignore rule matches.
-        found = self.repo.grep(regex, "--no-untracked", small)
-        if not all(self.listing.files.values()):
-            found += self.repo.grep(regex, "--untracked", small)
+    def search(self, regex: str, paths: Sequence[str]) -> list[str]:
+        """Also any file that an attribute puts in another encoding, which git cannot search."""
+        if not paths:
+            return []
+        encodings = self.repo.attribute("working-tree-encoding", paths)
+        found = set(super().search(regex, paths))
+        return [p for p in paths if p in found or encodings[p] not in ("unspecified", "unset")]
+
+    def _search(self, regex: str, paths: Sequence[str]) -> list[str]:
+        # Git would load all of a model's weights, so of the files in LFS it gets the small ones.
+        filters = self.repo.attribute("filter", paths)
+        small = [path for path in paths if filters[path] == "lfs" and self._is_small(path)]
+        found = self._grep(regex, [*pathspecs_for(paths), ":(exclude,attr:filter=lfs)"])
+        for start in range(0, len(small), MOST_PATHSPECS):
+            found += self._grep(regex, pathspecs_for(small[start : start + MOST_PATHSPECS]))
         if self._sparse:
-            found += self.repo.grep(regex, "--cached", pathspecs)
+            found += self.repo.grep(regex, "--cached", pathspecs_for(paths))
         return found
+
+    def _grep(self, regex: str, pathspecs: Sequence[str]) -> list[str]:
+        # With --untracked alone, it passes over tracked files that an ignore rule matches.
+        found = self.repo.grep(regex, "--no-untracked", pathspecs)
+        if not all(self.listing.files.values()):
+            found += self.repo.grep(regex, "--untracked", pathspecs)
+        return found
+
+    def _starts(self, paths: Sequence[str], size: int) -> Iterator[bytes]:
+        """A model's weights may be too large to read whole."""
+        for path in paths:
+            if path in self._sparse or self._is_small(path):
+                yield self.read(path)[:size]
+            else:
+                with open(self._root + path, "rb") as file:
+                    yield file.read(size)
+
+    def _is_small(self, path: str) -> bool:
+        on_disk = self._root + path
+        return os.path.isfile(on_disk) and os.path.getsize(on_disk) <= _LARGEST_SCRIPT
 
     def _link_text(self, link: str) -> str:
         if os.path.islink(self._root + link):
