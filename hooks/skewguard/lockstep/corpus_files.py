@@ -14,6 +14,7 @@ from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
 _ABOUT_A_CORPUS = r"(readme|licen[cs]e|copying|notice|source|changelog|citation)(\..*)?|\..*"
+_IF_MOVED = "if it has moved or gone, say so here"
 
 
 def scenarios_among(
@@ -83,7 +84,7 @@ def scenario_paths(snapshot: Snapshot, suite: Suite, config: Config) -> list[str
         paths = scenarios_among(snapshot.select(pattern, suite.exclude), pattern, suite, config)
         if not paths:
             problem = f"{pattern.text!r} matches no scenario file in {snapshot.name}"
-            raise CannotCheck(f"corpus.paths: {problem}", config.path)
+            raise CannotCheck(f"corpus.paths: {problem}; {_IF_MOVED}", config.path)
         found += paths
     return sorted(dict.fromkeys(found))  # not a set, which would lose the order that they have
 
@@ -97,7 +98,7 @@ def pinned_paths(
         paths = snapshot.select(pattern)
         if not paths:
             problem = f"{pattern.text!r} matches no file in {snapshot.name}"
-            raise CannotCheck(f"{suite.key_of(pattern)}: {problem}", config.path)
+            raise CannotCheck(f"{suite.key_of(pattern)}: {problem}; {_IF_MOVED}", config.path)
         found.update(paths)
     # A hash cannot cover the file that stores it.
     return sorted(

@@ -17,7 +17,24 @@ def are_touched(snapshot: Snapshot, config: Config, suite: Suite, change: Change
             return True
     paths = sorted(change.paths)
     is_named = any(pattern.among(paths) for pattern in named)
-    return is_named or bool(scenario_files(snapshot, config, suite, paths))
+    return (
+        is_named
+        or bool(scenario_files(snapshot, config, suite, paths))
+        or _may_lose_the_subject(snapshot, suite, change)
+    )
+
+
+def can_lose_files(change: Change) -> bool:
+    return bool(change.removed or change.links)
+
+
+def _may_lose_the_subject(snapshot: Snapshot, suite: Suite, change: Change) -> bool:
+    """Lockstep needs `subject.files` only to be there, so an edit to one is no concern of it."""
+    if not suite.subject_files or not can_lose_files(change):
+        return False
+    named = [*suite.subject_files, *snapshot.link_targets(suite.subject_files)]
+    removed = sorted(change.removed)
+    return any(one.among(removed) or any(map(one.may_reach, change.links)) for one in named)
 
 
 def scenario_files(

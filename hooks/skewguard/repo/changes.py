@@ -12,6 +12,7 @@ _RAW = ("-z", "--raw", "--no-renames", "--ignore-submodules=none")
 class Change(NamedTuple):
     paths: list[str]
     links: list[str]  # those that are or were symlinks or submodules
+    removed: list[str]  # deleted, or moved away
 
 
 def staged(repo: Repo) -> Change | None:
@@ -38,7 +39,7 @@ def between(repo: Repo, old: str, new: str) -> Change | None:
 
 def since(repo: Repo, old: str) -> Change | None:
     """From a commit to the working tree."""
-    tracked = _diff(repo, "diff", *_RAW, "--no-ext-diff", old) or Change([], [])
+    tracked = _diff(repo, "diff", *_RAW, "--no-ext-diff", old) or Change([], [], [])
     untracked = repo.fields("ls-files", "-z", "--others", "--exclude-standard")
     return tracked._replace(paths=tracked.paths + untracked)
 
@@ -57,7 +58,8 @@ def _change(output: Callable[[str], str]) -> Change | None:
         return None
     summaries, paths = fields[::2], fields[1::2]
     links = [path for summary, path in zip(summaries, paths, strict=True) if _is_link(summary)]
-    return Change(paths, links)
+    removed = [path for summary, path in zip(summaries, paths, strict=True) if summary[-1] == "D"]
+    return Change(paths, links, removed)
 
 
 def _is_link(summary: str) -> bool:

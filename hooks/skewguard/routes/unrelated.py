@@ -1,6 +1,6 @@
 """Lets most commits through without listing the index or importing any rule."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from skewguard.base.patterns import any_match
 from skewguard.base.report import Report
@@ -23,7 +23,7 @@ def is_sure(context: Context, settings: Index, configs: Sequence[Config], change
     if any(_is_near(settings, *pair, change) for pair in suites):
         return False
     # A symlink among a suite's files can make any path one of them.
-    own = Index(context.repo, _top_folders(suite for _, suite in suites))
+    own = Index(context.repo, _top_folders([suite for _, suite in suites], change))
     if any(opt_out_inputs.may_be_touched(settings, one, change, context.cache) for one in configs):
         return False
     return not own.has_links
@@ -38,10 +38,13 @@ def _is_near(settings: Index, config: Config, suite: Suite, change: Change) -> b
     return lockstep_inputs.are_touched(settings, config, suite, change)
 
 
-def _top_folders(suites: Iterable[Suite]) -> list[str]:
+def _top_folders(suites: Sequence[Suite], change: Change) -> list[str]:
     """As pathspecs. There are none, and so all is listed, if a suite starts at the root."""
     tops: set[str] = set()
     for suite in suites:
-        roots = (pattern.root for pattern in (*suite.paths, *suite.files, *suite.oracle_files))
+        pinned = (*suite.files, *suite.oracle_files)
+        if lockstep_inputs.can_lose_files(change):
+            pinned += suite.subject_files or ()
+        roots = (pattern.root for pattern in (*suite.paths, *pinned))
         tops.update(path.partition("/")[0] for path in (*roots, suite.manifest))
     return [] if "" in tops else [f":(literal){top}" for top in tops]
