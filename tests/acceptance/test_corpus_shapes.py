@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 from datetime import date
 
 import pytest
@@ -178,3 +179,34 @@ def test_a_harness_names_such_scenarios_by_the_ids_that_it_is_given(empty, files
     harness = """sed 's/.*/{"id": "&", "passed": true}/' "$SKEWGUARD_IDS" > out.jsonl"""
     empty.sg("run", "--results", "out.jsonl", "--", "sh", "-c", harness)
     assert empty.json("gate", "out.jsonl").verdict["passed"] == 2
+
+
+@pytest.fixture
+def no_time_zones(tmp_path):
+    """The environment of a machine that has no time-zone database."""
+    (tmp_path / "tzdata.py").write_text("raise ImportError\n")
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    return {"PYTHONTZPATH": "", "PYTHONPATH": path.rstrip(os.pathsep)}
+
+
+def timed_parquet(zone):
+    times = Array([1_700_000_000_000], DataType.int64()).cast(DataType.timestamp("ms", tz=zone))
+    file = io.BytesIO()
+    write_parquet(Table.from_pydict({"id": Array(["a"], DataType.string()), "at": times}), file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Etc/UTC", "+00:00"])
+def test_parquet_in_utc_needs_no_time_zone_database(empty, no_time_zones, zone):
+    empty.write("c/a.parquet", timed_parquet(zone))
+    empty.sg("init", "c/a.parquet", "--expect", "ask", env=no_time_zones)
+    (empty.path / "c/a.parquet").unlink()
+    empty.write("c/a.json", [{"id": "a", "at": "2023-11-14T22:13:20+00:00"}])
+    empty.configure("paths: [c], id: id, severity: null")
+    empty.sg("check")
+
+
+def test_parquet_in_an_unknown_zone_says_what_to_install(empty, no_time_zones):
+    empty.write("c/a.parquet", timed_parquet("Europe/Paris"))
+    done = empty.sg("init", "c/a.parquet", "--expect", "ask", env=no_time_zones, status=2)
+    assert "pip install tzdata" in done.output
