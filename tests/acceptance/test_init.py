@@ -1,7 +1,8 @@
 import pytest
 import yaml
 
-from support.repos import CONFIG, MANIFEST, SCENARIOS, real
+from skewguard.optouts import codeowners
+from support.repos import CONFIG, MANIFEST, SCENARIOS, WAIVERS, real
 
 FRAMEWORK = ".pre-commit-config.yaml"
 LITMUS = """\
@@ -376,3 +377,66 @@ def test_the_gate_hook_lets_the_adopting_commit_through_and_claims_nothing(empty
     empty.sh("skewguard init --expect ask && git add .")
     assert empty.json("gate", env={"GIT_INDEX_FILE": ".git/index"}).json["ok"] is False
     assert "no suite has a `gate:`" in empty.error("gate")
+
+
+def owners_of(repo, *paths):
+    return [codeowners.github(repo.read("CODEOWNERS"))(path) for path in paths]
+
+
+@pytest.mark.parametrize("platform", [(), ("@platform",)])
+def test_each_team_owns_its_own_suites_manifest(empty, platform):
+    empty.write("CODEOWNERS", "".join(f"* {owner}\n" for owner in platform))
+    for name in "AB":
+        empty.write(f"{name}/s.yaml", SCENARIOS)
+        empty.sg("init", name, "--expect", "ask", "--owner", f"@{name.lower()}")
+    files = (MANIFEST, "oracle/B.json", CONFIG)
+    assert owners_of(empty, *files) == [("@a",), ("@b",), (*platform, "@a")]
+    empty.sg("check")
+    assert "@c was given no file" in empty.sg("init", "--owner", "@c").stdout
+    empty.sg("init", "--suite", "B", "--owner", "@c")
+    assert owners_of(empty, *files) == [("@a",), ("@b", "@c"), (*platform, "@a")]
+
+
+@pytest.mark.parametrize("chosen", [CONFIG, WAIVERS])
+def test_owner_takes_no_setting_from_its_team_and_leaves_none_without_one(empty, chosen):
+    empty.write("CODEOWNERS", f"/{chosen} @policy\n")
+    empty.write("corpus/a.yaml", SCENARIOS)
+    empty.sg("init", "--expect", "ask", "--owner", "@a")
+    (other,) = {CONFIG, WAIVERS} - {chosen}
+    assert owners_of(empty, chosen, other) == [("@policy",), ("@a",)]
+
+
+def write_skill(repo, name):
+    evals = [{"id": n, "prompt": f"Use {name} {n} times."} for n in range(4)]
+    repo.write(f"evals/{name}/evals.json", {"skill_name": name, "evals": evals})
+
+
+@pytest.mark.parametrize(
+    "named", [["evals/*/evals.json"], ["evals"], [f"evals/{n}/evals.json" for n in "abc"]]
+)
+def test_files_that_could_each_hold_several_scenarios_are_asked_about(empty, named):
+    for name in "abc":
+        write_skill(empty, name)
+    init = ("init", *named, "--expect", "ask")
+    assert "--records ., --records evals" in empty.error(*init)
+    assert "no file has a field 'tests'" in empty.error(*init, "--records", "tests")
+    assert "3 scenarios" in empty.sg(*init, "--records", ".").stdout
+    empty.sh("rm -r .skewguard oracle")
+    assert "12 scenarios" in empty.sg(*init, "--records", "evals").stdout
+    write_skill(empty, "d")
+    assert "missing-expectation" in empty.json("check", status=1).rules
+
+
+def test_records_takes_no_file_that_was_not_named(empty):
+    for name in "abc":
+        write_skill(empty, name)
+    named = ("evals/a/evals.json", "evals/b/evals.json")
+    assert "8 scenarios" in empty.sg("init", *named, "--expect", "ask", "--records", "evals").stdout
+
+
+@pytest.mark.parametrize("ids", [("010", "8"), ("1.1", "1.10"), ("0x10", "16"), ("1_0", "10")])
+@pytest.mark.parametrize("field", ["id", "case_id", "name"])
+def test_yaml_ids_that_are_equal_only_as_numbers_stay_plain(empty, field, ids):
+    empty.write("corpus/a.yaml", "".join(f"- {{{field}: {id_}, prompt: Go on.}}\n" for id_ in ids))
+    empty.sg("init", "--expect", "ask")
+    assert set(empty.manifest["expectations"]) == set(ids)

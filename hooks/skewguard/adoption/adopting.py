@@ -20,10 +20,11 @@ from skewguard.adoption.layout import Layout, lay_out
 from skewguard.base import hashing
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import any_match, is_outside, join, relative
-from skewguard.base.report import Report, Section
+from skewguard.base.report import Advice, Report, Section
 from skewguard.base.wording import shell_word
 from skewguard.config import CONTENT_ID, Config, Shape, config_file, settings
 from skewguard.config.context import Context
+from skewguard.formats import format_for
 from skewguard.lockstep import acceptance, checking, corpus_files, manifest_text
 from skewguard.lockstep.corpus_loading import RepeatedIds
 from skewguard.lockstep.manifest import PINS, Manifest, is_blank
@@ -68,7 +69,7 @@ def adopt(context: Context, request: Request) -> Report:
     if not request.manifest:
         files[state.suite.manifest] = _first_manifest(state, request)
     if request.owner:
-        files |= wiring_up.files(context, snapshot, state.config, request.owner)
+        files |= wiring_up.files(context, snapshot, state.config, request.owner, [state.suite])
     findings = checking.skew_findings(context, state)
     advice = [
         *checking.skew_advice(context, state, findings),
@@ -78,9 +79,13 @@ def adopt(context: Context, request: Request) -> Report:
     if request.owner or not old:
         advice.append(next_steps.about_wiring(context, state.config, request.owner))
     scenarios, shape = len(state.corpus.pins), draft.shape.as_config()
+    sections = [Section("Found", list(next_steps.choices(state, draft, records)), complete=True)]
+    summary = _write(context, files)
+    if request.owner:
+        sections.append(next_steps.owners(context, state.config))
     return Report(
-        sections=[Section("Found", list(next_steps.choices(state, draft, records)), complete=True)],
-        summary=_write(context, files),
+        sections=sections,
+        summary=summary,
         findings=findings,
         advice=advice,
         data={"suite": draft.name, "scenarios": scenarios, "corpus": shape},
@@ -92,8 +97,14 @@ def wire_up(context: Context, owner: str) -> Report:
     """For a repo that has its config."""
     snapshot = context.worktree()
     config = context.config(snapshot)
-    summary = _write(context, wiring_up.files(context, snapshot, config, owner))
-    return Report(summary, advice=[next_steps.about_wiring(context, config, owner)])
+    suites = context.suites(config)
+    summary = _write(context, wiring_up.files(context, snapshot, config, owner, suites))
+    owners = next_steps.owners(context, config)
+    advice = [next_steps.about_wiring(context, config, owner)]
+    if not any(owner in listed.split() for _, listed in owners.rows):
+        why = f"{owner} was given no file, since each suite has its owners."
+        advice.insert(0, Advice(f"{why} To add it to those of one suite, pass --suite."))
+    return Report(summary, sections=[owners], advice=advice)
 
 
 def _write(context: Context, files: dict[str, bytes]) -> str:
@@ -134,7 +145,10 @@ def _surveyed(
     def is_taken(path: str) -> bool:
         return path in taken or any_match(patterns, path)
 
-    layout = lay_out(snapshot, before.folder, request.corpus, is_taken)
+    several = request.asked.has_records_field or request.by_lines
+    layout = lay_out(snapshot, before.folder, request.corpus, is_taken, holds_several=several)
+    if request.by_lines and all(format_for(one, "text").name != "text" for one in layout.files):
+        raise CannotCheck("--by-lines is for tables and text, and this is neither", layout.files[0])
     known = Shape(
         format="text" if request.by_lines else layout.format, per_folder=layout.per_folder
     )

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from typing import Any
 
@@ -12,12 +12,14 @@ from skewguard.adoption.fields import Records, at_top, named, names
 from skewguard.base import dotted, hashing
 from skewguard.base.wording import is_label
 from skewguard.config import CONTENT_ID, PATH_ID
+from skewguard.formats import Document
 
 Id = tuple[str, ...]
 
 LITMUS_ID = ("category_id", "task_id")
 _ID_LIKE = r"(.*_)?(uu|u)?id"
 _COUNTER = rf"{_ID_LIKE}|(.*_)?(index|idx|number|num|no)"
+_NAME = r"name|key|slug"
 _GROUP = r"(.*_)?(category|subset|dataset|source|task|suite|split|domain|subject|locale|language)"
 _PROMPT = r"(.*_)?(prompt|input|question|instruction|goal|text|behaviou?r|query|request)(_text)?"
 _ANSWER = r"(.*_)?(ideal|answer|target|expected|label|output|solution|completion|response)(_.*)?"
@@ -73,7 +75,7 @@ class Sample:
         yield Evidence.ENDS_IN_ID, self._unique(id_like)
         yield Evidence.ENDS_IN_ID, self._unique(id_like, parts=2)
         yield Evidence.ENDS_IN_ID, [(field,) for field in id_like if self._is_nearly_unique(field)]
-        yield Evidence.NAME, self._unique(named(fields, "name|key|slug"))
+        yield Evidence.NAME, self._unique(named(fields, _NAME))
         for field in at_top(named(fields, _COUNTER)):
             yield Evidence.ENDS_IN_ID, self._unique([field]) or self._second_halves(field)
         if self._is_one_a_file:
@@ -86,7 +88,7 @@ class Sample:
         fields = [field for field in self._fields if not named([field], _ANSWER)]
         texts = [field for field in fields if isinstance(dotted.get(self._all[0], field), str)]
         yield Evidence.MERELY_UNIQUE, self._unique(named(texts, _PROMPT))[:1]
-        if not named(list(self._all[0]), f"{_PROMPT}|messages|turns"):  # or the rest are details
+        if not has_a_prompt(list(self._all[0])):  # or the rest are details
             yield Evidence.MERELY_UNIQUE, self._unique(texts)
             pairs = self._unique([field for field in fields if self._is_label(field)], parts=2)
             yield Evidence.MERELY_UNIQUE, pairs if len(pairs) == 1 else []
@@ -146,6 +148,31 @@ class Sample:
         """Whether the id tells all records apart but those that are equal throughout."""
         is_by_fields = PATH_ID not in id_ and CONTENT_ID not in id_
         return is_by_fields and len(self._distinct) < len(self._all) and self._is_unique(id_)
+
+
+def has_a_prompt(fields: Sequence[str]) -> bool:
+    return bool(named(fields, f"{_PROMPT}|messages|turns"))
+
+
+def keep_as_typed(document: Document, value: Any, asked: Id) -> None:
+    """Puts back what was typed in each field that may be an id, since YAML reads `010` as 8."""
+    if isinstance(value, list):
+        for item in value:
+            keep_as_typed(document, item, asked)
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            if not isinstance(child, int | float):
+                keep_as_typed(document, child, asked)
+            elif _may_be_an_id(key, asked):
+                typed = document.as_typed(value, key)
+                if not (isinstance(child, int) and typed == str(child)):
+                    value[key] = typed
+
+
+@cache
+def _may_be_an_id(key: str, asked: Id) -> bool:
+    is_asked = any(key in (part, part.rpartition(".")[2]) for part in asked)
+    return is_asked or bool(named([key], f"{_COUNTER}|{_NAME}|title"))
 
 
 def _is_single_value(value: Any) -> bool:

@@ -27,14 +27,30 @@ class Layout(NamedTuple):
 
 
 def lay_out(
-    snapshot: Snapshot, folder: str, named: Sequence[str], is_taken: Callable[[str], bool]
+    snapshot: Snapshot,
+    folder: str,
+    named: Sequence[str],
+    is_taken: Callable[[str], bool],
+    *,
+    holds_several: bool,
 ) -> Layout:
-    """`named` are paths from the git root. With none, it looks through `folder`."""
+    """`named` are paths from the git root. With none, it looks through `folder`.
+
+    With `holds_several`, the user has said that no file, and so no folder, is one scenario.
+    """
     roots = list(named) or _usual_roots(snapshot, folder) or [folder]
     reached = {path for root in roots for path in candidates.visible(snapshot, root)}
     paths = sorted(filterfalse(is_taken, reached))
     if marker := candidates.marker(snapshot, paths, roots):
-        return _of_folders(scenario_folders.markers_among(paths, marker), roots, folder)
+        markers = scenario_folders.markers_among(paths, marker)
+        layout = _of_folders(markers, roots, folder)
+        if not holds_several:
+            return layout
+        # One glob catches a new folder, and leaves out the fixtures beside these files.
+        globs = [join(folder, f"{above}/**/{marker}") for above in layout.paths]
+        matched = {path for glob in globs for path in candidates.visible(snapshot, glob)}
+        if matched == set(markers) and not any(Pattern(root).glob for root in roots):
+            roots, paths = globs, markers
     found = candidates.by_format(snapshot, paths, roots)
     if not any(found.values()):
         raise _no_scenario_file(roots[0], is_all_taken=not paths)

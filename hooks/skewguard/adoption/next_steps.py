@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from skewguard.adoption.config_text import Draft
 from skewguard.base.errors import place
-from skewguard.base.report import Advice
+from skewguard.base.report import Advice, Section
 from skewguard.base.wording import count, some
 from skewguard.config import Config
 from skewguard.config.context import Context
 from skewguard.lockstep import corpus_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import unowned
+from skewguard.optouts.codeowners import CodeOwners
 
 _SUMMARY_ROW = r"(?i)(grand )?(total|sum|average|mean)s?:?"
 _FEW = 2
@@ -61,6 +62,14 @@ def about_files(config: Config, draft: Draft) -> Advice:
     proposed = "; ".join(f"{key}: {some(paths)}" for key, paths in found.items() if paths)
     advice = f"So that one edit costs one rerun, fill in subject.files in {config.path}."
     return Advice(f"{advice} It proposes {proposed}." if proposed else advice)
+
+
+def owners(context: Context, config: Config) -> Section:
+    """As they are on disk now. Not all of them need be the team that was given."""
+    listed = CodeOwners(context.worktree())
+    paths = [*(suite.manifest for suite in config.suites), config.path]
+    rows = [(path, " ".join(listed.of(path)) or "nobody") for path in paths]
+    return Section("Who may approve a change", rows, complete=True)
 
 
 def about_wiring(context: Context, config: Config, owner: str | None) -> Advice:

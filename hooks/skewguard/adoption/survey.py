@@ -31,6 +31,10 @@ class Asked(NamedTuple):
     records: str | None = None
     expected: str | None = None
 
+    @property
+    def has_records_field(self) -> bool:
+        return self.records not in (None, _WHOLE_FILE)
+
 
 class Surveyed(NamedTuple):
     shape: Shape
@@ -57,6 +61,7 @@ def survey(files: Mapping[str, bytes], asked: Asked, known: Shape) -> Surveyed:
     if known.per_folder:
         readings = [_of_folders(values, asked)]
     else:
+        _check_records(values, asked)
         readings = [_reading(values, place, asked) for place in _places(values, asked)]
     if not any(reading.records for reading in readings):
         raise CannotCheck("holds no scenario", next(iter(files)))
@@ -102,6 +107,8 @@ def _read(files: Mapping[str, bytes], asked: Asked, configured: str | None) -> l
     values = []
     for path, data in files.items():
         contents = formats.format_for(path, configured).read(data, path, table_header(asked.id))
+        for document in contents.documents:
+            id_fields.keep_as_typed(document, document.value, asked.id)
         values += [_Value(path, value) for value in _values(contents)]
     return values
 
@@ -114,6 +121,14 @@ def _values(contents: Contents) -> list[Any]:
     if len(values) == 1 or any(isinstance(value, list) for value in values):
         return values
     return [values]
+
+
+def _check_records(values: Sequence[_Value], asked: Asked) -> None:
+    """Rows and lists are their own records, so on those alone the option would do nothing."""
+    place = asked.records or _WHOLE_FILE
+    found = (isinstance(value, dict) and dotted.find(value, place) for _, value in values)
+    if asked.has_records_field and not any(found):
+        raise CannotCheck(f"--records: no file has a field {place!r} at its top", values[0].path)
 
 
 def _places(values: Sequence[_Value], asked: Asked) -> list[str]:
@@ -170,10 +185,27 @@ def _of_records(place: str, held: Sequence[_Value], asked: Asked) -> _Reading:
 
 
 def _of_folders(values: Sequence[_Value], asked: Asked) -> _Reading:
+    if not asked.records:
+        places = [[place] for place in (_WHOLE_FILE, *_lists_of_scenarios(values))]
+        problem = "each folder could be one scenario, or its file could hold several"
+        _ask_if_several(problem, "--records", places)
     reading = _of_records(_WHOLE_FILE, values, asked)
     if reading.evidence <= Evidence.ID:
         return reading
     return reading._replace(evidence=Evidence.NAME, ids=[(PATH_ID,)])
+
+
+def _lists_of_scenarios(values: Sequence[_Value]) -> Iterator[str]:
+    """The fields whose records have ids or prompts, in files that have no prompt of their own."""
+    mappings = [value for _, value in values if isinstance(value, dict)]
+    if any(id_fields.has_a_prompt(list(mapping)) for mapping in mappings):
+        return
+    for place in _collections(mappings):
+        inner = _reading(values, place, Asked())
+        names = fields.names(inner.records)
+        is_a_dialogue = fields.named(names, "role")
+        if not is_a_dialogue and (inner.evidence <= Evidence.ID or id_fields.has_a_prompt(names)):
+            yield place
 
 
 def _reading(values: Sequence[_Value], place: str, asked: Asked) -> _Reading:

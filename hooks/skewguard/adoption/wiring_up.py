@@ -7,7 +7,7 @@ from skewguard.adoption import origin
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import join
 from skewguard.base.wording import json_text
-from skewguard.config import PRE_COMMIT_CONFIG, Config
+from skewguard.config import PRE_COMMIT_CONFIG, Config, Suite
 from skewguard.config.context import Context
 from skewguard.formats import yaml_blocks, yaml_text
 from skewguard.optouts import unowned
@@ -24,12 +24,14 @@ def check_owner(owner: str) -> None:
         raise CannotCheck("--owner takes a user, a team or an address, such as @org/safety")
 
 
-def files(context: Context, snapshot: Snapshot, config: Config, owner: str) -> dict[str, bytes]:
-    """The new content of each file that must change."""
+def files(
+    context: Context, snapshot: Snapshot, config: Config, owner: str, suites: Sequence[Suite]
+) -> dict[str, bytes]:
+    """The new content of each file that must change, for `owner` to own `suites`."""
     state = OptOutState(context, snapshot, config)
     framework = pre_commit_config.load(snapshot)
     changed = {}
-    if lines := _owner_lines(state, framework.path, owner):
+    if lines := _owner_lines(state, framework.path, owner, suites):
         changed[state.owners.path] = _extended(_old(snapshot, state.owners.path), lines)
     if not any(_serves(hook.args, config.folder) for hook in framework.hooks):
         changed[framework.path] = _with_hook(_old(snapshot, framework.path), framework.path, config)
@@ -47,17 +49,35 @@ def _extended(old: bytes, lines: Sequence[str]) -> bytes:
     return old + b"".join(line.encode() + ending for line in lines)
 
 
-def _owner_lines(state: OptOutState, hooks_path: str, owner: str) -> list[str]:
-    """A later line takes a file from its owners, so each names those that the file has."""
+def _owner_lines(
+    state: OptOutState, hooks_path: str, owner: str, suites: Sequence[Suite]
+) -> list[str]:
+    """Any one of a file's owners may approve, so no team is added to what is another's.
+
+    A later line takes a file from its owners, so each names all those that are to stay.
+    """
     config, owners = state.config, state.owners
-    own = [*(suite.manifest for suite in config.suites), hooks_path, owners.path]
-    patterns = {join(config.folder, ".skewguard") + "/": config.path} | {path: path for path in own}
-    patterns |= {path: path for path in state.policy_files if not owners.of(path)}
-    return [
-        unowned.codeowners_line(pattern, " ".join([*owners.of(path), owner]))
-        for pattern, path in patterns.items()
-        if owner not in owners.of(path)
-    ]
+    of_everything = owners.of("\0")  # only a line such as `*` matches this name
+
+    def chosen(path: str) -> tuple[str, ...]:
+        """Those who own it for another reason than that they own everything."""
+        return () if owners.of(path) == of_everything else owners.of(path)
+
+    lines = []
+    shared = {path: path for path in (config.path, config.waivers_path)}
+    if not any(map(chosen, shared)):
+        shared = {join(config.folder, ".skewguard") + "/": config.path}
+    shared |= {path: path for path in (hooks_path, owners.path)}
+    shared |= {path: path for path in state.policy_files if not owners.of(path)}
+    for pattern, path in shared.items():
+        if not chosen(path) and owner not in owners.of(path):
+            lines.append(unowned.codeowners_line(pattern, " ".join([*owners.of(path), owner])))
+    for path in (suite.manifest for suite in suites):
+        wanted = tuple(dict.fromkeys([*chosen(path), owner]))
+        is_anothers = len(suites) > 1 and chosen(path)
+        if wanted != owners.of(path) and not is_anothers:
+            lines.append(unowned.codeowners_line(path, " ".join(wanted)))
+    return lines
 
 
 def _serves(arguments: Sequence[str], folder: str) -> bool:

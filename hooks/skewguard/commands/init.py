@@ -23,9 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="F",
         help="the id field, __path__ or __content__; repeat it for an id of several",
     )
-    parser.add_argument("--severity", metavar="F", help="the severity field, or none")
+    parser.add_argument("--severity", type=filled, metavar="F", help="the severity field, or none")
     parser.add_argument(
-        "--records", metavar="F", help="the field that holds each file's scenarios, or ."
+        "--records",
+        type=filled,
+        metavar="F",
+        help="the field that holds each file's scenarios, or .",
     )
     parser.add_argument(
         "--ignore",
@@ -59,7 +62,8 @@ def execute(args: Namespace, context: Context) -> Report:
     if args.owner:
         wiring_up.check_owner(args.owner)
     if not (args.expected or args.expect or args.manifest):
-        if args.owner and not args.corpus:
+        shape = (args.id, args.severity, args.records, args.ignore, args.by_lines, args.declare)
+        if args.owner and not (args.corpus or any(shape)):
             return adopting.wire_up(context, args.owner)
         raise CannotCheck("say what is expected, with one of: --expect, --expected, --manifest")
     if args.declare and args.manifest:
