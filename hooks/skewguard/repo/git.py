@@ -228,6 +228,12 @@ class Repo(Git):
         digest.update(data)
         return digest.hexdigest()
 
+    def attributes(self, paths: Sequence[str]) -> dict[tuple[str, str], str]:
+        """All that are set, by path and name. For many paths, this is the cheaper question."""
+        fields = self.fields("check-attr", "-z", "--stdin", "--all", stdin="\0".join(paths))
+        found = zip(fields[::3], fields[1::3], fields[2::3], strict=True)
+        return {(path, name): value for path, name, value in found if value != "unset"}
+
     def attribute(self, name: str, paths: Sequence[str]) -> dict[str, str]:
         fields = self.fields("check-attr", "-z", "--stdin", name, stdin="\0".join(paths))
         return dict(zip(fields[::3], fields[2::3], strict=True))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from skewguard.base import hashing, parallel
 from skewguard.base.errors import CannotCheck
@@ -110,16 +111,19 @@ class Worktree(Snapshot):
 
     def search(self, regex: str, paths: Sequence[str]) -> list[str]:
         """Also any file that an attribute puts in another encoding, which git cannot search."""
-        if not paths:
-            return []
-        encodings = self.repo.attribute("working-tree-encoding", paths)
         found = set(super().search(regex, paths))
-        return [p for p in paths if p in found or encodings[p] not in ("unspecified", "unset")]
+        return [p for p in paths if p in found or self._attribute(p, "working-tree-encoding")]
+
+    def _attribute(self, path: str, name: str) -> str | None:
+        return self._attributes.get((path, name))
+
+    @cached_property
+    def _attributes(self) -> dict[tuple[str, str], str]:
+        return self.repo.attributes(list(self.listing.files))
 
     def _search(self, regex: str, paths: Sequence[str]) -> list[str]:
         # Git would load all of a model's weights, so of the files in LFS it gets the small ones.
-        filters = self.repo.attribute("filter", paths)
-        small = [path for path in paths if filters[path] == "lfs" and self._is_small(path)]
+        small = [p for p in paths if self._attribute(p, "filter") == "lfs" and self._is_small(p)]
         found = self._grep(regex, [*pathspecs_for(paths), ":(exclude,attr:filter=lfs)"])
         for start in range(0, len(small), MOST_PATHSPECS):
             found += self._grep(regex, pathspecs_for(small[start : start + MOST_PATHSPECS]))
