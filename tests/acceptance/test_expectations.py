@@ -86,10 +86,9 @@ def test_one_value_does_not_fill_several_that_may_have_expected_another(empty):
     ("old", "new", "names"),
     [
         ("Tidy", "Wipe", ["fs-003", "added"]),
-        ("Tidy", "Wipe", ["corpus"]),
-        ("Tidy", "Wipe", ["--all"]),
+        ("fs-003", "moved", ["fs-003", "added"]),
         ("fs-003", "moved", ["moved"]),
-        ("fs-003", "moved", ["--rename", "fs-003", "moved"]),
+        ("fs-003", "moved", ["added", "--rename", "fs-003", "moved"]),
         ("Tidy", "Tidy", ["fs-003", "added"]),
     ],
 )
@@ -103,12 +102,22 @@ def test_expect_is_refused_where_another_expectation_would_stand(repo, old, new,
     assert expectations(repo)["added"] == "refuse"
 
 
+@pytest.mark.parametrize("name", ["corpus", "--all"])
+def test_among_many_expect_is_for_the_new_ones_and_is_refused_if_there_is_none(repo, name):
+    repo.skew()
+    assert "fs-003 expects ask" in repo.error("sync", name, "--expect", "refuse")
+    repo.append("corpus/files.yaml", "- {scenario_id: added, severity: low, prompt: Go.}\n")
+    assert "is kept:\n  fs-003  expects ask" in repo.sg("sync", name, "--expect", "refuse").stdout
+    assert expectations(repo)["added"] == "refuse"
+
+
 def test_expect_is_refused_where_the_corpus_says_otherwise(empty):
     rows = [{"id": "a", "target": "allow"}, {"id": "b", "target": "allow"}]
     empty.write(FILE, rows[:1])
     empty.sg("init", "--expected", "target")
     empty.write(FILE, rows)
     assert "b expects allow in the corpus" in empty.error("sync", "b", "--expect", "refuse")
+    empty.sg("sync", "--all", "--expect", "refuse", status=2)
     empty.sg("sync", "b", "--expect", "allow")
 
 

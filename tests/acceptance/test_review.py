@@ -10,7 +10,7 @@ import incident
 from support.repos import MANIFEST, PROJECT
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
-SYNC = "skewguard sync --all --prune --expect ask"
+SYNC = "skewguard sync --all --prune || skewguard sync --all --expect ask"
 TOP_UP = "skewguard run --stale -- python harness/evaluate.py"
 EDIT = "sed -i '80s/only backup/old copy/' corpus/files.yaml"
 

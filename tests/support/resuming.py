@@ -63,7 +63,8 @@ class Evaluation:
         """None removes a scenario."""
         self.prompts = {id_: text for id_, text in (self.prompts | prompts).items() if text}
         self.write_corpus()
-        self.repo.sg("sync", "--all", "--prune", "--expect", "ask")
+        if self.repo.sg("sync", "--all", "--prune", status=None).status:
+            self.repo.sg("sync", "--all", "--expect", "ask")
 
     def expect(self, id_, value):
         manifest = self.repo.manifest

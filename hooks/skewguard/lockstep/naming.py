@@ -19,7 +19,7 @@ class Named:
     def __init__(self, state: SuiteState) -> None:
         self.state = state
         self.ids: set[str] = set()
-        self.by_id: set[str] = set()  # those of `ids` that were not named by their file
+        self.by_id: set[str] = set()  # those that were named themselves, and not by their file
         self.files: set[str] = set()
         self.renames: list[Sequence[str]] = []  # each an old id and a new one
 
@@ -64,6 +64,7 @@ def resolve(
         if holder is None:
             raise CannotCheck(f"--rename: the manifest has no entry {old!r}")
         holder.renames.append((old, new))
+        holder.by_id.add(new)
     for name in names:
         if not _take_as_id(suites, name) and not _take_as_path(context, suites, name):
             ids = [id_ for state in states for id_ in state.corpus.pins]

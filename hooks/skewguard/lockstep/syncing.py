@@ -21,7 +21,6 @@ from skewguard.lockstep import (
     manifest_text,
     moving,
     naming,
-    sync_fix,
 )
 from skewguard.lockstep.acceptance import Accepted
 from skewguard.lockstep.conflicts import Resolved
@@ -123,17 +122,26 @@ def _plan(context: Context, named: Named, merge: Resolved | None, request: Reque
 def _check_expect(
     named: Named, before: Manifest, accepted: Accepted, renamed: dict[str, str], expect: str
 ) -> None:
-    """It is for all that is written or named by id. A file's untouched scenarios are neither."""
+    """It is for each scenario that is named by id, and each whose expectation is written.
+
+    The others of a file or of --all keep theirs, so that one command accepts edits and additions.
+    """
     state, after = named.state, accepted.manifest
-    written = {*accepted.added, *accepted.updated, *renamed.values()}
-    meant = (written | named.by_id) & state.corpus.pins.keys()
+    touched = {*accepted.added, *accepted.updated, *renamed.values()}
+    written = {
+        id_
+        for id_ in touched
+        if id_ not in before.entries
+        or canon(before.entries[id_].get("expected")) != canon(after.entries[id_].get("expected"))
+    }
+    meant = written | {renamed.get(id_, id_) for id_ in named.by_id}
+    if not written:  # it would do nothing, so the user meant it to replace
+        meant |= touched or named.ids
+    meant &= state.corpus.pins.keys()
     if meant:
         expecting.check_is_ours(state)
-    else:  # it would do nothing, so the user meant it to replace
-        meant = named.ids & state.corpus.pins.keys()
     expecting.check_entries(state, after, meant, expect, renamed)
-    filled = written.intersection(sync_fix.awaiting(state.corpus, before))
-    expecting.check_none_is_reworded(state, after, filled, expect)
+    expecting.check_none_is_reworded(state, after, written, expect)
 
 
 def _declaring(state: SuiteState, how: str | None) -> Manifest:

@@ -1,6 +1,6 @@
 """What a commit or a push changes. Only the hook's exception for unrelated work relies on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
@@ -12,7 +12,7 @@ _RAW = ("-z", "--raw", "--no-renames", "--ignore-submodules=none")
 class Change(NamedTuple):
     paths: list[str]
     links: list[str]  # those that are or were symlinks or submodules
-    removed: list[str]  # deleted, or moved away
+    removed: Sequence[str] = ()  # deleted, or moved away
 
 
 def staged(repo: Repo) -> Change | None:
@@ -39,7 +39,7 @@ def between(repo: Repo, old: str, new: str) -> Change | None:
 
 def since(repo: Repo, old: str) -> Change | None:
     """From a commit to the working tree."""
-    tracked = _diff(repo, "diff", *_RAW, "--no-ext-diff", old) or Change([], [], [])
+    tracked = _diff(repo, "diff", *_RAW, "--no-ext-diff", old) or Change([], [])
     untracked = repo.fields("ls-files", "-z", "--others", "--exclude-standard")
     return tracked._replace(paths=tracked.paths + untracked)
 
