@@ -14,9 +14,10 @@ def test_a_folder_that_the_build_leaves_out_caches_nothing(folder):
 
 
 def test_only_a_reader_that_names_its_own_source_remembers():
-    sources = (PROJECT / "hooks/skewguard").rglob("*.py")
+    folders = [PROJECT / "hooks/skewguard" / name for name in ABOVE_THE_CACHE]
+    sources = [path for folder in folders for path in folder.rglob("*.py")]
     callers = [path.name for path in sources if ".remember(" in path.read_text()]
-    assert sorted(callers) == ["inspect_samples.py", "labels.py"]  # the build covers the second
+    assert callers == ["inspect_samples.py"]
 
 
 def remember(folder, keys, value, recipe="recipe"):
