@@ -10,7 +10,7 @@ from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import codeowners, inputs, known_failures, unowned, unwaived, waivers_file
-from skewguard.optouts.pipelines import loading, selection
+from skewguard.optouts.pipelines import loading, readers, selection
 from skewguard.optouts.steps import Step
 from skewguard.optouts.waivers import AnyWaiver, KnownFailure, Waiver, today
 from skewguard.repo.changes import Change
@@ -92,7 +92,8 @@ class OptOutState:
     def policy_files(self) -> list[str]:
         """Beside the config and CODEOWNERS, those that decide whether a gate holds."""
         hooks = [path for path in HOOK_CONFIGS if path in self.snapshot.listing.files]
-        return list(dict.fromkeys([*hooks, *(step.path for step in self.steps if step.is_wiring)]))
+        wired = (path for one in self.steps if one.is_wiring for path in (one.pipeline, one.path))
+        return list(dict.fromkeys([*hooks, *wired]))
 
     def findings(self) -> list[Finding]:
         config, review = self.config, self.review
@@ -160,8 +161,12 @@ class OptOutState:
         )
 
     def _reads_any(self, paths: Sequence[str]) -> bool:
-        """Whether one of them scores, checks or opts out, holds arguments, or has a waiver."""
+        """Whether one of them has a step, shapes one, or has a waiver."""
         read = {name for step in self.steps for name in (step.path, *step.argument_files)}
+        read.update(*{step.read_with for step in self.steps})
+        # One that is gone may have been a library, or a part of a GitLab pipeline.
+        files = self.snapshot.listing.files
+        read.update(path for path in paths if path not in files and readers.reader_for(path))
         read.update(waiver.path for waiver in self._of_opt_outs)
         return any(path in read or path.rpartition("/")[2] in read for path in paths)
 

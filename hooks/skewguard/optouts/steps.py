@@ -8,6 +8,9 @@ Role = Literal["gate", "promote", "integrity", "check", "scorer", "skip", "other
 GATES: tuple[Role, ...] = ("gate", "promote")
 GUARDS: tuple[Role, ...] = (*GATES, "integrity", "check")
 DEFAULT_TASK = "(default)"  # the job that a task runner starts when it is given none
+GITHUB_WORKFLOWS = ".github/workflows/"
+GITLAB_ROOT = ".gitlab-ci.yml"
+NOT_INCLUDED = f"{GITLAB_ROOT} does not include its file"  # a condition
 _NO_RESTRICTION = r"(if|when|condition): (always(\(\))?|! ?cancelled\(\)|success\(\)|on_success)"
 
 
@@ -33,6 +36,17 @@ class Step(NamedTuple):
     consumer: str | None = None  # the one of `pipelines.consumers` that it runs
     is_gated: bool = False  # `promote` runs it, or its callers answer for it
     callees: tuple[tuple[str, str, str], ...] = ()  # each a `Callee`, as the cache can store it
+    is_through_hook: bool = False  # it has its role from a hook, which `SKIP` can turn off
+    is_watched: bool = False  # another job fails the workflow if a failure skips its own
+    read_with: tuple[str, ...] = ()  # the files that were read as one with its own
+    gitlab_root: str | None = None  # the file that includes its own, or a child pipeline's
+    never_runs: bool = False  # the repo's GitLab pipeline leaves its file out
+    drives: tuple[str, ...] = ()  # consumers that a program under its `promote` names
+
+    @property
+    def pipeline(self) -> str:
+        """The file within which the names of jobs hold."""
+        return self.gitlab_root or self.path
 
     @property
     def restrictions(self) -> frozenset[str]:

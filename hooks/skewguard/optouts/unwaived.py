@@ -7,11 +7,15 @@ from typing import NamedTuple
 from skewguard.base.findings import Finding
 from skewguard.base.wording import Fixes
 from skewguard.config import Config
-from skewguard.optouts.steps import GATES, GUARDS, Step
+from skewguard.optouts.steps import GATES, GITHUB_WORKFLOWS, GITLAB_ROOT, GUARDS, Step
 from skewguard.optouts.waivers import Waiver
 
 FLAG_RULE = "unwaived-flag"
 CONSUMER_RULE = "ungated-consumer"
+_DO_THE_WORK_OF: dict[str, tuple[str, ...]] = {
+    "skewguard-gate": ("gate",),
+    "skewguard-integrity": ("gate", "integrity"),
+}
 
 
 class OptOut(NamedTuple):
@@ -40,7 +44,7 @@ class Review(NamedTuple):
 
 def opt_outs(steps: Sequence[Step]) -> Iterator[OptOut]:
     """`steps` are in the order of their files."""
-    excused = _before_a_gate(steps) | _with_an_unmasked_twin(steps)
+    excused = _before_a_gate(steps) | _with_an_unmasked_twin(steps) | _made_up_for(steps)
     for position, step in enumerate(steps):
         if step.opt_out_line is not None:
             yield OptOut(FLAG_RULE, step.opt_out_line, step)
@@ -57,14 +61,15 @@ def _before_a_gate(steps: Sequence[Step]) -> set[int]:
     last_gate, awaited = {}, set[tuple[str, str | None]]()
     for position, step in enumerate(steps):
         if step.role in GATES and not step.is_template:
-            last_gate[step.path, step.job] = position
-            awaited.update((step.path, job) for job in step.needs)
+            last_gate[step.pipeline, step.job] = position
+            awaited.update((step.pipeline, job) for job in step.needs)
     return {
         position
         for position, step in enumerate(steps)
         if step.role == "scorer"
         and (
-            (step.path, step.job) in awaited or last_gate.get((step.path, step.job), -1) > position
+            (step.pipeline, step.job) in awaited
+            or last_gate.get((step.pipeline, step.job), -1) > position
         )
     }
 
@@ -73,7 +78,7 @@ def _with_an_unmasked_twin(steps: Sequence[Step]) -> set[int]:
     """The position of each step whose job fails anyway, by another that runs whenever it does."""
 
     def judgement(step: Step) -> tuple[object, ...]:
-        return step.path, step.job, step.role in GATES or step.role, step.arguments
+        return step.pipeline, step.job, step.role in GATES or step.role, step.arguments
 
     twins = defaultdict(set)
     for step in steps:
@@ -84,6 +89,37 @@ def _with_an_unmasked_twin(steps: Sequence[Step]) -> set[int]:
         for position, step in enumerate(steps)
         if any(twin <= step.restrictions for twin in twins.get(judgement(step), ()))
     }
+
+
+def _made_up_for(steps: Sequence[Step]) -> set[int]:
+    """The position of each `SKIP` of hooks whose work other steps do, whenever it is in force."""
+    whole = [step for step in steps if _judges_everything(step)]
+    found = set()
+    for position, skip in enumerate(steps):
+        if skip.role == "skip":
+            roles = {step.role for step in whole if _runs_whenever(step, skip)}
+            wanted = [_DO_THE_WORK_OF.get(hook, ("check",)) for hook in skip.arguments]
+            if wanted and all(map(roles.intersection, wanted)):
+                found.add(position)
+    return found
+
+
+def _judges_everything(step: Step) -> bool:
+    is_lax = step.masked_by or step.opt_out_line is not None or step.is_template
+    is_narrowed = set(step.arguments) - {"--integrity-only", "--all-configs"}
+    return step.role in GUARDS and not (
+        is_lax or is_narrowed or step.is_hook or step.is_through_hook
+    )
+
+
+def _runs_whenever(step: Step, other: Step) -> bool:
+    """In other files, such as a Makefile, one job's running says nothing about another's."""
+    start_together = (
+        all(one.path.startswith(GITHUB_WORKFLOWS) for one in (step, other))
+        or step.pipeline == other.pipeline == GITLAB_ROOT
+        or (step.pipeline, step.job) == (other.pipeline, other.job)
+    )
+    return start_together and step.restrictions <= other.restrictions
 
 
 def review(steps: Sequence[Step], waivers: Sequence[Waiver], today: str) -> Review:

@@ -40,6 +40,8 @@ def _unseen_results(state: SuiteState, framework: PreCommitConfig) -> Iterator[F
 
 
 def _is_binding_gate(step: Step) -> bool:
+    if step.never_runs:
+        return False
     if step.role == "promote":
         return True
     is_lax = step.masked_by or step.opt_out_line is not None

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from skewguard.base.findings import Finding
 from skewguard.config import HOOK_CONFIGS, Config
-from skewguard.optouts.steps import GUARDS, Step
+from skewguard.optouts.steps import GATES, GITHUB_WORKFLOWS, GUARDS, Step
 from skewguard.review.gaps import edit, gap
 from skewguard.review.wiring import RUNS_AFTER_FAILURE
 from skewguard.routes.pre_commit_config import PreCommitConfig
 
 _CI_FILE = r"(?i)\.ya?ml(\.\w+)?$|jenkinsfile"
+_EXITS_EARLY = r"exit\b(?!.*(?:--help|\bhelp\)|(?<![\w-])-h[|)\"']|after h\)))"  # but for its usage
 
 
 def find(steps: Sequence[Step], framework: PreCommitConfig, config: Config) -> Iterator[Finding]:
@@ -25,18 +26,30 @@ def find(steps: Sequence[Step], framework: PreCommitConfig, config: Config) -> I
         )
         change = f"give the job {step.job} `if: ${{{{ !cancelled() }}}}`"
         yield gap(problem, step.path, edit(step.path, change), step.line)
+    yield from _early_exits(steps)
     yield from _of_consumers(steps, config)
+
+
+def _early_exits(steps: Sequence[Step]) -> Iterator[Finding]:
+    """Only a job's first gate counts: an exit after that one may follow its pass."""
+    firsts = {(step.path, step.job): step for step in reversed(steps) if step.role in GATES}
+    for step in reversed(firsts.values()):
+        exits = [text for text in step.conditions if re.match(_EXITS_EARLY, text)]
+        if exits and step.role == "gate" and not (step.masked_by or step.is_template):
+            problem = f"the script can pass without running its gate: `{exits[0]}`"
+            change = "exit with 1 where the gate cannot run"
+            yield gap(problem, step.path, edit(step.path, change), step.line)
 
 
 def _guards_in_ci(step: Step) -> bool:
     is_ci = re.search(_CI_FILE, step.path) and step.path not in HOOK_CONFIGS
-    return bool(is_ci) and step.role in GUARDS and not step.masked_by
+    return bool(is_ci) and step.role in GUARDS and not (step.masked_by or step.never_runs)
 
 
 def _counts_as_passed_if_skipped(step: Step) -> bool:
-    if not step.path.startswith(".github/workflows/") or step.role not in ("gate", "check"):
+    if not step.path.startswith(GITHUB_WORKFLOWS) or step.role not in ("gate", "check"):
         return False
-    if not step.needs or "no pull_request trigger" in step.conditions:
+    if not step.needs or step.is_watched or "no pull_request trigger" in step.conditions:
         return False
     return not any(map(RUNS_AFTER_FAILURE.search, step.conditions))
 
@@ -46,7 +59,7 @@ def _of_consumers(steps: Sequence[Step], config: Config) -> Iterator[Finding]:
     if not declared and any(suite.gate for suite in config.suites):
         change = "list the commands that act on a score in `pipelines: {consumers: [...]}`"
         yield gap("no consumer is declared, so any job can promote", path, edit(path, change))
-    found = {step.consumer for step in steps}
+    found = {consumer for step in steps for consumer in (step.consumer, *step.drives)}
     for consumer in declared:
         if consumer not in found:
             change = f"spell `{consumer}` in pipelines.consumers as a pipeline runs it"

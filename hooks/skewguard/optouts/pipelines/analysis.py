@@ -1,7 +1,6 @@
-"""One file's way from bytes to text, to calls, to steps."""
+"""From bytes to text, to calls, to steps, for one file or for several that are read as one."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from itertools import chain
 
@@ -11,10 +10,8 @@ from skewguard.config import Pipelines
 from skewguard.optouts.pipelines import readers
 from skewguard.optouts.pipelines.calls import Call
 from skewguard.optouts.pipelines.classifier import Classifier
-from skewguard.optouts.pipelines.text import decoded
-from skewguard.optouts.steps import Job, Step
-
-_SHELL_SHEBANG = r"#!.*\b(ba|da|k|z)?sh\b"
+from skewguard.optouts.pipelines.text import LINES_A_FILE, Text, decoded
+from skewguard.optouts.steps import GITLAB_ROOT, Job, Step
 
 
 def steps_in(data: bytes, path: str, settings: Pipelines) -> list[Step]:
@@ -24,11 +21,69 @@ def steps_in(data: bytes, path: str, settings: Pipelines) -> list[Step]:
         raise too_deep(path) from None
 
 
+def steps_in_gitlab(files: Mapping[str, Text], settings: Pipelines) -> list[Step]:
+    """`files` are numbered. A step belongs to the one in which its command is written."""
+    found: list[Step] = []
+    seen: set[Step] = set()
+    try:
+        for root, calls in _gitlab_pipelines(files):
+            # A job that two pipelines share needs one waiver.
+            steps = [
+                one for one in Classifier(settings).steps(calls, root) if _gist(one) not in seen
+            ]
+            seen.update(map(_gist, steps))
+            found += (step._replace(gitlab_root=root) for step in steps)
+    except RecursionError:
+        raise too_deep(GITLAB_ROOT) from None
+    used = {(step.line, step.text) for step in found if not step.is_template}
+    kept = (step for step in found if not (step.is_template and (step.line, step.text) in used))
+    return [_in_its_file(step, tuple(files)) for step in kept]
+
+
+def _gist(step: Step) -> Step:
+    return step._replace(path="", needs=(), conditions=())
+
+
+def _gitlab_pipelines(files: Mapping[str, Text]) -> Iterator[tuple[str, list[Call]]]:
+    from skewguard.optouts.pipelines.systems import gitlab_includes
+
+    return gitlab_includes.pipelines(files)
+
+
+def steps_in_script(text: Text, paths: Sequence[str], settings: Pipelines) -> list[Step]:
+    """Those of the first of `paths`, whose libraries `text` holds as well."""
+    from skewguard.optouts.pipelines.shell import shell_script
+
+    try:
+        calls = (call for call in shell_script.read(text, paths[0]) if call.line < LINES_A_FILE)
+        return [_in_its_file(step, tuple(paths)) for step in Classifier(settings).steps(calls, "")]
+    except RecursionError:
+        raise too_deep(paths[0]) from None
+
+
+def _in_its_file(step: Step, paths: tuple[str, ...]) -> Step:
+    """A flag that comes from another file is reported at the command that it is given to."""
+    file, line = divmod(step.line, LINES_A_FILE)
+    if step.opt_out_line is not None:
+        flags_file, flags_line = divmod(step.opt_out_line, LINES_A_FILE)
+        step = step._replace(opt_out_line=flags_line if flags_file == file else line)
+    return step._replace(path=paths[file], line=line, read_with=paths)
+
+
 def jobs_in(data: bytes, path: str, settings: Pipelines) -> dict[str | None, Job]:
+    return _jobs(_calls(data, path, settings))
+
+
+def jobs_in_gitlab(files: Mapping[str, Text]) -> dict[str | None, Job]:
+    """Without what is no job's, so that renaming a file changes nothing."""
+    return _jobs(call for _, calls in _gitlab_pipelines(files) for call in calls if call.scope.job)
+
+
+def _jobs(calls: Iterable[Call]) -> dict[str | None, Job]:
     by_job: dict[str | None, list[Call]] = {}
-    for call in _calls(data, path, settings):
+    for call in calls:
         by_job.setdefault(call.scope.job, []).append(call)
-    return {name: _job(calls) for name, calls in by_job.items()}
+    return {name: _job(own) for name, own in by_job.items()}
 
 
 def _job(calls: Sequence[Call]) -> Job:
@@ -47,10 +102,8 @@ def _calls(data: bytes, path: str, settings: Pipelines) -> list[Call]:
 
 
 def _reader(path: str, text: str, settings: Pipelines) -> str:
-    if by_name := readers.reader_for(path):
-        return by_name
-    if re.match(_SHELL_SHEBANG, text):
-        return readers.SHELL
+    if known := readers.reader_of(path, text):
+        return known
     if any_match(settings.include, path):
         return readers.LINE_BY_LINE
     return readers.PLAIN_TEXT

@@ -45,7 +45,10 @@ def _spread_role(role: Role, steps: list[Step], graph: "_Graph") -> None:
         if steps[caller].role == "other":
             arguments = steps[source].arguments
             steps[caller] = steps[caller]._replace(
-                role=role, arguments=arguments, declares_mode=True
+                role=role,
+                arguments=arguments,
+                declares_mode=True,
+                is_through_hook=steps[source].is_hook,
             )
 
 

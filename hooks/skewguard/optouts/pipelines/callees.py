@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from skewguard.optouts.pipelines.readers import JUSTFILES, MAKEFILES
-from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, program_name
+from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, before_any_linter, program_name
 from skewguard.optouts.steps import DEFAULT_TASK
 
 FILE = "file"
@@ -36,7 +36,7 @@ RUNNERS = {
     "make": Runner(MAKEFILES, DEFAULT_TASK),
     "just": Runner(JUSTFILES, DEFAULT_TASK),
     "task": Runner(r"taskfile.*\.ya?ml", "default"),
-    "tox": Runner(r"tox\.(ini|toml)|pyproject\.toml", EVERY_TASK, ("-e",)),
+    "tox": Runner(r"tox\.(ini|toml)|setup\.cfg|pyproject\.toml", EVERY_TASK, ("-e",)),
     "nox": Runner(r"noxfile\.py", EVERY_TASK, ("-s", "-e", "--session", "--sessions")),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _NPM),
     **dict.fromkeys(("poe", "pdm", "hatch", "pixi", "mise"), _TOML),
@@ -46,7 +46,7 @@ RUNNERS = {
 
 def of_command(words: Sequence[str]) -> Iterator[Callee]:
     """Any launcher may come first, so each word is tried until one that only handles names."""
-    for position, word in enumerate(words):
+    for position, word in enumerate(before_any_linter(words)):
         name = program_name(word)
         if name in HANDLE_NAMES or word in ("install", "uninstall"):
             return

@@ -9,7 +9,7 @@ from skewguard.optouts.pipelines import callees
 from skewguard.optouts.pipelines.calls import MANUAL, Call, Outcome
 from skewguard.optouts.pipelines.flags import Flags
 from skewguard.optouts.pipelines.programs import UNRELATED, Invocation, Programs
-from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, PRINTERS
+from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, PRINTERS, before_any_linter
 from skewguard.optouts.pipelines.text import Word
 from skewguard.optouts.steps import Role, Step
 
@@ -61,11 +61,14 @@ class Classifier:
             masked_by=outcome.lost_by,
             argument_files=_argument_files(arguments),
             needs=tuple(map(str, call.scope.needs)),
-            arguments=tuple(map(str, invocation.judged())),
+            arguments=_skipped_hooks(call)
+            if role == "skip"
+            else tuple(map(str, invocation.judged())),
             conditions=outcome.conditions,
             consumer=consumer,
             is_gated=self._programs.promotes([*call.scope.launcher, *call.words]),
             callees=called,
+            is_watched=call.scope.is_watched,
         )
 
     def _opt_out_line(self, call: Call, scoring_arguments: Sequence[Word]) -> int | None:
@@ -89,7 +92,8 @@ def _unmasked_where_manual_jobs_act(calls: Sequence[Call]) -> Iterator[Call]:
 
 
 def _acts(call: Call) -> bool:
-    return bool(call.words) and call.words[0].text.lower() not in (*HANDLE_NAMES, "tee", "true")
+    run = before_any_linter([word.text for word in call.words])
+    return bool(run) and run[0].lower() not in (*HANDLE_NAMES, "tee", "true")
 
 
 def _skips_hook(words: Sequence[Word]) -> bool:
@@ -97,6 +101,10 @@ def _skips_hook(words: Sequence[Word]) -> bool:
     if any(map(_SKIPS_HOOK.match, texts)):
         return True
     return "prek" in texts and bool(re.search(r"--skip[= ]\S*skewguard", " ".join(texts)))
+
+
+def _skipped_hooks(call: Call) -> tuple[str, ...]:
+    return tuple(re.findall(r"\bskewguard[\w-]*", " ".join(word.text for word in call.words)))
 
 
 def _callees(call: Call, role: Role) -> tuple[tuple[str, str, str], ...]:
@@ -109,7 +117,7 @@ def _callees(call: Call, role: Role) -> tuple[tuple[str, str, str], ...]:
 def _outcome(call: Call, role: Role, called: Sequence[tuple[str, str, str]]) -> Outcome:
     """What becomes of the call's failure, in its job as well as in its script."""
     if role == "skip":
-        return Outcome(call.text, "it skips a skewguard hook")
+        return Outcome(call.text, "it skips a skewguard hook", call.scope.conditions)
     if role == "other" and not called:
         return Outcome(call.text)
     in_script = call.outcome()

@@ -8,12 +8,14 @@ from functools import cache
 from itertools import chain, count
 from typing import Any
 
+from blake3 import blake3
+
 from skewguard.base import progress, wording
 from skewguard.config import Config
-from skewguard.optouts.pipelines import call_graph, callees, needles
+from skewguard.optouts.pipelines import call_graph, callees, drivers, linked_files, needles, readers
 from skewguard.optouts.pipelines.selection import pipeline_paths
 from skewguard.optouts.pipelines.tracked_files import TrackedFiles
-from skewguard.optouts.steps import Job, Step
+from skewguard.optouts.steps import GITLAB_ROOT, NOT_INCLUDED, Job, Step
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
@@ -28,6 +30,9 @@ def load(snapshot: Snapshot, config: Config, remembered: Cache) -> list[Step]:
     progress.doing(f"reading {wording.count(len(paths), 'pipeline file')}")
     tracked = TrackedFiles(snapshot, config.folder)
     steps = _with_callers(paths, tracked, config, remembered)
+    if GITLAB_ROOT in paths:  # without it, the project's settings may name any file as the root
+        steps = [step._replace(never_runs=NOT_INCLUDED in step.conditions) for step in steps]
+    steps = drivers.noted(steps, tracked, config, remembered)
     if not any(step.argument_files for step in steps):
         return steps
     from skewguard.optouts.pipelines import argument_files
@@ -43,10 +48,14 @@ def commands_in(data: bytes, path: str, config: Config) -> list[Step]:
 
 
 def jobs_in(snapshot: Snapshot, path: str, config: Config) -> dict[str | None, Job]:
+    """For a part of a GitLab pipeline, those of the whole."""
     from skewguard.optouts.pipelines import analysis
 
     if path not in snapshot.listing.files:
         return {}
+    parts = linked_files.of_gitlab(snapshot, config, Cache(None))
+    if path in parts:
+        return analysis.jobs_in_gitlab(linked_files.numbered(snapshot, parts))
     return analysis.jobs_in(snapshot.read(path), path, config.pipelines)
 
 
@@ -55,12 +64,17 @@ def _with_callers(
 ) -> list[Step]:
     """Reads the files that name a gate or a consumer, then those that name those, and so on."""
     snapshot = tracked.snapshot
-    by_path: dict[str, list[Step]] = {}
+    by_path: dict[str, list[Step]] = {path: [] for path in paths}
+    if parts := linked_files.of_gitlab(snapshot, config, remembered):
+        # No prefilter here: a file that names nothing of ours can still forgive a gate.
+        by_path[GITLAB_ROOT] = _of_gitlab(parts, snapshot, config, remembered)
+        paths = sorted(set(paths).difference(parts))
     searched: set[str] = set()
     batch, scan = paths, _prefiltered(config)
     for depth in count():
         rows = remembered.map((_recipe(config), depth), snapshot, batch, scan, share=100)
-        by_path.update(zip(batch, ([*map(Step._make, row)] for row in rows), strict=True))
+        for path, row in zip(batch, rows, strict=True):
+            by_path[path] = _with_libraries([*map(Step._make, row)], tracked, config, remembered)
         steps = call_graph.linked(list(chain(*by_path.values())), tracked.find)
         called = list(filter(call_graph.may_be_called, steps))
         wanted = needles.for_callers(called) - searched
@@ -72,6 +86,42 @@ def _with_callers(
             found = remembered.search("|".join(sorted(wanted)), snapshot, batch)
             batch = sorted({*found, *_of_the_same_runners(called, batch)})
     return steps
+
+
+def _of_gitlab(
+    parts: list[str], snapshot: Snapshot, config: Config, remembered: Cache
+) -> list[Step]:
+    def read() -> list[tuple[Any, ...]]:
+        from skewguard.optouts.pipelines import analysis
+
+        files = linked_files.numbered(snapshot, parts)
+        return [*map(tuple, analysis.steps_in_gitlab(files, config.pipelines))]
+
+    def key() -> str:
+        return ascii([parts, snapshot.content_ids(parts)])
+
+    return [*map(Step._make, remembered.remember((_recipe(config), "GitLab"), key, read))]
+
+
+def _with_libraries(
+    steps: list[Step], tracked: TrackedFiles, config: Config, remembered: Cache
+) -> list[Step]:
+    """A script's steps once more, with the options and functions of the files that it sources."""
+    if not any(step.text.startswith(("source ", ". ")) for step in steps):
+        return steps
+    text, paths = linked_files.with_libraries(steps[0].path, tracked, config)
+    if len(paths) == 1 or readers.reader_of(paths[0], text) != readers.SHELL:
+        return steps
+
+    def read() -> list[tuple[Any, ...]]:
+        from skewguard.optouts.pipelines import analysis
+
+        return [*map(tuple, analysis.steps_in_script(text, paths, config.pipelines))]
+
+    def key() -> str:
+        return blake3(ascii([paths, text, text.stretches]).encode()).hexdigest()
+
+    return [*map(Step._make, remembered.remember((_recipe(config), "sourced"), key, read))]
 
 
 def _of_the_same_runners(steps: Sequence[Step], paths: Sequence[str]) -> list[str]:

@@ -37,6 +37,12 @@ def for_callers(steps: Iterable[Step]) -> set[str]:
     return found
 
 
+def for_consumer(command: str) -> str:
+    """Its words in their order, however a program quotes them and joins their paths."""
+    words = re.sub(r"^(python3?|bash|sh|node) ", "", command).split()
+    return ".*".join(_literal(posixpath.basename(word)) for word in words)
+
+
 def _flag(flag: str) -> str:
     return "[-_]?".join(flag_words(flag))
 

@@ -1,12 +1,13 @@
 """Knows skewguard, the scoring commands and the consumers, behind any launcher."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from skewguard.config import Pipelines
-from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, program_name
+from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, before_any_linter, program_name
 from skewguard.optouts.pipelines.text import UNKNOWN, Word
 from skewguard.optouts.steps import Role
 
@@ -18,6 +19,9 @@ _SWITCHES = (
     *("--no-cache", "--fail-on-skew", "--no-fail-on-skew"),
     *("--integrity-only", "--all-configs", "--worktree", "--staged"),
 )
+_RUNS_AN_IMAGE = r"\b(?:docker|podman|nerdctl)(?:[- ]compose\b.*?| container)? run "
+_CONTAINER_SWITCHES = r"-[itdTPq]+|--(rm|init|tty|interactive|privileged|read-only|no-deps|build)"
+_ONLY_SKEWGUARD_TAKES = r"promote( .*)? -- |gate( .*)? --((no-)?fail-on-skew|integrity-only)\b"
 
 
 class Invocation(NamedTuple):
@@ -75,6 +79,9 @@ class Programs:
             for program in self._programs:
                 if program.starts_at(texts, position):
                     return _invocation(program.role, words[position + 1 :])
+        given = words[_after_the_image(texts) :]
+        if re.match(_ONLY_SKEWGUARD_TAKES, " ".join(word.text for word in given)):
+            return _invocation("gate" if given[0].text == "gate" else "promote", given)
         return UNRELATED
 
     def promotes(self, words: Sequence[Word]) -> bool:
@@ -107,7 +114,21 @@ def _program_positions(texts: Sequence[str]) -> range:
     for position, text in enumerate(texts[:_INSTALLER_WORDS]):
         if text in ("install", "uninstall"):
             return range(position)
-    return range(len(texts))
+    return range(len(before_any_linter(texts)))
+
+
+def _after_the_image(texts: Sequence[str]) -> int:
+    """Where the arguments for an image's own entrypoint start, or else the end."""
+    if "run" not in texts or any(text.startswith("--entrypoint") for text in texts):
+        return len(texts)
+    position = texts.index("run") + 1
+    launcher = " ".join([*texts[:position], ""])
+    if position - 1 not in _program_positions(texts) or not re.search(_RUNS_AN_IMAGE, launcher):
+        return len(texts)
+    while position < len(texts) and texts[position].startswith("-"):
+        stands_alone = "=" in texts[position] or re.fullmatch(_CONTAINER_SWITCHES, texts[position])
+        position += 1 if stands_alone else 2
+    return position + 1
 
 
 def _invocation(role: Role, arguments: Sequence[Word]) -> Invocation:

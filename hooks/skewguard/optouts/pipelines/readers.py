@@ -6,6 +6,7 @@ from functools import cache
 SHELL = "shell.shell_script"
 LINE_BY_LINE = "line_by_line"
 PLAIN_TEXT = "plain_text"
+_SHELL_SHEBANG = r"#!.*\b(ba|da|k|z)?sh\b"
 MAKEFILES = r"(gnu)?makefile(\..*)?|.*\.(mk|make)"
 JUSTFILES = r"\.?justfile|.*\.just"
 
@@ -19,7 +20,7 @@ READERS = (
     (MAKEFILES, "runners.make"),
     (JUSTFILES, "runners.just"),
     (r"(docker|container)file([._-].*)?|.*\.dockerfile", "runners.docker"),
-    (r"tox\.ini", "runners.tox"),
+    (r"tox\.ini|setup\.cfg", "runners.tox"),
     (r"noxfile\.py", "runners.nox"),
     (r"(pyproject|tox|prek|pixi|\.?mise)\.toml", "documents.toml_pipeline"),
 )
@@ -32,6 +33,11 @@ def reader_for(path: str) -> str | None:
         return None
     _, module = READERS[int(match.lastgroup.removeprefix("row"))]
     return module
+
+
+def reader_of(path: str, text: str) -> str | None:
+    """By the file's name, or else by its shebang."""
+    return reader_for(path) or (SHELL if re.match(_SHELL_SHEBANG, text) else None)
 
 
 @cache

@@ -8,6 +8,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 UNKNOWN = "?"  # stands for what only the runner can know
+# Where files are read as one, the lines of the second start here, those of the third at twice this.
+LINES_A_FILE = 1 << 32
 
 
 class Word(NamedTuple):

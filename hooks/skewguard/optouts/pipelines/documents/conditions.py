@@ -7,9 +7,10 @@ from typing import Any
 from skewguard.optouts.pipelines.documents.nodes import Fields, texts
 from skewguard.optouts.pipelines.text import normalised
 
+INCLUDE_RULES = "include rules"  # the key under which a job is given those of its file
 _KEYS = (
     *("if", "condition", "when", "unless", "rules", "only", "except", "branches", "filters"),
-    "allow_dependency_failure",
+    *("allow_dependency_failure", INCLUDE_RULES),
 )
 _EVENTS = ("push", "pull_request", "merge_group")
 _NARROW_AN_EVENT = ("paths", "paths-ignore", "branches", "branches-ignore", "tags")

@@ -12,6 +12,7 @@ Fields = dict[str, Any]
 
 # Under this key a system gives a job a tuple of those that it waits for without naming them.
 IMPLIED_NEEDS = "implied needs"
+IMPLIED_MASK = "implied mask"  # and under this one, a mask that another part of the file puts on it
 
 
 def is_under(trail: Trail, *keys: str) -> bool:

@@ -48,8 +48,12 @@ _NEEDS = ("needs", "dependsOn", "depends_on", "runAfter", "dependencies")
 
 def calls(documents: list[Any], path: str) -> Iterator[Call]:
     system = all_systems.recognise(path, documents)
+    return calls_for(system, documents, system.conditions_on(path))
+
+
+def calls_for(system: System, documents: list[Any], on_all: tuple[str, ...] = ()) -> Iterator[Call]:
     for root in system.prepare(documents):
-        yield from _Walk(system).calls(root, (), Scope(shell=system.shell))
+        yield from _Walk(system).calls(root, (), Scope(shell=system.shell, conditions=on_all))
 
 
 class _Walk:

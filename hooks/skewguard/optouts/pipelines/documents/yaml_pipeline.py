@@ -27,9 +27,9 @@ _NOT_FOR_LIBYAML = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 def read(text: Text, path: str) -> Iterator[Call]:
     """As YAML, or else as a template of YAML, or else line by line."""
     written = re.sub(_NOT_FOR_LIBYAML, " ", text)
-    if documents := _parse(written, path):
+    if documents := parse(text, path):
         yield from walk.calls(documents, path)
-    elif documents := _parse(re.sub(_TEMPLATE_TAG, _blanked, written), path):
+    elif documents := parse(Text(re.sub(_TEMPLATE_TAG, _blanked, written)), path):
         yield from walk.calls(documents, path)
         for tag in re.finditer(_TEMPLATE_TAG, written):
             if not re.match(_COMMENT_TAG, tag[0]):
@@ -38,14 +38,16 @@ def read(text: Text, path: str) -> Iterator[Call]:
         yield from line_by_line.calls(Text(re.sub(_PROSE_LINE, "", written)), Scope())
 
 
-def _parse(text: str, path: str) -> list[Any] | None:
-    lines = text.split("\n")
+def parse(text: Text, path: str) -> list[Any] | None:
+    """Its documents, or None if it is no YAML."""
+    written = re.sub(_NOT_FOR_LIBYAML, " ", text)
+    lines = written.split("\n")
 
     def scalar(event: Any) -> YamlScalar:
-        return YamlScalar(event, lines)
+        return YamlScalar(event, lines, text.line)
 
     try:
-        documents = yaml_file.read(text.encode(), path, scalar, lenient=True)
+        documents = yaml_file.read(written.encode(), path, scalar, lenient=True)
     except yaml_file.InvalidYaml:
         return None
     return [document.value for document in documents]

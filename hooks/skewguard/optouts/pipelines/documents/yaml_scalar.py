@@ -20,19 +20,21 @@ class YamlScalar(Text):
 
     _event: Any
     _file_lines: list[str]
+    _first_line: int
 
-    def __new__(cls, event: Any, file_lines: list[str]) -> "YamlScalar":
+    def __new__(cls, event: Any, file_lines: list[str], first_line: int) -> "YamlScalar":
         self = str.__new__(cls, event.value)
         self._event = event
         self._file_lines = file_lines
-        self.line = event.start_mark.line + 1
+        self._first_line = first_line
+        self.line = event.start_mark.line + first_line
         if event.style in _BLOCK_STYLES:
             self.line += 1
         return self
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        rows = self._file_lines[self.line - 1 : self._event.end_mark.line + 1]
+        rows = self._file_lines[self.line - self._first_line : self._event.end_mark.line + 1]
         if len(rows) < 2:
             return [Stretch(0, self.line)]
         visible = [character.start() for character in re.finditer(r"\S", self)]

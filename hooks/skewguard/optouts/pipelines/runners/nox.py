@@ -11,6 +11,7 @@ from skewguard.optouts.pipelines.calls import (
     assignment_calls,
     value_call,
 )
+from skewguard.optouts.pipelines.runners.python_failures import SPEAKS, callee, swallowed_by
 from skewguard.optouts.pipelines.shell import shell_script
 from skewguard.optouts.pipelines.text import (
     UNKNOWN,
@@ -23,9 +24,6 @@ _RUNS = {
     *("run", "run_always", "run_install"),
     *("call", "check_call", "check_output", "Popen", "system"),
 }
-_SPEAKS = {"log", "warn", "debug", "error", "skip", "print"}
-_RETURN_STATUS = {"subprocess.run", "subprocess.call", "subprocess.Popen", "os.system"}
-_WAYS_OUT = ("raise", ".error(", "exit(1")
 _MOST_WORDS = 1000  # that one variable is known to hold
 
 
@@ -33,7 +31,7 @@ def read(text: Text, path: str) -> Iterator[Call]:
     module = python_syntax.parse(text)
     if module is None:
         return line_by_line.calls(text, Scope())
-    return _walk(module, Scope(), _Strings())
+    return _walk(module, module, Scope(), _Strings())
 
 
 class _Strings:
@@ -88,35 +86,30 @@ def _is_one_string(node: ast.expr, words: list[Text]) -> bool:
     return isinstance(node, ast.JoinedStr)
 
 
-def _walk(node: ast.AST, scope: Scope, strings: _Strings) -> Iterator[Call]:
+def _walk(node: ast.AST, function: ast.AST, scope: Scope, strings: _Strings) -> Iterator[Call]:
     if _is_prose(node):
         return
     strings.note_assignment(node)
     match node:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
-            scope = scope._replace(job=scope.job or node.name)
-        case ast.Call() if _callee(node) in _RUNS:
+            function, scope = node, scope._replace(job=scope.job or node.name)
+        case ast.Call() if callee(node) in _RUNS:
             yield from _command_calls(node, scope, strings)
         case ast.Dict():
             yield from assignment_calls(_skips(node, strings), scope)
         case ast.Constant(value=str(text)):
             yield value_call("", Text(text, node.lineno), scope)
     for child in ast.iter_child_nodes(node):
-        yield from _walk(child, scope.masked(_swallowed_by(node, child)), strings)
+        yield from _walk(
+            child, function, scope.masked(swallowed_by(node, child, function)), strings
+        )
 
 
 def _is_prose(node: ast.AST) -> bool:
     """A docstring or a message."""
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Constant)
-    return isinstance(node, ast.Call) and _callee(node) in _SPEAKS
-
-
-def _callee(call: ast.Call) -> str | None:
-    match call.func:
-        case ast.Attribute(attr=name) | ast.Name(id=name):
-            return name
-    return None
+    return isinstance(node, ast.Call) and callee(node) in SPEAKS
 
 
 def _command_calls(call: ast.Call, scope: Scope, strings: _Strings) -> Iterator[Call]:
@@ -133,26 +126,3 @@ def _skips(environment: ast.Dict, strings: _Strings) -> Iterator[Assignment]:
     for key, value in zip(environment.keys, environment.values, strict=True):
         if isinstance(key, ast.Constant) and str(key.value).endswith("SKIP"):
             yield Assignment(str(key.value), joined(strings.of(value), " "))
-
-
-def _swallowed_by(parent: ast.AST, child: ast.AST) -> str | None:
-    match parent:
-        case ast.Try() if child in parent.body and not all(map(_fails_in_turn, parent.handlers)):
-            return "try/except swallows it"
-        case ast.With() if any("suppress(" in ast.unparse(item) for item in parent.items):
-            return "suppress() swallows it"
-        case ast.Expr(value=ast.Call() as call) if _only_returns_status(call):
-            return "nothing reads the status that it returns"
-    return None
-
-
-def _only_returns_status(call: ast.Call) -> bool:
-    if ast.unparse(call.func) not in _RETURN_STATUS:
-        return False
-    options = [keyword for keyword in call.keywords if keyword.arg in ("check", None)]
-    return all(ast.unparse(keyword.value) == "False" for keyword in options)
-
-
-def _fails_in_turn(handler: ast.ExceptHandler) -> bool:
-    code = ast.unparse(handler)
-    return any(way_out in code for way_out in _WAYS_OUT)

@@ -1,4 +1,4 @@
-"""tox.ini. configparser keeps no lines, and the format is one key and its indented lines."""
+"""tox.ini and setup.cfg. configparser keeps no lines, and a value is just its indented lines."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -29,11 +29,12 @@ def read(text: Text, path: str) -> Iterator[Call]:
     assignments = list(_assignments(sections.values()))
     variables = variables_from(assignments)
     yield from assignment_calls(assignments, Scope())
+    core = sections.get("tox") or sections.get("tox:tox", {})
     for name, own in sections.items():
         effective = own
         if name.startswith("testenv"):
             effective = {**sections.get("testenv", {}), **own}
-        scope = Scope(name, variables, conditions=_conditions(name, sections.get("tox", {})))
+        scope = Scope(name, variables, conditions=_conditions(name, core))
         if _ignores_outcome(effective):
             scope = scope.masked("ignore_outcome")
         # Inherited commands were read under [testenv], and matter again only where they are masked.

@@ -1,6 +1,7 @@
 """What in a script decides whether a command runs at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from tree_sitter import Node
 
@@ -36,7 +37,21 @@ def _earlier_exits(command: Node, outline: Outline) -> Iterator[str]:
     for name in syntax.LEAVE:
         for leaving in outline.commands_named(name)[:_MOST_EXITS]:
             if leaving.start_byte < command.start_byte and _succeeds(leaving):
-                yield " after ".join([_first_line(leaving), *_around(leaving)])
+                yield from _ways_to(leaving, command, outline)
+
+
+def _ways_to(leaving: Node, command: Node, outline: Outline) -> Iterator[str]:
+    """An `exit` in another function than the command's counts where that function is called."""
+    stacks: Iterable[list[Node]] = [[leaving]]
+    is_elsewhere = syntax.enclosing_function(leaving) not in (
+        None,
+        syntax.enclosing_function(command),
+    )
+    if is_elsewhere and syntax.name_of(leaving) == "exit":
+        stacks = (stack for stack in outline.call_stacks([leaving]) if len(stack) > 1)
+    for stack in islice(stacks, _MOST_EXITS):
+        around = [text for node in stack for text in _around(node)]
+        yield " after ".join([_first_line(leaving), *around])
 
 
 def _succeeds(leaving: Node) -> bool:

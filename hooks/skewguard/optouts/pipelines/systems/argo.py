@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skewguard.optouts.pipelines.documents.nodes import (
+    IMPLIED_MASK,
     IMPLIED_NEEDS,
     Fields,
     Trail,
@@ -18,7 +19,6 @@ from skewguard.optouts.pipelines.documents.nodes import (
 from skewguard.optouts.pipelines.shell.options import Shell, shell_named
 from skewguard.optouts.pipelines.systems.system import System, ignores_failure
 
-_FORGIVEN = "forgiven by"  # the key under which a template is given its mask
 _OPERAND = r"(?P<negated>!\s*)?(?P<task>[\w-]+)(?:\.(?P<result>\w+))?"
 
 
@@ -36,17 +36,8 @@ class Argo(System):
                     names = filter(None, map(_template_of, earlier))
                     target[IMPLIED_NEEDS] = (*target.get(IMPLIED_NEEDS, ()), *names)
             _note_forgiven(_tasks(template))
-        self._pass_on_masks(documents, templates)
+        self.pass_on_masks(documents, templates, lambda step: [_template_of(step)])
         return documents
-
-    def _pass_on_masks(self, documents: list[Any], templates: dict[str, Fields]) -> None:
-        """A step's mask covers the template that it runs, and all that this one runs."""
-        pending = [(step, reason) for step in mappings(documents) if (reason := self.mask(step))]
-        while pending:
-            step, reason = pending.pop()
-            if template := templates.pop(_template_of(step), None):
-                template[_FORGIVEN] = reason
-                pending += ((inner, reason) for inner in mappings(template))
 
     def job(self, trail: Trail, mapping: Fields) -> str | None:
         if is_under(trail, "templates"):
@@ -56,7 +47,7 @@ class Argo(System):
     def mask(self, mapping: Fields) -> str | None:
         if _continues(mapping):
             return "continueOn"
-        return text_at(mapping, _FORGIVEN) or None
+        return None
 
     def shell_in(self, mapping: Fields, inherited: Shell | None) -> Shell | None:
         if "source" not in mapping:
@@ -119,4 +110,4 @@ def _note_forgiven(tasks: dict[str, Fields]) -> None:
             accepted[name] = accepted.get(name, True) and accepts_failure
     for name, task in tasks.items():
         if accepted.get(name):
-            task[_FORGIVEN] = "`depends` accepts its failure"
+            task[IMPLIED_MASK] = "`depends` accepts its failure"

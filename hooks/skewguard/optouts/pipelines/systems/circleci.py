@@ -31,6 +31,8 @@ class CircleCi(System):
                     job.setdefault("shell", shell)
             for workflow in fields_at(root, "workflows").values():
                 _note_requires(list_at(workflow, "jobs"), fields_at(root, "jobs"))
+            commands = {name: fields_at(one) for name, one in fields_at(root, "commands").items()}
+            self.pass_on_masks(root, commands, _commands_used)
         return documents
 
     def shell_in(self, mapping: Fields, inherited: Shell | None) -> Shell | None:
@@ -46,6 +48,12 @@ class CircleCi(System):
         if text_at(mapping, "unless", "condition").lower() in ("true", "yes", "on"):
             return "unless: true"
         return None
+
+
+def _commands_used(mapping: Fields) -> list[str]:
+    """A step is a name, or a name with its parameters."""
+    steps = list_at(mapping, "steps")
+    return [name for step in steps for name in (*texts(step), *fields_at(step))]
 
 
 def _note_requires(entries: list[Any], jobs: Fields) -> None:

@@ -10,17 +10,21 @@ from skewguard.optouts.pipelines.calls import (
     implied_call,
 )
 from skewguard.optouts.pipelines.documents.nodes import (
+    IMPLIED_MASK,
     Fields,
     Trail,
+    at,
+    fields_at,
     mappings,
     text_at,
     texts,
 )
 from skewguard.optouts.pipelines.shell.options import STRICT, Shell, shell_named
-from skewguard.optouts.pipelines.systems import github_reporting
-from skewguard.optouts.pipelines.systems.system import System
+from skewguard.optouts.pipelines.systems import github_reporting, github_summary
+from skewguard.optouts.pipelines.systems.system import System, ignores_failure
 
 _ACTIONS_GATE = {"true": ["gate --fail-on-skew"], "integrity": ["gate --integrity-only"]}
+_WATCHED = "is watched"
 
 
 class GitHub(System):
@@ -31,10 +35,18 @@ class GitHub(System):
         return bool(text_at(root, "runs", "using")) or ("on" in root and "jobs" in root)
 
     def prepare(self, documents: list[Any]) -> list[Any]:
+        for jobs in (fields_at(root, "jobs") for root in documents):
+            for name in github_summary.watched(jobs):
+                fields_at(jobs, name)[_WATCHED] = True
         for mapping in list(mappings(documents)):
             if isinstance(mapping.get("steps"), list):
                 mapping["steps"] = github_reporting.with_enforcement(mapping["steps"])
+                _note_cancelled(mapping["steps"])
         return documents
+
+    def enter(self, trail: Trail, mapping: Fields, scope: Scope) -> Scope:
+        is_watched = scope.is_watched or mapping.get(_WATCHED) is True
+        return super().enter(trail, mapping, scope._replace(is_watched=is_watched))
 
     def shell_in(self, mapping: Fields, inherited: Shell | None) -> Shell | None:
         named = text_at(mapping, "shell") or text_at(mapping, "defaults", "run", "shell")
@@ -55,13 +67,26 @@ class GitHub(System):
                 yield implied_call(command.split(), text, action.line, scope)
 
 
+def _note_cancelled(steps: list[Any]) -> None:
+    """A step in the background fails its job when it is waited for, at the end if not before."""
+    running: dict[str, Fields] = {}
+    for step in steps:
+        if ignores_failure(at(step, "background")):
+            running[text_at(step, "id")] = step
+        awaited = list(running) if "wait-all" in fields_at(step) else texts(at(step, "wait"))
+        for id_ in awaited:
+            running.pop(id_, None)
+        for id_ in running.keys() & texts(at(step, "cancel")):
+            running[id_][IMPLIED_MASK] = "it runs in the background, and a later step cancels it"
+
+
 def _commands(action: str, step: Fields) -> list[str]:
     if re.fullmatch(r"[\w.-]+/skewguard@\S+", action):
         commands = ("check", *_ACTIONS_GATE.get(text_at(step, "with", "gate"), ()))
         return [f"skewguard {command}" for command in commands]
     if re.match(r"pre-commit/action@|j178/prek-action@", action):
         return [f"pre-commit run {text_at(step, 'with', 'extra_args')}"]
-    if action.startswith("./"):  # a reusable workflow, or the folder of an action
-        folder = action.rstrip("/")
+    if action.startswith(("./", "$/")):  # a reusable workflow, or the folder of an action
+        folder = "." + action[1:].rstrip("/")
         return [f"{folder} {folder}/action.yml {folder}/action.yaml"]
     return []

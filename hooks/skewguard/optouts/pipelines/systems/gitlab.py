@@ -20,6 +20,7 @@ from skewguard.optouts.pipelines.documents.nodes import (
 )
 from skewguard.optouts.pipelines.shell.options import STRICT
 from skewguard.optouts.pipelines.systems.system import System
+from skewguard.optouts.steps import GITLAB_ROOT, NOT_INCLUDED
 
 _DEFAULT_STAGES = ["build", "test", "deploy"]
 _NOT_JOBS = ("variables", "workflow", "include", "stages", "spec")
@@ -37,6 +38,9 @@ class GitLab(System):
     def recognises(self, root: Fields) -> bool:
         jobs = (job for job in root.values() if isinstance(job, dict))
         return any("script" in job or "extends" in job for job in jobs)
+
+    def conditions_on(self, path: str) -> tuple[str, ...]:
+        return () if path == GITLAB_ROOT else (NOT_INCLUDED,)
 
     def prepare(self, documents: list[Any]) -> list[Any]:
         return [_written_out(root) for root in documents]
@@ -75,7 +79,7 @@ def _written_out(root: Any) -> Any:
     if not isinstance(root, dict):
         return root
     resolved = _Resolver(root).jobs()
-    jobs = {name: job for name, job in resolved.items() if _is_job(name, job)}
+    jobs = {name: job for name, job in resolved.items() if is_job(name, job)}
     _note_stages(jobs, [".pre", *(texts(root.get("stages")) or _DEFAULT_STAGES), ".post"])
     default = texts(at(resolved, "default", "before_script") or resolved.get("before_script"))
     options = [line for line in default if re.match(r"set\s.*$", line)]
@@ -86,7 +90,7 @@ def _written_out(root: Any) -> Any:
     return resolved
 
 
-def _is_job(name: str, node: Any) -> bool:
+def is_job(name: str, node: Any) -> bool:
     if name.startswith(".") or name in _NOT_JOBS:
         return False
     return isinstance(node, dict) and not _MAKE_A_JOB.isdisjoint(node)
@@ -125,10 +129,10 @@ class _Resolver:
                 continue
             inherited = self._extended(parent, (*open_names, name))
             if isinstance(inherited, dict):
-                merged = _overlaid(merged, inherited)
+                merged = overlaid(merged, inherited)
         if not merged:
             return job
-        return _overlaid(merged, job)
+        return overlaid(merged, job)
 
     def _resolved(self, node: Any, depth: int) -> Any:
         if isinstance(node, list):
@@ -143,7 +147,7 @@ class _Resolver:
         return {key: self._resolved(child, depth) for key, child in kept.items()}
 
 
-def _overlaid(under: Any, over: Any) -> Any:
+def overlaid(under: Any, over: Any) -> Any:
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
-    return {**under, **{key: _overlaid(under.get(key), value) for key, value in over.items()}}
+    return {**under, **{key: overlaid(under.get(key), value) for key, value in over.items()}}

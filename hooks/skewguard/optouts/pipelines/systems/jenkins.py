@@ -22,7 +22,8 @@ _EXPRESSIONS = r"\$\{(?:(?:env|params)\.|[^{}]*[?(])[^{}]*\}|\$(?:env|params)\.\
 _SHELLS = {"sh": Shell(errexit=True), "bat": None, "powershell": None, "pwsh": None}
 _SPEAKS = {"echo", "println", "error", "stage", "input", "unstable"}
 _PROSE_ARGUMENTS = {"label", "description", "message", "body", "subject", "encoding"}
-_STOPS_BUILD = r'(?:\bthrow\b|(?<![\w$])error\b[ \t]*["(\w])'  # `error` may also be a variable
+# `error` may also be a variable, or a logger's method.
+_STOPS_BUILD = r'(?:\bthrow\b|(?<![\w$.])(?:(?:this|script|steps)\.)?error\b[ \t]*["(\w])'
 
 
 def read(text: Text, path: str) -> Iterator[Call]:

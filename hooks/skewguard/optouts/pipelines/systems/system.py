@@ -1,14 +1,21 @@
 """How a file of no known system is read. Each system overrides what it does differently."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from skewguard.optouts.pipelines.calls import (
     Call,
     Scope,
 )
-from skewguard.optouts.pipelines.documents.nodes import Fields, Trail, mappings, text_at, texts
+from skewguard.optouts.pipelines.documents.nodes import (
+    IMPLIED_MASK,
+    Fields,
+    Trail,
+    mappings,
+    text_at,
+    texts,
+)
 from skewguard.optouts.pipelines.shell.options import Shell
 from skewguard.optouts.pipelines.templates import EXPRESSIONS
 from skewguard.optouts.pipelines.text import (
@@ -48,6 +55,10 @@ class System:
     def recognises(self, root: Fields) -> bool:
         return False
 
+    def conditions_on(self, path: str) -> tuple[str, ...]:
+        """Those that hold for all of a file that is read by itself."""
+        return ()
+
     def prepare(self, documents: list[Any]) -> list[Any]:
         """The documents, with what the runner resolves across them written out."""
         return documents
@@ -72,7 +83,23 @@ class System:
     def enter(self, trail: Trail, mapping: Fields, scope: Scope) -> Scope:
         job = self.job(trail, mapping) or scope.job
         shell = self.shell_in(mapping, scope.shell)
-        return scope._replace(job=job, shell=shell).masked(self.mask(mapping))
+        return scope._replace(job=job, shell=shell).masked(self._any_mask(mapping))
+
+    def _any_mask(self, mapping: Fields) -> str | None:
+        return self.mask(mapping) or mapping.get(IMPLIED_MASK)
+
+    def pass_on_masks(
+        self, node: Any, named: dict[str, Fields], uses: Callable[[Fields], Iterable[str]]
+    ) -> None:
+        """A mask covers the templates that are used beneath it, and all that those use."""
+        left = dict(named)
+        pending = [(part, reason) for part in mappings(node) if (reason := self._any_mask(part))]
+        while pending:
+            part, reason = pending.pop()
+            for name in [name for inner in mappings(part) for name in uses(inner)]:
+                if template := left.pop(name, None):
+                    template[IMPLIED_MASK] = reason
+                    pending.append((template, reason))
 
     def implied_calls(self, trail: Trail, mapping: Fields, scope: Scope) -> Iterator[Call]:
         """Commands that a mapping stands for without spelling them."""

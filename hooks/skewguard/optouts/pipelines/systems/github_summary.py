@@ -1,0 +1,63 @@
+"""A last job that fails unless the others passed, which a branch requires in their place."""
+
+import json
+import re
+from typing import Any
+
+from skewguard.optouts.pipelines.documents.nodes import Fields, at, list_at, text_at, texts
+from skewguard.optouts.pipelines.systems.system import ignores_failure
+
+_ALWAYS = r"(\$\{\{)?\s*(always\(\)|! ?cancelled\(\))\s*(\}\})?\s*"
+_ALLOWED_BY = {"failure": "allowed-failures", "skipped": "allowed-skips"}
+_CAN_FAIL = (
+    r"\bexit\W+[1-9]|\bsetFailed\b|\bjq\b.* (-e|--exit-status)\b|^\s*(test|\[\[?|false)(?!\S)"
+)
+
+
+def watched(jobs: Fields) -> set[str]:
+    """The jobs that cannot be skipped after a failure without such a job failing."""
+    found = set()
+    for job in jobs.values():
+        if re.fullmatch(_ALWAYS, text_at(job, "if")) and not _is_forgiven(job):
+            needs = set(map(str, texts(at(job, "needs"))))
+            steps = [step for step in list_at(job, "steps") if _can_fail(step)]
+            failing = {name for name in needs if any(_minds(one, name, "failure") for one in steps)}
+            for name in needs:
+                if _earlier(name, jobs) <= failing or any(
+                    _minds(one, name, "skipped") for one in steps
+                ):
+                    found.add(name)
+    return found
+
+
+def _is_forgiven(node: Any) -> bool:
+    return ignores_failure(at(node, "continue-on-error"))
+
+
+def _can_fail(step: Any) -> bool:
+    script = text_at(step, "run") or text_at(step, "with", "script")
+    fails = "/alls-green@" in text_at(step, "uses") or re.search(_CAN_FAIL, script, re.M)
+    return bool(fails) and not _is_forgiven(step)
+
+
+def _minds(step: Fields, job: str, result: str) -> bool:
+    """Whether it fails when the job has this result, as far as its words tell."""
+    if "/alls-green@" in text_at(step, "uses"):
+        allowed = text_at(step, "with", _ALLOWED_BY[result])
+        return job not in re.findall(r"[\w-]+", allowed) and "${{" not in allowed
+    text = json.dumps([step.get(key) for key in ("if", "env", "run", "with")], default=str)
+    looks = re.search(rf"needs\.({re.escape(job)}|\*)\.result|toJSON\(needs\)", text, re.I)
+    # It names either what it wants or what it refuses. With both, it most likely lets both pass.
+    named = {word for word in ("success", result) if re.search(rf"\b{word}\b(?!\()", text)}
+    return bool(looks) and len(named) == 1
+
+
+def _earlier(name: str, jobs: Fields) -> set[str]:
+    """All whose failure skips it."""
+    found: set[str] = set()
+    pending = [name]
+    while pending:
+        fresh = set(map(str, texts(at(jobs, pending.pop(), "needs")))) - found
+        found |= fresh
+        pending += fresh
+    return found
