@@ -99,7 +99,8 @@ def split(repo):
         ),
         (
             {
-                ROOT: SOUND[ROOT] + "score: {stage: .pre, script: litmus run --fail-on-skew || :}",
+                ROOT: SOUND[ROOT]
+                + "score: {stage: .pre, script: litmus run --fail-on-skew || true}",
             },
             [],
         ),

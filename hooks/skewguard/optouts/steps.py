@@ -31,7 +31,7 @@ class Step(NamedTuple):
     masked_by: str | None = None  # what keeps its failure from failing the job
     argument_files: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()  # jobs that finish before its own
-    arguments: tuple[str, ...] = ()  # those that decide what is judged, each with its value
+    arguments: tuple[str, ...] = ()  # those that decide what is judged, or the hooks that it skips
     conditions: tuple[str, ...] = ()  # what decides whether it runs
     consumer: str | None = None  # the one of `pipelines.consumers` that it runs
     is_gated: bool = False  # `promote` runs it, or its callers answer for it
@@ -40,6 +40,7 @@ class Step(NamedTuple):
     is_watched: bool = False  # another job fails the workflow if a failure skips its own
     read_with: tuple[str, ...] = ()  # the files that were read as one with its own
     gitlab_root: str | None = None  # the file that includes its own, or a child pipeline's
+    variant: int = 0  # which of the ways in which GitLab may merge those files
     never_runs: bool = False  # the repo's GitLab pipeline leaves its file out
     drives: tuple[str, ...] = ()  # consumers that a program under its `promote` names
 
@@ -47,6 +48,11 @@ class Step(NamedTuple):
     def pipeline(self) -> str:
         """The file within which the names of jobs hold."""
         return self.gitlab_root or self.path
+
+    @property
+    def whole_job(self) -> tuple[str, int, str | None]:
+        """Equal for the steps that run together."""
+        return self.pipeline, self.variant, self.job
 
     @property
     def restrictions(self) -> frozenset[str]:

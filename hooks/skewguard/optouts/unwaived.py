@@ -12,6 +12,7 @@ from skewguard.optouts.waivers import Waiver
 
 FLAG_RULE = "unwaived-flag"
 CONSUMER_RULE = "ungated-consumer"
+_NO_TRIGGER = {"no push trigger", "no pull_request trigger"}
 _DO_THE_WORK_OF: dict[str, tuple[str, ...]] = {
     "skewguard-gate": ("gate",),
     "skewguard-integrity": ("gate", "integrity"),
@@ -61,16 +62,13 @@ def _before_a_gate(steps: Sequence[Step]) -> set[int]:
     last_gate, awaited = {}, set[tuple[str, str | None]]()
     for position, step in enumerate(steps):
         if step.role in GATES and not step.is_template:
-            last_gate[step.pipeline, step.job] = position
+            last_gate[step.whole_job] = position
             awaited.update((step.pipeline, job) for job in step.needs)
     return {
         position
         for position, step in enumerate(steps)
         if step.role == "scorer"
-        and (
-            (step.pipeline, step.job) in awaited
-            or last_gate.get((step.pipeline, step.job), -1) > position
-        )
+        and ((step.pipeline, step.job) in awaited or last_gate.get(step.whole_job, -1) > position)
     }
 
 
@@ -78,7 +76,7 @@ def _with_an_unmasked_twin(steps: Sequence[Step]) -> set[int]:
     """The position of each step whose job fails anyway, by another that runs whenever it does."""
 
     def judgement(step: Step) -> tuple[object, ...]:
-        return step.pipeline, step.job, step.role in GATES or step.role, step.arguments
+        return step.whole_job, step.role in GATES or step.role, step.arguments
 
     twins = defaultdict(set)
     for step in steps:
@@ -114,10 +112,11 @@ def _judges_everything(step: Step) -> bool:
 
 def _runs_whenever(step: Step, other: Step) -> bool:
     """In other files, such as a Makefile, one job's running says nothing about another's."""
+    in_workflows = all(one.path.startswith(GITHUB_WORKFLOWS) for one in (step, other))
     start_together = (
-        all(one.path.startswith(GITHUB_WORKFLOWS) for one in (step, other))
+        (in_workflows and (step.path == other.path or not step.restrictions >= _NO_TRIGGER))
         or step.pipeline == other.pipeline == GITLAB_ROOT
-        or (step.pipeline, step.job) == (other.pipeline, other.job)
+        or step.whole_job == other.whole_job
     )
     return start_together and step.restrictions <= other.restrictions
 

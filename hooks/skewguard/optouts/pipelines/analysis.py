@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 
 from skewguard.base.errors import too_deep
 from skewguard.base.patterns import any_match
@@ -24,24 +25,20 @@ def steps_in(data: bytes, path: str, settings: Pipelines) -> list[Step]:
 def steps_in_gitlab(files: Mapping[str, Text], settings: Pipelines) -> list[Step]:
     """`files` are numbered. A step belongs to the one in which its command is written."""
     found: list[Step] = []
-    seen: set[Step] = set()
+    seen: set[tuple[Step, ...]] = set()
     try:
-        for root, calls in _gitlab_pipelines(files):
-            # A job that two pipelines share needs one waiver.
-            steps = [
-                one for one in Classifier(settings).steps(calls, root) if _gist(one) not in seen
-            ]
-            seen.update(map(_gist, steps))
-            found += (step._replace(gitlab_root=root) for step in steps)
+        for variant, (root, calls) in enumerate(_gitlab_pipelines(files)):
+            for _, steps in groupby(Classifier(settings).steps(calls, ""), attrgetter("job")):
+                job = list(steps)
+                gist = tuple(step._replace(needs=(), conditions=()) for step in job)
+                if gist not in seen:  # a job that two pipelines share needs one waiver
+                    seen.add(gist)
+                    found += (step._replace(gitlab_root=root, variant=variant) for step in job)
     except RecursionError:
         raise too_deep(GITLAB_ROOT) from None
     used = {(step.line, step.text) for step in found if not step.is_template}
     kept = (step for step in found if not (step.is_template and (step.line, step.text) in used))
     return [_in_its_file(step, tuple(files)) for step in kept]
-
-
-def _gist(step: Step) -> Step:
-    return step._replace(path="", needs=(), conditions=())
 
 
 def _gitlab_pipelines(files: Mapping[str, Text]) -> Iterator[tuple[str, list[Call]]]:

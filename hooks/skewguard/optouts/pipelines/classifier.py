@@ -61,9 +61,7 @@ class Classifier:
             masked_by=outcome.lost_by,
             argument_files=_argument_files(arguments),
             needs=tuple(map(str, call.scope.needs)),
-            arguments=_skipped_hooks(call)
-            if role == "skip"
-            else tuple(map(str, invocation.judged())),
+            arguments=_skipped_hooks(call) if role == "skip" else invocation.judged(),
             conditions=outcome.conditions,
             consumer=consumer,
             is_gated=self._programs.promotes([*call.scope.launcher, *call.words]),

@@ -44,7 +44,7 @@ class Invocation(NamedTuple):
                 word = f"{word}={next(words, '')}"
             if word.partition("=")[0] not in _ONLY_SHAPE_OUTPUT:
                 found.append(word)
-        return tuple(sorted(found))
+        return tuple(sorted(map(str, found)))
 
 
 UNRELATED = Invocation("other")

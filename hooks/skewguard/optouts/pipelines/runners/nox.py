@@ -109,7 +109,9 @@ def _is_prose(node: ast.AST) -> bool:
     """A docstring or a message."""
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Constant)
-    return isinstance(node, ast.Call) and callee(node) in SPEAKS
+    if not (isinstance(node, ast.Call) and callee(node) in SPEAKS):
+        return False
+    return not any(isinstance(part, ast.Call) and callee(part) in _RUNS for part in ast.walk(node))
 
 
 def _command_calls(call: ast.Call, scope: Scope, strings: _Strings) -> Iterator[Call]:

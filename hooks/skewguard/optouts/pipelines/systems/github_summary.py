@@ -22,11 +22,8 @@ def watched(jobs: Fields) -> set[str]:
             needs = set(map(str, texts(at(job, "needs"))))
             steps = [step for step in list_at(job, "steps") if _can_fail(step)]
             failing = {name for name in needs if any(_minds(one, name, "failure") for one in steps)}
-            for name in needs:
-                if _earlier(name, jobs) <= failing or any(
-                    _minds(one, name, "skipped") for one in steps
-                ):
-                    found.add(name)
+            found |= {name for name in needs if _earlier(name, jobs) <= failing}
+            found |= {name for name in needs if any(_minds(one, name, "skipped") for one in steps)}
     return found
 
 
