@@ -79,6 +79,11 @@ def test_a_script_has_the_options_and_functions_that_it_sources(repo, library, l
     assert has_only(findings, "gate-masked ci/run.sh" if passes else "")
 
 
+def test_a_sourced_gate_may_be_the_last_line(repo):
+    assert found(repo, {"run.sh": "source gate.sh", "gate.sh": f"ls\n{GATE}"}) == []
+    assert has_only(found(repo, {"run.sh": "source gate.sh\nls"}), "gate-masked run.sh")
+
+
 def test_the_hook_judges_a_change_to_a_library(repo):
     repo.write("run.sh", f". ./lib.sh\n{GATE}\necho done")
     repo.write("lib.sh", "set -e")
@@ -106,6 +111,15 @@ def test_a_hook_may_be_skipped_where_another_job_does_its_work(repo, skipped, ot
         CI: workflow(lint=job("pre-commit run -a", env={"SKIP": skipped}), other=other),
         ".pre-commit-config.yaml": "repos: [{repo: x, rev: v1, hooks: [id: skewguard]}]",
         "Makefile": "unused:\n\tskewguard check\n",
+    }
+    assert has_only(found(repo, files), "" if is_sound else "skips a skewguard hook")
+
+
+@pytest.mark.parametrize(("event", "is_sound"), [("pull_request", True), ("schedule", False)])
+def test_another_workflow_stands_in_only_if_a_change_starts_it(repo, event, is_sound):
+    files = {
+        CI: {**workflow(lint=job("SKIP=skewguard pre-commit run -a")), "on": "workflow_call"},
+        ".github/workflows/other.yml": {**workflow(other=job("skewguard check")), "on": event},
     }
     assert has_only(found(repo, files), "" if is_sound else "skips a skewguard hook")
 

@@ -13,7 +13,7 @@ from skewguard.optouts.steps import GITLAB_ROOT
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
-_SOURCES = r"(?m)^[ \t]*(?:source|\.)[ \t]+((?:\$\(.*\)|[^\s;&|])+).*(?<!\\)$"
+_SOURCES = r"(?m)^[ \t]*(?:source|\.)[ \t]+((?:\$\(.*\)|[^\s;&|])+)"
 _EXPANSION = r"\$\(.*\)|\$\{.*\}|\$\w+"
 
 
@@ -52,7 +52,10 @@ def numbered(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, Text]:
 
 
 def with_libraries(path: str, tracked: TrackedFiles, config: Config) -> tuple[Text, list[str]]:
-    """The script with each file that it sources written out after that line, and their paths."""
+    """The script with each file that it sources written out, and the paths of them all.
+
+    A library goes before its `source` line, which so stays the call whose failure is followed.
+    """
     paths: list[str] = []
 
     def written_out(own: str) -> Text:
@@ -62,8 +65,8 @@ def with_libraries(path: str, tracked: TrackedFiles, config: Config) -> tuple[Te
         for line in re.finditer(_SOURCES, text):
             found = selection.outside_suites(_library(line[1], own, tracked), config)
             if len(found) == 1 and found[0] not in paths:
-                parts += [text.part(position, line.end()), written_out(found[0])]
-                position = line.end()
+                parts += [text.part(position, line.start()), written_out(found[0])]
+                position = line.start()
         return joined([*parts, text.part(position)], "\n")
 
     return written_out(path), paths

@@ -86,7 +86,7 @@ class System:
         return scope._replace(job=job, shell=shell).masked(self._any_mask(mapping))
 
     def _any_mask(self, mapping: Fields) -> str | None:
-        return self.mask(mapping) or mapping.get(IMPLIED_MASK)
+        return self.mask(mapping) or str(text_at(mapping, IMPLIED_MASK)) or None
 
     def pass_on_masks(
         self, node: Any, named: dict[str, Fields], uses: Callable[[Fields], Iterable[str]]
