@@ -1,6 +1,7 @@
 """From bytes to text, to calls, to steps, for one file or for several that are read as one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from importlib import import_module
 from itertools import chain, groupby
 from operator import attrgetter
@@ -71,9 +72,11 @@ def jobs_in(data: bytes, path: str, settings: Pipelines) -> dict[str | None, Job
     return _jobs(_calls(data, path, settings))
 
 
-def jobs_in_gitlab(files: Mapping[str, Text]) -> dict[str | None, Job]:
+@lru_cache(maxsize=2)  # `diff` asks for both sides of a change, once for each file with a gate
+def jobs_in_gitlab(*files: tuple[str, Text]) -> dict[str | None, Job]:
     """Without what is no job's, so that renaming a file changes nothing."""
-    return _jobs(call for _, calls in _gitlab_pipelines(files) for call in calls if call.scope.job)
+    pipelines = _gitlab_pipelines(dict(files))
+    return _jobs(call for _, calls in pipelines for call in calls if call.scope.job)
 
 
 def _jobs(calls: Iterable[Call]) -> dict[str | None, Job]:

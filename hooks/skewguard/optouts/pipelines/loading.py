@@ -55,7 +55,7 @@ def jobs_in(snapshot: Snapshot, path: str, config: Config) -> dict[str | None, J
         return {}
     parts = linked_files.of_gitlab(snapshot, config, Cache(None))
     if path in parts:
-        return analysis.jobs_in_gitlab(linked_files.numbered(snapshot, parts))
+        return analysis.jobs_in_gitlab(*linked_files.numbered(snapshot, parts).items())
     return analysis.jobs_in(snapshot.read(path), path, config.pipelines)
 
 
