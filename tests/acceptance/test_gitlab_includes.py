@@ -184,3 +184,8 @@ def test_doctor_does_not_count_a_file_that_is_left_out(split):
     assert "no CI runs skewguard" in split.sg("doctor", status=1).output
     split.git("rm", "-qf", ROOT)  # the project's settings may then name any file
     split.sg("doctor")
+
+
+def test_a_gate_may_move_between_the_files_of_one_pipeline(split):
+    merged = SOUND["ci/base.yml"] + SOUND["ci/jobs.yml"]
+    assert not loosened(split, {"ci/base.yml": merged, "ci/jobs.yml": "lint: {script: ls}\n"})

@@ -176,5 +176,7 @@ def test_doctor_names_a_script_that_can_pass_before_its_gate(repo):
         "retries.sh": f"{GATE} && exit 0",
     }
     files = {path: f"set -e\n{start}\n{GATE}\n" for path, start in scripts.items()}
+    files["bad-wrap.sh"] = f'set -e\nif [ -n "${{KEY:-}}" ]; then\n  {GATE}\nfi\n'
+    files["else.sh"] = f'set -e\nif [ -n "$M" ]; then\n  {GATE} "$M"\nelse\n  {GATE}\nfi\n'
     named = [gap.split()[1] for gap in gaps(repo, files, "can pass without running its gate")]
-    assert sorted(named) == ["bad-function.sh:", "bad-if.sh:"]
+    assert sorted(named) == ["bad-function.sh:", "bad-if.sh:", "bad-wrap.sh:"]

@@ -1,7 +1,7 @@
 """Snapshots whose content is in git's object store: the index, and a commit."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -96,6 +96,7 @@ class Index(Stored):
     def __init__(self, repo: Repo, pathspecs: Sequence[str] = ()) -> None:
         """With `pathspecs` it holds only what they match, which is quicker in a large repo."""
         super().__init__(repo)
+        self._is_partial = bool(pathspecs)
         self._entries = repo.begin(
             "--no-literal-pathspecs", "ls-files", "-s", "-z", "--", *pathspecs
         )
@@ -140,6 +141,12 @@ class Index(Stored):
 
     def _search(self, regex: str, paths: Sequence[str]) -> list[str]:
         return self.repo.grep(regex, "--cached", pathspecs_for(paths))
+
+    def _starts(self, paths: Sequence[str], size: int) -> Iterator[bytes]:
+        # A search reaches past the pathspecs, which are there only to keep the listing short.
+        if self._is_partial and paths:
+            return Index(self.repo)._starts(paths, size)
+        return super()._starts(paths, size)
 
     def _only_intended(self, listing: Listing) -> set[str]:
         """`git add -N` lists an empty file, which a commit leaves out."""

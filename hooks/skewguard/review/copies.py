@@ -3,16 +3,15 @@
 Each copy counts in a rate, so copies of an easy scenario can lift it over a threshold.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from skewguard.base import dotted, hashing
+from skewguard.base import hashing
 from skewguard.base.errors import place
 from skewguard.base.report import Section
-from skewguard.base.wording import brief, is_label, some
-from skewguard.config import Shape
+from skewguard.base.wording import brief, some
+from skewguard.lockstep import likeness
 from skewguard.lockstep.manifest import expectation
-from skewguard.lockstep.scenarios import ScenarioFile
 from skewguard.lockstep.suite_state import SuiteState
 
 
@@ -37,7 +36,7 @@ class Copies(NamedTuple):
 def find(state: SuiteState, among: Collection[str] | None = None) -> list[Copies]:
     """In the corpus's order. With `among`, only those ids can be copies, though of any scenario."""
     alike: dict[str, dict[str, None]] = {}
-    for id_, digest in _digests(state):
+    for id_, digest in likeness.digests(state):
         alike.setdefault(digest, {})[id_] = None  # where ids are texts, one may stand twice
     found = []
     for ids in (ids for ids in alike.values() if len(ids) > 1):
@@ -49,47 +48,6 @@ def find(state: SuiteState, among: Collection[str] | None = None) -> list[Copies
 
 def worst_first(found: Iterable[Copies]) -> list[Copies]:
     return sorted(found, key=lambda one: (not one.expecting_otherwise, -len(one.copies)))
-
-
-def _digests(state: SuiteState) -> Iterable[tuple[str, str]]:
-    shape, snapshot = state.suite.shape, state.snapshot
-    if shape.per_folder:
-        return _of_records(state.records(), shape)
-
-    def scan(data: bytes, path: str) -> list[tuple[str, str]]:
-        records = ScenarioFile(snapshot.behind_pointer(path, data), path, shape).records()
-        return _of_records(((id_, record) for id_, record, _ in records), shape)
-
-    paths = list(dict.fromkeys(state.corpus.paths.values()))
-    by_file = state.cache.map(("copies", state.suite.name, shape), snapshot, paths, scan)
-    return (pair for pairs in by_file for pair in pairs)
-
-
-def _of_records(
-    records: Iterable[tuple[str, dict[str, Any]]], shape: Shape
-) -> list[tuple[str, str]]:
-    labels = [*shape.ignore, *filter(None, (shape.severity, shape.expected))]
-    ids = () if shape.id_hash else shape.id_fields
-    found = []
-    for id_, record in records:
-        # An id that is the prompt stays, or any two scenarios with the same labels would be equal.
-        names = [field for field in ids if not _is_a_sentence(dotted.get(record, field))]
-        rest = dotted.without(record, [*labels, *names])
-        if any(" " in text or not is_label(text) for text in _texts(rest)):  # more than labels
-            found.append((id_, hashing.digest(rest)))
-    return found
-
-
-def _is_a_sentence(value: Any) -> bool:
-    return isinstance(value, str) and " " in value and not is_label(value)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
 
 
 def _described(state: SuiteState, original: str, copies: list[str]) -> Copies:

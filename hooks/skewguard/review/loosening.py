@@ -44,10 +44,11 @@ def _of_suite(old: RepoState, new: RepoState, name: str) -> Iterator[Finding]:
 
 
 def _of_wiring(old: RepoState, new: RepoState) -> Iterator[Finding]:
-    for path in old.wired_paths:
-        successor = _successor(path, old, new)
-        for message, line in wiring.loosened(old.wired(path), new.wired(successor)):
-            yield _finding(message, path)._replace(line=line)
+    for pipeline, paths in old.pipelines.items():
+        heirs = [_successor(path, old, new) for path in paths] + new.pipelines.get(pipeline, [])
+        for message, step in wiring.loosened(old.wired(*paths), new.wired(*heirs)):
+            finding = _finding(message, paths[0])
+            yield finding._replace(path=step.path, line=step.line) if step else finding
     had, has = (pre_commit_config.load(state.snapshot) for state in (old, new))
     for message in policy.hooks_loosened(had.hooks, has.hooks, new.config.path):
         yield _finding(message, had.path)

@@ -12,6 +12,7 @@ from skewguard.routes.pre_commit_config import PreCommitConfig
 
 _CI_FILE = r"(?i)\.ya?ml(\.\w+)?$|jenkinsfile"
 _EXITS_EARLY = r"exit\b(?!.*(?:--help|\bhelp\)|(?<![\w-])-h[|)\"']|after h\)))"  # but for its usage
+_IF_SET = r"(if )?(\[\[?|test) (-n )?\"?\$\{?\w+(:?-)?\}?\"?( \]\]?|;|$)"  # such as a secret
 
 
 def find(steps: Sequence[Step], framework: PreCommitConfig, config: Config) -> Iterator[Finding]:
@@ -32,9 +33,14 @@ def find(steps: Sequence[Step], framework: PreCommitConfig, config: Config) -> I
 
 def _early_exits(steps: Sequence[Step]) -> Iterator[Finding]:
     """Only a job's first gate counts: an exit after that one may follow its pass."""
-    firsts = {(step.path, step.job): step for step in reversed(steps) if step.role in GATES}
-    for step in reversed(firsts.values()):
-        exits = [text for text in step.conditions if re.match(_EXITS_EARLY, text)]
+    by_job: dict[tuple[str, str | None], list[Step]] = {}
+    for step in steps:
+        if step.role in GATES:
+            by_job.setdefault((step.path, step.job), []).append(step)
+    for step, *later in by_job.values():
+        # A later gate may be the `else` of the first.
+        skipping = _EXITS_EARLY if later else f"{_EXITS_EARLY}|{_IF_SET}"
+        exits = [text for text in step.conditions if re.match(skipping, text)]
         if exits and step.role == "gate" and not (step.masked_by or step.is_template):
             problem = f"the script can pass without running its gate: `{exits[0]}`"
             change = "exit with 1 where the gate cannot run"

@@ -1,13 +1,15 @@
 """The suites and opt-outs of a repo before or after a change. Before adoption it has none."""
 
+from functools import cached_property
+
 from skewguard.config import HOOK_CONFIGS, Config
 from skewguard.config.context import Context
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts.opt_out_state import OptOutState
 from skewguard.optouts.pipelines import loading
-from skewguard.optouts.steps import GUARDS
+from skewguard.optouts.steps import GUARDS, Job
 from skewguard.repo.snapshot import Snapshot
-from skewguard.review.wiring import Wired
+from skewguard.review.wiring import Jobs, Wired
 from skewguard.routes import pre_commit_config
 
 
@@ -25,21 +27,30 @@ class RepoState:
         self.states = {one.suite.name: one for one in self.all_states if context.wants(one.suite)}
         opt_outs = OptOutState(context, snapshot, self.config)
         self.steps = opt_outs.steps if found else []
-        self._wired: dict[str, Wired] = {}
+        self._jobs: dict[str, Jobs] = {}
         self.waivers = opt_outs.waivers
         self.owners = opt_outs.owners
 
+    @cached_property
+    def pipelines(self) -> dict[str, list[str]]:
+        """The files of each that run or call a guard or a consumer. Only GitLab's have several."""
+        found: dict[str, dict[str, None]] = {}
+        for step in self.steps:
+            if (step.is_wiring or step.role in GUARDS) and not step.is_hook:  # hooks have own rules
+                found.setdefault(step.pipeline, {})[step.path] = None
+        return {pipeline: list(paths) for pipeline, paths in found.items()}
+
     @property
     def wired_paths(self) -> list[str]:
-        """The files that run or call a guard or a consumer. Hooks have rules of their own."""
-        steps = (step for step in self.steps if step.is_wiring or step.role in GUARDS)
-        return list(dict.fromkeys(step.path for step in steps if not step.is_hook))
+        return list(dict.fromkeys(path for paths in self.pipelines.values() for path in paths))
 
-    def wired(self, path: str) -> Wired:
-        if path not in self._wired:
-            steps = [step for step in self.steps if step.path == path and not step.is_hook]
-            self._wired[path] = Wired(steps, loading.jobs_in(self.snapshot, path, self.config))
-        return self._wired[path]
+    def wired(self, *paths: str) -> Wired:
+        jobs: dict[str | None, Job] = {}
+        for path in paths:
+            if path not in self._jobs:
+                self._jobs[path] = loading.jobs_in(self.snapshot, path, self.config)
+            jobs |= self._jobs[path]
+        return Wired([step for step in self.steps if step.path in paths and not step.is_hook], jobs)
 
     def holds_results(self, path: str) -> bool:
         return any(state.suite.holds_results(path) for state in self.states.values())

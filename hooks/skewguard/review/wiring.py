@@ -18,7 +18,7 @@ _FEWEST_HEIRS_FIRST = ("promote", "gate", "integrity", "check")
 
 
 class Wired(NamedTuple):
-    """One file, on one side of a change."""
+    """One pipeline, on one side of a change."""
 
     steps: Sequence[Step]
     jobs: Jobs
@@ -26,7 +26,7 @@ class Wired(NamedTuple):
 
 class Loosened(NamedTuple):
     message: str
-    line: int = 1
+    step: Step | None = None  # as it is now
 
 
 def changed_jobs(old: Wired, new: Wired) -> list[str]:
@@ -108,11 +108,11 @@ def _weakened(guard: Step, left: list[Step]) -> list[Loosened]:
         gone = f"a `skewguard {command}` step is gone"
         for step in left:
             if (guard.role, step.role, step.job) == ("gate", "integrity", guard.job):
-                return [Loosened(f"{gone}: with `--integrity-only` no threshold holds", step.line)]
+                return [Loosened(f"{gone}: with `--integrity-only` no threshold holds", step)]
         return [Loosened(gone)]
     left.remove(heir)
     losses = _losses(guard, heir)
-    return [Loosened(f"a `skewguard {command}` step {loss}", heir.line) for loss in losses]
+    return [Loosened(f"a `skewguard {command}` step {loss}", heir) for loss in losses]
 
 
 def _heirs(guard: Step, steps: Sequence[Step]) -> list[Step]:
