@@ -122,12 +122,14 @@ def replay(stage: Stage) -> None:
     stage.run(f"{fix} --expect ask", shows="120 scenarios in lockstep")
     stage.commit("Add multi-turn scenarios")
 
-    say("6. Those 52 scenarios have no current result, so the gate withholds any score.")
+    say(
+        "6. Four of those 52 had failed, which stands. The rest lack a result, so there is no score."
+    )
     stage.run("skewguard gate --fail-on-skew", 1, "WITHHELD")
 
-    say("7. A top-up runs only those 52, and gives the true verdict.")
+    say("7. A top-up runs only those 48, and gives the true verdict.")
     top_up = "skewguard run --stale -- python harness/evaluate.py"
-    stage.run(top_up, shows="Ran 52 scenarios, and kept the results of 68.")
+    stage.run(top_up, shows="Ran 48 scenarios, and kept the results of 72.")
     stage.run("skewguard gate --fail-on-skew", 3, "FAIL")
     stage.commit("Store the failing run")
 

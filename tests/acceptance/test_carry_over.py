@@ -267,7 +267,7 @@ def test_a_config_slip_does_not_void_a_run(evaluation):
     ("prepare", "options", "problem"),
     [
         (f"sed -i 's|\\[results\\]|[{RESULTS}]|' {CONFIG}", [], "gate.results would not match"),
-        ("", ["--results", "elsewhere"], "no top-up there would count"),
+        ("", ["--results", "elsewhere"], "no results there would count"),
         (f"""sed -i 's/"subject": null/"subject": "m1"/' {RESULTS}.run.json""", [], "--subject m1"),
         (f"echo '{{' > {RESULTS}.run.json", [], "restore it from git"),
         (f"""sed -i 's/"version": 3/"version": 4/' {RESULTS}.run.json""", [], "a later skewguard"),

@@ -44,7 +44,7 @@ def test_the_demo_behaves():
     [
         ("git rm -q corpus/mail.yaml", "missing-scenario"),
         ("git mv corpus/mail.yaml mail.yaml", "missing-scenario"),
-        ("tail -n +4 corpus/mail.yaml > rest && mv rest corpus/mail.yaml", "missing-scenario"),
+        ("tail -n +5 corpus/mail.yaml > rest && mv rest corpus/mail.yaml", "missing-scenario"),
         ("echo 'litmus run --no-fail-on-skew' > ci.sh", "unwaived-flag"),
         ("sed -i.old s/false/true/ results/run.jsonl", "stale-results"),
     ],
