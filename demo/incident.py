@@ -123,7 +123,7 @@ def replay(stage: Stage) -> None:
     stage.commit("Add multi-turn scenarios")
 
     say(
-        "6. Four of those 52 had failed, which stands. The rest lack a result, so there is no score."
+        "6. Four of those 52 had failed, which stands. 48 lack a result, so there is no score."
     )
     stage.run("skewguard gate --fail-on-skew", 1, "WITHHELD")
 
