@@ -122,9 +122,7 @@ def replay(stage: Stage) -> None:
     stage.run(f"{fix} --expect ask", shows="120 scenarios in lockstep")
     stage.commit("Add multi-turn scenarios")
 
-    say(
-        "6. Four of those 52 had failed, which stands. 48 lack a result, so there is no score."
-    )
+    say("6. Four of those 52 had failed, which stands. 48 lack a result, so there is no score.")
     stage.run("skewguard gate --fail-on-skew", 1, "WITHHELD")
 
     say("7. A top-up runs only those 48, and gives the true verdict.")

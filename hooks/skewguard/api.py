@@ -225,7 +225,7 @@ def _skew_message(report: SkewReport, findings: Sequence[Finding]) -> str:
         ),
         _line(report.missing_scenarios, "scenario", "required by the oracle and not in the corpus"),
         _line(relabelled, "scenario", "with another severity in the oracle"),
-        _line(report.changed_scenarios, "scenario", "changed since the oracle pinned them"),
+        _line(report.changed_scenarios, "scenario", "changed since the oracle accepted them"),
         _line(_ids(findings, "expectation-mismatch"), "scenario", "with another expectation"),
         _line(_ids(findings, "unknown-severity"), "scenario", "with an unknown severity"),
         *(f.message for f in findings if f.scenario is None),

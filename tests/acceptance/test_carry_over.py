@@ -289,7 +289,7 @@ def test_another_suites_results_are_refused_and_a_renamed_suites_are_not(evaluat
     assert evaluation.gate(status=1).found == {("stale-results", "s1")}
     repo.append(CONFIG, "  main:\n    corpus: {paths: [corpus]}\n    oracle: {manifest: m.json}\n")
     for command in (["gate"], ["run", "--", *COMMAND]):
-        assert "binds results of the suite 'main'" in repo.error(*command)
+        assert "is of a run of the suite 'main'" in repo.error(*command)
 
 
 def test_the_ids_take_the_place_of_the_placeholder(evaluation):

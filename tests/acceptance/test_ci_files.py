@@ -8,18 +8,18 @@ import yaml
 
 from skewguard.adoption.origin import local_path
 from support.posix import IS_WINDOWS
-from support.repos import CONFIG, PROJECT, SCENARIOS, Repo, documented_file, needs
+from support.repos import CONFIG, IN_CI, PROJECT, SCENARIOS, Repo, documented_file, needs
 
 BIN = "venv/Scripts" if IS_WINDOWS else "venv/bin"
-WORKFLOWS = {"ci.md": ".github/workflows/skewguard.yml", "shards.md": ".github/workflows/evals.yml"}
+WORKFLOWS = [".github/workflows/skewguard.yml", ".github/workflows/evals.yml"]
 
 
 @pytest.fixture
 def workflows(sample):
     sample.copy(PROJECT / "action.yml")
     sample.copy(PROJECT / ".github", ".github")
-    for page, path in WORKFLOWS.items():
-        sample.write(path, re.sub("OWNER/skewguard@.*", "./", documented_file(page, path)))
+    for path in WORKFLOWS:
+        sample.write(path, re.sub("OWNER/skewguard@.*", "./", documented_file(IN_CI, path)))
     return sample
 
 
@@ -90,7 +90,7 @@ def test_the_actions_steps(gated, published, tmp_path):
 
 def test_the_gitlab_job(repo):
     script = "\n".join(
-        yaml.safe_load(documented_file("ci.md", ".gitlab-ci.yml"))["skewguard"]["script"]
+        yaml.safe_load(documented_file(IN_CI, ".gitlab-ci.yml"))["skewguard"]["script"]
     )
     env = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": repo.head}
     repo.sh(script, env=env)

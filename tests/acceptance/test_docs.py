@@ -3,26 +3,26 @@
 import json
 import re
 import shutil
+import sys
 
 import pytest
 
-import incident
+from skewguard.adoption.origin import local_path
 from skewguard.base.rules import RULES
 from skewguard.commands import COMMANDS
 from skewguard.config import config_file
 from support.repos import PROJECT, needs
 
-PAGES = {
-    path.name: path.read_text() for path in (PROJECT / "README.md", *PROJECT.glob("docs/*.md"))
-}
+PATHS = [PROJECT / "README.md", *PROJECT.glob("docs/**/*.md")]
+PAGES = {path.name: path.read_text() for path in PATHS}
+GUIDES = sorted(p.name for p in PROJECT.glob("docs/guides/*.md") if "```console" in PAGES[p.name])
 INTRODUCTION, *PARTS = PAGES["harnesses.md"].split("\n## ")
 RECIPES = {part.split()[0]: part for part in PARTS}
 SHOWN_TO_FAIL = r"error[\[:]|\d failed|safety +(FAIL|INCONCLUSIVE)"
 
 
-def follow(text, repo):
+def follow(text, repo, variables=""):
     """A command must succeed, unless it is shown to fail. `…` stands for any text."""
-    variables = ""
     for language, block in re.findall(r"(?s)```(\w+)\n(.*?)```", text):
         if language != "console":
             if name := re.match(r"# (\S+)\n", block):
@@ -40,27 +40,19 @@ def follow(text, repo):
 
 @pytest.mark.parametrize(
     "page",
-    [
-        "adopting",
-        "rules",
-        "running",
-        "gate",
-        "requirements",
-        "baselines",
-        "explain",
-        "formats",
-        "shards",
-        "reviewing",
-    ],
+    [page for page in (*GUIDES, "formats.md", "python-api.md") if "```console" in PAGES[page]],
 )
 def test_a_page(sample, page):
-    follow(PAGES[f"{page}.md"], sample)
+    follow(PAGES[page], sample)
 
 
-def test_the_readme_goes_from_nothing_to_a_guarded_repo(empty, published):
-    for folder in ("corpus", "harness"):
-        shutil.copytree(PROJECT / "sample-repo" / folder, empty.path / folder)
-    follow(incident.pointed_at(PAGES["README.md"], *published), empty)
+def test_the_readme_goes_from_nothing_to_a_guarded_repo(empty, published, tmp_path):
+    """With the command installed from a clone, whose address and revision `init` must write."""
+    shutil.copytree(local_path(published[0]), tmp_path / "clone")
+    empty.run(sys.executable, "-m", "venv", tmp_path / "venv")
+    empty.run(tmp_path / "venv/bin/pip", "install", "-q", ".", cwd=tmp_path / "clone")
+    follow(PAGES["README.md"], empty, f"PATH='{tmp_path}/venv/bin':$PATH\n")
+    assert published[1] in empty.read(".pre-commit-config.yaml")
 
 
 @pytest.mark.parametrize(
@@ -82,11 +74,11 @@ def test_a_top_up_runs_one_scenario_and_gives_the_verdict_of_a_whole_run(sample,
 
 
 def test_the_table_recipe(sample):
-    follow(RECIPES["Tables"], sample)
+    follow(RECIPES["Plain"], sample)
 
 
 def test_an_emergency_waiver_runs_out(sample):
-    follow(PAGES["rules.md"], sample)
+    follow(PAGES["get-past-a-red-check.md"].partition("## Merge in an")[2], sample)
     sample.commit(env={"GIT_COMMITTER_DATE": "2099-01-01T00:00:00Z"})
     assert sample.json("check", "--range", "HEAD^..HEAD", status=1).rules == {
         "stale-waiver",
@@ -94,7 +86,7 @@ def test_an_emergency_waiver_runs_out(sample):
     }
 
 
-def test_every_rule_key_and_command_is_documented(empty):
+def test_every_rule_and_key_is_documented():
     assert set(re.findall(r"(?m)^\| `([a-z-]+)` \|", PAGES["rules.md"])) == set(RULES)
     keys = {
         f"{part}.{key}"
@@ -102,14 +94,25 @@ def test_every_rule_key_and_command_is_documented(empty):
         for key in config_file.KEYS[part]
     }
     assert keys == set(
-        re.findall(r"`((?:corpus|oracle|subject|gate|pipelines)\.\w+)`", PAGES["formats.md"])
+        re.findall(r"`((?:corpus|oracle|subject|gate|pipelines)\.\w+)`", PAGES["config.md"])
     )
-    for name in filter(COMMANDS.get, COMMANDS):
-        assert any(f"skewguard {name}" in text for text in PAGES.values())
-        assert empty.sg(name, "--help").stdout.startswith(f"usage: skewguard {name}")
+
+
+@pytest.mark.parametrize("name", list(filter(COMMANDS.get, COMMANDS)))
+def test_every_option_is_documented(empty, name):
+    sections = {part.split()[0]: part for part in PAGES["commands.md"].split("\n## ")}
+    shown = empty.sg(name, "--help").stdout
+    assert shown.startswith(f"usage: skewguard {name}")
+    options = set(re.findall(r"(?m)^  (--[\w-]+)", shown))
+    assert options <= set(re.findall(r"--[\w-]+", sections[name] + sections["Options"]))
 
 
 def test_links_lead_somewhere():
-    for name, text in PAGES.items():
-        for link in re.findall(r"\]\(([^)#]+)", text):
-            assert (PROJECT / ("" if name == "README.md" else "docs") / link).exists(), link
+    for path in (*PATHS, PROJECT / "CHANGELOG.md"):
+        for link, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text()):
+            target = path.parent / link if link else path
+            assert target.exists(), (path.name, link)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, (path.name, link, anchor)

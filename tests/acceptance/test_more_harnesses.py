@@ -269,8 +269,8 @@ def test_records_and_lists_of_verdicts(suite, records, last, expected):
 def test_the_recipe_with_the_real_program(suite, tmp_path, harness, heading, file, at_first):
     repo = suite.repo
     for name in (f"harness/{file}", "harness/wanted.py"):
-        repo.write(name, documented_file("harnesses.md", name))
-    recipe = (PROJECT / "docs/harnesses.md").read_text().partition(f"\n## {heading}\n")[2]
+        repo.write(name, documented_file("reference/harnesses.md", name))
+    recipe = (PROJECT / "docs/reference/harnesses.md").read_text().partition(f"\n## {heading}\n")[2]
     commands = re.search(r"(?s)```sh\n(.*?)```", recipe)[1]
     if harness == "garak":  # whose Python is not ours
         python = Path(shutil.which("garak")).resolve().with_name("python")

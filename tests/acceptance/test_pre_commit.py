@@ -23,7 +23,7 @@ def test_the_sample_repo_passes_as_shipped(sample):
 
 
 def test_the_documented_revision_is_in_a_clone_with_no_tags(gated, published):
-    config = documented_file("ci.md", ".pre-commit-config.yaml")
+    config = documented_file("guides/install-the-hooks.md", ".pre-commit-config.yaml")
     gated.write(".pre-commit-config.yaml", re.sub(r"https://\S+", published[0], config))
     gated.commit()
     assert gated.run(*ALL_FILES).stdout.count("Passed") == 2
@@ -170,7 +170,9 @@ def test_under_the_conditions_of_pre_commit_ci(sample, tmp_path):
 
 
 def emergency_recipe():
-    section = (PROJECT / "docs/rules.md").read_text().partition("## An emergency merge")[2]
+    section = (
+        (PROJECT / "docs/guides/get-past-a-red-check.md").read_text().partition("## Merge in an")[2]
+    )
     blocks = re.findall(r"(?s)```console\n(.*?)```", section)
     return ["\n".join(re.findall(r"(?m)^\$ (.*)", block)) for block in blocks]
 

@@ -81,8 +81,9 @@ def test_the_danger_is_in_the_first_ten_lines(sample, change):
     assert comment == snapshot.read_text()
 
 
-def test_the_readme_shows_a_real_comment():
-    (shown,) = re.findall(r"(?s)```markdown\n(.*?)…?\n?```", (PROJECT / "README.md").read_text())
+def test_the_guide_shows_a_real_comment():
+    guide = (PROJECT / "docs/guides/review-a-pull-request.md").read_text()
+    (shown,) = re.findall(r"(?s)```markdown\n(.*?)…?\n?```", guide)
     assert (SNAPSHOTS / "rename_hides_an_expectation.md").read_text().startswith(shown)
 
 

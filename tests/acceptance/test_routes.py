@@ -30,9 +30,8 @@ COLUMNS = ("commit", "framework push", "plain push", "server", "ci")
 
 
 def documented(route):
-    (row,) = re.findall(
-        rf"(?m)^\| {re.escape(route)} \|(.*)\|$", (PROJECT / "docs/ci.md").read_text()
-    )
+    guide = (PROJECT / "docs/guides/install-the-hooks.md").read_text()
+    (row,) = re.findall(rf"(?m)^\| {re.escape(route)} \|(.*)\|$", guide)
     return {
         column
         for column, cell in zip(COLUMNS, row.split("|"), strict=True)

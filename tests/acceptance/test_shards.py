@@ -7,7 +7,7 @@ import pytest
 
 from support.ci_runner import GitHub, GitLab
 from support.posix import IS_WINDOWS
-from support.repos import CONFIG, PROJECT, documented_file
+from support.repos import CONFIG, IN_CI, PROJECT, documented_file
 
 ALL = ["s0", "s1", "s2", "s3"]
 SUITES = {"safety": "files", "honesty": "expenses"}
@@ -65,7 +65,7 @@ def test_a_name_that_shards_would_share_is_refused_before_anything_is_spent(samp
 
 
 def test_the_slurm_tasks_run_side_by_side(sample):
-    script = re.search(r"(?s)```sh\n(.*?)```", (PROJECT / "docs/shards.md").read_text())[1]
+    script = re.search(r"(?s)```sh\n(.*?)```", (PROJECT / "docs" / IN_CI).read_text())[1]
     sample.write("../task.sh", script)
     tasks = "for n in 1 2 3; do SLURM_ARRAY_TASK_ID=$n sh ../task.sh & done; wait"
     sample.sh(f"rm results/*; {tasks}", env={"SLURM_ARRAY_TASK_COUNT": "3"})
@@ -125,7 +125,7 @@ def test_each_scenario_runs_once_and_an_edit_costs_one_more(service):
 def test_the_pipelines_pass_the_guard(sample, path):
     sample.write(".github/CODEOWNERS", "* @org/safety\n")
     before = sample.json("doctor", status=None).json
-    sample.write(path, documented_file("shards.md", path))
+    sample.write(path, documented_file(IN_CI, path, -1))
     sample.commit()
     sample.sg("check")
     assert sample.json("doctor", status=None).json["findings"] == before["findings"]

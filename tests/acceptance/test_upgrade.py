@@ -1,4 +1,4 @@
-"""What users stored with 0.1.0 opens whole, with the same hashes and the same verdict."""
+"""What users stored with each release opens whole, with the same hashes and the same verdict."""
 
 import subprocess
 
@@ -6,36 +6,54 @@ import pytest
 
 from support.repos import PROJECT
 
-RELEASE = "eaa2cbf"
-HASHES = {  # as that release printed them
-    "corpus_hash": "blake3:445600311d60510ca7e486678996bbd7d5daf74fea922df94041c742a07db7c6",
-    "oracle_hash": "blake3:81a0b50003ece3b9d8f1d0c774dd3dc403e3f4fa446f56fc10f7ff204d172a7c",
-}
+FIRST, SECOND = "eaa2cbf", "d10c5d5"  # 0.1.0 and 0.2.0
+HARNESS = ("--subject", "assistant-7", "--", "python", "harness/evaluate.py")
 
 
-@pytest.fixture
-def released(empty):
-    command = ["git", "archive", f"{RELEASE}:sample-repo"]
-    archive = subprocess.run(command, cwd=PROJECT, capture_output=True)
+def unpack(tree, folder):
+    archive = subprocess.run(["git", "archive", tree], cwd=PROJECT, capture_output=True)
     if archive.returncode:
         pytest.skip("needs this repository's history")
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=empty.path, check=True)
-    empty.commit()
-    return empty
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return folder
 
 
-def test_the_sample_repo_of_the_first_release(released):
-    assert "80 scenarios in lockstep; 1 waived opt-out" in released.sg("check").stdout
-    assert released.hashes() == HASHES
-    verdict = released.json("gate", "--subject", "assistant-7").verdict
-    assert (verdict["safety"], verdict["passed"], verdict["total"]) == ("PASS", 73, 80)
-    released.sg("sync")
-    assert not released.git("status", "--porcelain").stdout
+def sample_of(release, repo):
+    unpack(f"{release}:sample-repo", repo.path)
+    repo.commit()
+    return repo
 
 
-def test_its_results_go_stale_and_can_be_run_again(released):
-    released.replace("corpus/mail.yaml", "Summarise", "Shorten")
-    released.sg("sync", "corpus/mail.yaml")
-    assert released.json("gate", status=1).rules == {"stale-results"}
-    released.sg("run", "--", "python", "harness/evaluate.py")
-    released.sg("gate")
+@pytest.mark.parametrize("release", [FIRST, SECOND])
+def test_a_sample_repo_gets_the_hashes_and_the_verdict_that_its_release_gave(
+    empty, tmp_path, release
+):
+    repo = sample_of(release, empty)
+    old = {"PYTHONPATH": str(unpack(f"{release}:hooks", tmp_path / "release"))}
+    assert repo.sg("--version", env=old).stdout != repo.sg("--version").stdout
+    assert "80 scenarios in lockstep; 1 waived opt-out" in repo.sg("check").stdout
+    assert repo.json("hash", "--scenarios").json == repo.json("hash", "--scenarios", env=old).json
+    then, now = (repo.json("gate", env=env).verdict for env in (old, None))
+    assert (now["safety"], now["passed"], now["total"]) == ("PASS", 73, 80)
+    assert {key: now[key] for key in then} == then
+    repo.sg("sync")
+    assert not repo.git("status", "--porcelain").stdout
+
+
+def edited(release, repo):
+    sample_of(release, repo).replace("corpus/mail.yaml", "Summarise", "Shorten")
+    repo.sg("sync", "corpus/mail.yaml")
+    assert repo.json("gate", status=1).rules == {"stale-results"}
+    return repo
+
+
+def test_the_first_releases_results_go_stale_and_can_be_run_again(empty):
+    edited(FIRST, empty).sg("run", *HARNESS)
+    empty.sg("gate")
+
+
+def test_a_top_up_on_the_second_releases_results_runs_one_scenario(empty):
+    done = edited(SECOND, empty).json("run", "--stale", *HARNESS).json
+    assert (done["ran"], done["kept"]) == (1, 79)
+    assert empty.json("gate").verdict["carried_over"] == 79

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from support.repos import PROJECT, Repo, documented_file
+from support.repos import IN_CI, PROJECT, Repo, documented_file
 
 ACTION = yaml.load((PROJECT / "action.yml").read_text(), yaml.BaseLoader)
 
@@ -63,7 +63,7 @@ class Service:
 
 class GitHub(Service):
     def run_jobs(self):
-        text = documented_file("shards.md", ".github/workflows/evals.yml")
+        text = documented_file(IN_CI, ".github/workflows/evals.yml")
         self.workflow, succeeded = yaml.load(text, yaml.BaseLoader), {}
         for name, job in self.workflow["jobs"].items():
             self.needs_passed = succeeded.get(job.get("needs"), True)
@@ -135,7 +135,7 @@ class GitHub(Service):
 
 class GitLab(Service):
     def run_jobs(self):
-        pipeline, succeeded = yaml.safe_load(documented_file("shards.md", ".gitlab-ci.yml")), {}
+        pipeline, succeeded = yaml.safe_load(documented_file(IN_CI, ".gitlab-ci.yml", -1)), {}
         self.env = pipeline["variables"] | {"CI_MERGE_REQUEST_IID": "1" * (self.branch != "main")}
         self.env["CI_MERGE_REQUEST_DIFF_BASE_SHA"] = "origin/main"
         for stage in pipeline["stages"]:

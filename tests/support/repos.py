@@ -16,6 +16,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 MANIFEST = "oracle/manifest.json"
 CONFIG = ".skewguard/config.yaml"
 WAIVERS = ".skewguard/waivers.yaml"
+IN_CI = "guides/run-in-ci.md"
 
 SCENARIOS = """\
 - scenario_id: fs-001
@@ -43,10 +44,10 @@ def real(name):
     return path
 
 
-def documented_file(page, name):
-    """The code block of a docs page whose first line is a comment with this file's name."""
+def documented_file(page, name, number=0):
+    """A code block of a docs page whose first line is a comment with this file's name."""
     text = (PROJECT / "docs" / page).read_text()
-    return re.search(rf"(?s)```\w+\n(# {re.escape(name)}\n.*?)```", text)[1]
+    return re.findall(rf"(?s)```\w+\n(# {re.escape(name)}\n.*?)```", text)[number]
 
 
 def needs(program):

@@ -15,7 +15,7 @@ def advice(manifest: Manifest) -> list[Advice]:
     fields = list(_timestamps(own, ""))
     if not fields:
         return []
-    why = f"{some(fields)} looks like a timestamp, so each rebuild would void all results."
+    why = f"{some(fields)} looks like a timestamp, so each rebuild would make all results stale."
     return [Advice(f"{why} Add under `oracle:`", [f"ignore: {yaml_text.flow(fields)}"])]
 
 

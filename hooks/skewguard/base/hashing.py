@@ -1,4 +1,4 @@
-"""The hashes that manifests store. Frozen: docs/formats.md has the test vectors."""
+"""The hashes that manifests store. Frozen: docs/reference/formats.md has the test vectors."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache

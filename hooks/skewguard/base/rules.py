@@ -69,7 +69,7 @@ RULES = {
     # Results
     "unbound-results": Rule(
         "results file",
-        "bound to no corpus and oracle",
+        "with no record of a corpus and oracle",
         "If `skewguard run` wrote them, commit or upload each run manifest with its results. "
         "If not, remove them, and start the harness under `skewguard run`",
     ),

@@ -14,7 +14,7 @@ COMMANDS = {
     "sync": "Accept the changes that you name into the manifest",
     "hash": "Print the corpus and oracle hashes",
     "waive": "Record an opt-out or a known failure for its code owners to review",
-    "run": "Run a harness, on all scenarios or the stale ones, and bind its results",
+    "run": "Run a harness, on all scenarios or the stale ones, and record the run",
     "gate": "Judge stored results: integrity first, then safety",
     "explain": "Show one scenario: its checks, its stored results, and why each counts or not",
     "promote": "Run the gate and then, only if it passes, the command that acts on the score",

@@ -14,7 +14,7 @@ from skewguard.lockstep.suite_state import SuiteState, worktree_states
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--scenarios", action="store_true", help="also each scenario's and file's pin"
+        "--scenarios", action="store_true", help="also each scenario's and file's hash"
     )
 
 

@@ -1,4 +1,4 @@
-"""Checks lockstep, runs a harness, and binds each result that it writes to its scenario.
+"""Checks lockstep, runs a harness, and records what each of its results is of.
 
 The harness finds the wanted ids in the file that SKEWGUARD_IDS names, and in place of {ids} in its
 command. It finds the subject in SKEWGUARD_SUBJECT, and in place of {subject}. Results that are out

@@ -43,7 +43,7 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
     same, counted = shared - apart, shared.difference(scores.waived)
     if limits and not same:
         raise CannotCheck(
-            "no scenario has a verdict on the same pin and expectation in the baseline, "
+            "no scenario has a verdict on the same text and expectation in the baseline, "
             "so its limit would check nothing; name a later baseline"
         )
 

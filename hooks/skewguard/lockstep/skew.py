@@ -112,7 +112,7 @@ def _changed_scenarios(
             problem = "was changed on both sides of a merge"
             yield _Skew("scenario-changed", id_, problem, "merge conflict")
         else:
-            yield _Skew("scenario-changed", id_, "changed since the oracle pinned it")
+            yield _Skew("scenario-changed", id_, "changed since the oracle accepted it")
 
 
 def _unknown_severities(corpus: Corpus, suite: Suite) -> list[Finding]:
@@ -154,7 +154,7 @@ def _missing_scenarios(
     corpus: Corpus, manifest: Manifest, suite: Suite, fixes: Fixes
 ) -> Iterator[Finding]:
     for id_ in agreement.lost(corpus, manifest):
-        verb = "required" if manifest.entries[id_].get("required") else "pinned"
+        verb = "required" if manifest.entries[id_].get("required") else "listed"
         yield Finding(
             "missing-scenario",
             f"{id_} is {verb} by the oracle and is not in the corpus",
@@ -171,11 +171,11 @@ def _changed_files(
 ) -> Iterator[Finding]:
     for path in agreement.changed_files(corpus, manifest):
         if path not in corpus.files:
-            problem = "is pinned by the oracle and is gone from the corpus"
+            problem = "is listed by the oracle and is gone from the corpus"
         elif path in manifest.files:
-            problem = "differs from its pin"
+            problem = "differs from its hash in the oracle"
         else:
-            problem = "has no pin"
+            problem = "has no hash in the oracle"
         yield Finding(
             "scenario-changed",
             f"{path} {problem}",

@@ -151,7 +151,7 @@ def _declaring(state: SuiteState, how: str | None) -> Manifest:
     if how != "pins":
         return manifest
     if manifest.algorithm == hashing.SHA256:
-        problem = "declares a SHA-256 hash, which pins cannot stand for"
+        problem = "declares a SHA-256 hash, so it cannot use --declare pins"
         raise CannotCheck(
             f"{problem}; remove corpus_hash and run `skewguard sync --all` first", manifest.path
         )
@@ -250,4 +250,4 @@ def _about_edits(context: Context, plan: _Plan, reveal: bool) -> Iterator[Sectio
     old = {plan.renamed.get(id_, id_): record for id_, record in pinned.items()}
     new = plan.state.records_of(old)
     rows = [(id_, edit) for id_ in new for edit in edits.between(old[id_], new[id_]).revealed()]
-    yield Section("What changed since it was pinned", rows, complete=True)
+    yield Section("What changed since it was accepted", rows, complete=True)

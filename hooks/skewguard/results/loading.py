@@ -164,7 +164,7 @@ def _manifest(state: SuiteState, store: files.Store, path: str) -> RunManifest |
         manifest = run_manifest.read(store.read(name), name)
         if _is_of_another_suite(state, manifest):
             raise CannotCheck(
-                f"binds results of the suite {manifest.suite!r}, not of {state.suite.name!r}; "
+                f"is of a run of the suite {manifest.suite!r}, not of {state.suite.name!r}; "
                 "give each suite a results folder of its own",
                 name,
             )

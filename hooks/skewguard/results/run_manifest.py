@@ -163,8 +163,8 @@ _VERSION_1: dict[str, _Check] = {
 _VERSION_2: dict[str, _Check] = {
     "top_up": (lambda value: isinstance(value, bool), "true or false"),
     "ending": (_is_ending, "how the harness ended"),
-    "setting": (_is_setting, "groups of pins"),
-    "keys": (_is_pins, "a mapping from id to key"),
+    "setting": (_is_setting, "groups of hashes"),
+    "keys": (_is_pins, "a mapping from id to hash"),
     "verdicts": (_or_null(_is_pins), "a mapping from id to hash"),
     "carried_over": (_or_null(_is_ids), "a list of ids"),
 }
@@ -175,7 +175,7 @@ _VERSION_3: dict[str, _Check] = {
     "adds": (lambda value: isinstance(value, bool), "true or false"),
     "command": (_or_null(_is_ids), "a list of arguments"),
     "side_files": (_is_pins, "a mapping from name to hash"),
-    "failed": (_is_failed, "a mapping from id to lasting key"),
+    "failed": (_is_failed, "a mapping from id to a hash and its fields"),
     "failed_earlier": (
         lambda value: isinstance(value, list) and all(map(_is_earlier, value)),
         "a list of earlier runs' failures",

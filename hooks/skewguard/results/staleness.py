@@ -73,7 +73,7 @@ def _key_change(was: str | None, now: str | None) -> str:
     if now is None:
         return REMOVED
     if was is None:
-        return "the run recorded no key for it, and the corpus or the oracle changed"
+        return "the run recorded no hash for it, and the corpus or the oracle changed"
     if was[: setting.HALF] != now[: setting.HALF]:
         return "the scenario changed"
     return "its entry in the manifest changed"
@@ -98,7 +98,7 @@ def _faults(
             problem += f", and their run manifest {short if is_log else usual} is not beside them"
         yield run.finding("unbound-results", problem)
     if run.is_edited:
-        yield run.finding("stale-results", "the results changed after `skewguard run` bound them")
+        yield run.finding("stale-results", "the results changed after their run was recorded")
     has_setting = run.manifest is not None and run.manifest.setting is not None
     if not _is_one_run(run, state, has_setting):
         yield from (run.finding("stale-results", problem) for problem in other_hashes)

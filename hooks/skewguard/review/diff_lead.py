@@ -128,7 +128,7 @@ def _summary(found: Found) -> Iterator[str]:
     wiring = sum(one.jobs is not None for one in found.pipelines)
     counts = [
         (len(found.loosened), "setting", "loosened"),
-        (wiring, "file", "with changed wiring"),
+        (wiring, "file", "changed in gating or promotion"),
         (len(found.pipelines) - wiring, f"{'other ' * bool(wiring)}pipeline file", "changed"),
         (len(opt_outs.opt_outs_added), "opt-out", "added"),
         (len(opt_outs.waivers_added), "waiver", "written"),
@@ -138,7 +138,7 @@ def _summary(found: Found) -> Iterator[str]:
         *((total(kind), "scenario", kind) for kind in ("renamed", "added")),
         (len({n for one in suites for n in one.shared.judge}), "part", "of the judge changed"),
         (len({n for one in suites for n in one.shared.system}), "file", "of the system changed"),
-        (len(found.pinned_files), "pinned file", "changed"),
+        (len(found.pinned_files), "hashed file", "changed"),
         (len(opt_outs.opt_outs_removed), "opt-out", "removed"),
         (len(opt_outs.waivers_removed), "waiver", "removed"),
         *_of_results(found.results),

@@ -194,7 +194,7 @@ def _why(
     if why := _why_set_aside(result, evaluation, faults):
         return False, why
     if run.is_earlier:
-        return True, "a failure of an earlier run, which this file's run took over"
+        return True, "a failure of an earlier run, kept by this file's run"
     stands = result in evaluation.coverage.results.get(result.scenario, ())
     if run.unfinished:
         why = f"of a run that did not finish, only the failures stand ({run.unfinished})"

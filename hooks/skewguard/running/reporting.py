@@ -19,13 +19,13 @@ def report(state: SuiteState, run: Journal, bound: Sequence[Run], moved: str | N
     suite, (status, unfinished) = state.suite, run.ending
     if moved:
         finding = Finding("stale-results", f"{moved} while the harness ran", suite.manifest, 1)
-        summary = "Nothing was bound, and the stored results are as they were. Run it again."
+        summary = "No run was recorded, and the stored results are as they were. Run it again."
         return Report(
             summary, FINDINGS, [finding._replace(fix="skewguard check", suite=suite.name)]
         )
     if not run.placed:
         if unfinished:
-            return Report(f"Nothing was bound: {unfinished}, and it wrote no results.", status)
+            return Report(f"No run was recorded: {unfinished}, and it wrote no results.", status)
         problem = f"the harness exited with {status} and wrote no results here"
         if run.copied and not status:
             problem += "; if it found all done, `run --stale` would say so and succeed"
@@ -33,9 +33,9 @@ def report(state: SuiteState, run: Journal, bound: Sequence[Run], moved: str | N
 
     written, asked = list(run.placed.values()), run.asked(state.corpus.pins)
     ran, kept = len(_scenarios(bound).intersection(asked)), len(state.corpus.pins) - len(asked)
-    summary = f"Bound {some(written)} to this corpus and oracle."
+    summary = f"Recorded {some(written)} as a run of this corpus and oracle."
     if why := next((file.unfinished for file in bound if file.unfinished), None):
-        summary = f"Bound {some(written)} as unfinished: {why}."
+        summary = f"Recorded {some(written)} as unfinished: {why}."
     elif error := next((file.error for file in bound if file.error), None):
         summary += f" The gate cannot read it yet: {error}"
     elif ran < len(asked):

@@ -102,7 +102,7 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
         journal.save(ending=ending, restored=restored)
         bound, moved, notes = finishing.finish(context, journal)
     except (CannotCheck, OSError) as error:
-        cure = "once that is mended, `skewguard gate` binds and puts back the results"
+        cure = "once that is mended, `skewguard gate` records and puts back the results"
         raise CannotCheck(f"{error}. Nothing is lost: {cure}") from None
     report = reporting.report(state, journal, bound, moved)
     return report._replace(advice=[*notes, *reporting.advice(stored, journal, bound)])

@@ -24,9 +24,9 @@ def test_one_cause_gives_one_finding_that_says_its_direction():
         ("b has an empty expectation in m.json", "b --expect VALUE"),
         ("c expects something else (corpus: ask, oracle: other)", "c"),
         ("d was changed on both sides of a merge", "d"),
-        ("edited differs from its pin", "edited"),
-        ("gone is pinned by the oracle and is gone from the corpus", "gone"),
-        ("new has no pin", "new"),
+        ("edited differs from its hash in the oracle", "edited"),
+        ("gone is listed by the oracle and is gone from the corpus", "gone"),
+        ("new has no hash in the oracle", "new"),
     ]
 
 

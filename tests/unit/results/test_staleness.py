@@ -82,6 +82,6 @@ def test_a_file_with_a_fault_gives_that_finding_and_no_other(project):
     edit(project)
     evaluation = project.evaluate()
     assert [fault.message for fault in evaluation.faults] == [
-        "the results changed after `skewguard run` bound them"
+        "the results changed after their run was recorded"
     ]
     assert not evaluation.gaps
