@@ -128,5 +128,7 @@ def test_installed_elsewhere_it_adopts_a_corpus_and_refuses_skew(
     assert (hooks["repo"], hooks.get("rev")) == origin
     empty.run(tmp_path / BIN / "skewguard", "install")
     empty.commit()
+    empty.store_results()
+    assert "PASS" in empty.run(tmp_path / BIN / "skewguard", "gate", "results").stdout
     empty.skew()
     empty.commit(status=1)

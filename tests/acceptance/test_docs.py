@@ -38,10 +38,7 @@ def follow(text, repo, variables=""):
             assert re.search(pattern, done.output, re.S), done
 
 
-@pytest.mark.parametrize(
-    "page",
-    [page for page in (*GUIDES, "formats.md", "python-api.md") if "```console" in PAGES[page]],
-)
+@pytest.mark.parametrize("page", [*GUIDES, "formats.md", "python-api.md"])
 def test_a_page(sample, page):
     follow(PAGES[page], sample)
 
