@@ -21,7 +21,7 @@ def against(sampled, *options, status=0):
 
 
 def sentence(sampled, *options):
-    return sampled.repo.sg("gate", *options).printed("The score")
+    return sampled.repo.sg("gate", *options).printed(("The score w", "The attempt rate"))
 
 
 def test_an_inconclusive_verdict_never_promotes_and_added_attempts_settle_it(sampled):
@@ -59,12 +59,83 @@ def test_old_passes_cannot_outvote_the_newest_run(sampled):
     assert check["interval"][0] > 0.9 and check["status"] == "FAIL"
 
 
+FLAKY = "s1.1 s2.3 s3.2"
+
+
 def test_a_seeded_replay_is_no_new_evidence(lenient):
-    lenient.run(ATTEMPTS=3, FAILS="s1.1 s2.3 s3.2")
+    lenient.run(ATTEMPTS=3, FAILS=FLAKY)
     lenient.run("--add", ATTEMPTS=3, FAILS="s1.2 s2.3 s3.2")
     assert lenient.gate().verdict["attempts"] == 6
-    lenient.run("--add", ATTEMPTS=3, FAILS="s1.1 s2.3 s3.2")
-    assert "repeats results/m1/run.jsonl attempt for" in lenient.repo.sg("gate", status=1).output
+    lenient.run("--add", ATTEMPTS=3, FAILS=FLAKY)
+    assert lenient.gate().verdict["attempts"] == 6
+    assert "that repeat those of results/m1/run.jsonl" in lenient.repo.sg("gate").output
+    assert "as from a fixed seed" in lenient.repo.sg("explain", "s0").output
+    lenient.run("--add", ATTEMPTS=4, FAILS=FLAKY)  # only its last attempt is new
+    assert lenient.gate().verdict["attempts"] == 7
+
+
+def test_a_seeded_top_up_makes_up_no_missing_attempts(lenient):
+    lenient.run(ATTEMPTS=3, FAILS=FLAKY)
+    lenient.set_gate(f"attempts: 6, {ANY_SCORE}")
+    lenient.run("--stale", ATTEMPTS=3, FAILS=FLAKY)
+    assert lenient.gate(status=1).rules == {"missing-result"}
+    assert "Give the harness a new seed" in lenient.repo.sg("gate", status=1).output
+    lenient.run("--stale", ATTEMPTS=3, FAILS="s1.2")
+    assert lenient.gate().verdict["attempts"] == 6
+
+
+def failing(id_, times):
+    return " ".join(f"{id_}.{n + 1}" for n in range(times))
+
+
+def test_an_inconclusive_rate_cannot_be_rolled_again(sampled):
+    sampled.set_gate(RATE)
+    for _ in range(2):
+        sampled.run(ATTEMPTS=20, FAILS=failing("s1", 11))
+        sampled.gate(status=4)
+    sampled.run(ATTEMPTS=20)
+    assert "this one replaced, it is at 90.8%" in sampled.repo.sg("gate", status=4).output
+    sampled.run(ATTEMPTS=20, subject="m2")
+    sampled.gate("--subject", "m2")
+    sampled.repo.write("agent.txt", "mended")
+    sampled.run(ATTEMPTS=20)
+    sampled.gate()
+
+
+def test_replaced_attempts_of_an_edited_scenario_are_forgotten(sampled):
+    sampled.set_gate(RATE)
+    sampled.run(ATTEMPTS=20, FAILS=failing("s1", 12))
+    sampled.run(ATTEMPTS=20)
+    sampled.gate(status=4)
+    sampled.edit("s1", prompt="Fairer")
+    sampled.run("--stale", ATTEMPTS=20)
+    sampled.gate()
+
+
+@pytest.mark.parametrize("limit", [("--max-drop", "0.05"), ("--max-broken", "0")])
+def test_a_lucky_rerun_does_not_clear_a_missed_limit(lenient, limit):
+    lenient.run(ATTEMPTS=50)
+    lenient.run(subject="m2", ATTEMPTS=50, FAILS="s1")
+    lenient.gate(*AGAINST_M1, *limit, status=3)
+    lenient.run(subject="m2", ATTEMPTS=50)
+    assert "this one replaced" in lenient.repo.sg("gate", *AGAINST_M1, *limit, status=3).output
+
+
+def test_the_advice_adds_to_the_side_that_needs_it(lenient):
+    lenient.run(ATTEMPTS=2, FAILS="s1.1 s2.1")
+    lenient.run(subject="m2", ATTEMPTS=200, FAILS=f"{failing('s1', 100)} {failing('s2', 100)}")
+    shown = lenient.repo.sg("gate", *AGAINST_M1, "--max-drop", "0.1", status=4)
+    assert "for the baseline would settle it" in shown.output
+    assert shown.printed("skewguard run").startswith("skewguard run --add --subject m1")
+
+
+def test_one_subjects_results_under_anothers_name_do_not_promote(lenient):
+    lenient.run(MODEL="m1")
+    lenient.run(subject="m2", MODEL="m1")
+    command = ("promote", "--subject", "m2", "--", "true")
+    assert "add to gate.served_as: {m2: m1}" in lenient.repo.error(*command)
+    lenient.set_gate(f"served_as: {{m2: m1}}, {ANY_SCORE}")
+    lenient.repo.sg(*command)
 
 
 def test_old_passes_cannot_outvote_it_against_a_baseline(lenient):
@@ -127,7 +198,7 @@ def test_retired_scenarios_do_not_move_a_copy_of_the_results(lenient):
         ("", {}, "this was a rerun"),
         ("echo 2 > agent.txt", {}, "What differs: subject.files (agent.txt)."),
         ("echo soft > grader.txt", {}, "What differs: judge (grader.txt)."),
-        ("", {"ATTEMPTS": 2}, "What differs: attempts (1 → 2). Over all attempts"),
+        ("", {"ATTEMPTS": 2}, "What differs: attempts (1 → 2)."),
         (f"sed -i 's/overall: 0/&.1/' {CONFIG}", {}, "What differs: policy (gate.min_pass_rate)."),
     ],
 )

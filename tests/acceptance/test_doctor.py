@@ -55,6 +55,7 @@ def gaps(repo, **options):
         (CONFIG, "[scripts/promote.sh]", "[]", "no consumer is declared"),
         (CONFIG, "promote.sh", "promot.sh", "no pipeline runs the consumer scripts/promot.sh"),
         (".github/CODEOWNERS", "/.github/ ", "/.github/CODEOWNERS ", f"{WORKFLOW} has no code"),
+        (".github/CODEOWNERS", "/scripts/", "/x/", "scripts/promote.sh has no code owner"),
         (CONFIG, "[results]", "[out]", "needs committed results"),
         (".github/CODEOWNERS", "/oracle/", "/x/", "oracle/manifest.json has no code owner"),
         (".github/CODEOWNERS", "/.pre-commit", "/x", f"{FRAMEWORK} has no code owner"),

@@ -21,10 +21,11 @@ class Draft(NamedTuple):
 
 
 def with_suite(old: bytes | None, path: str, draft: Draft) -> bytes:
-    return yaml_blocks.appended(old or _EMPTY, path, "suites", _suite_lines(draft))
+    return yaml_blocks.appended(old or _EMPTY, path, "suites", _suite_lines(draft, bool(old)))
 
 
-def _suite_lines(draft: Draft) -> list[str]:
+def _suite_lines(draft: Draft, has_others: bool) -> list[str]:
+    results = f"results-{draft.name}" if has_others else "results"  # suites cannot share a folder
     lines = [f"{yaml_text.flow(draft.name)}:", "  corpus:"]
     for key, value in _corpus(draft).items():
         if value or key == "severity":  # there, null is not the default
@@ -37,7 +38,7 @@ def _suite_lines(draft: Draft) -> list[str]:
         "  # subject:  # what results depend on; with it, one edit costs one rerun",
         f"  #   files: {yaml_text.flow(draft.proposals.subject_files or ['prompts', 'harness'])}",
         "  # gate:",
-        "  #   results: [results]",
+        f"  #   results: {yaml_text.flow([results])}",
         "  #   min_pass_rate: {overall: 0.9}",
     ]
 

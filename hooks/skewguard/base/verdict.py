@@ -106,6 +106,7 @@ class Verdict(NamedTuple):
     flaky: Sequence[str] = ()
     unused: Sequence[str] = ()  # files whose results are all out of date
     attempts: int = 1  # the least that any scenario has
+    attempt_rate: float | None = None  # where each has several
     are_attempts_required: bool = False  # by `gate.attempts`
     conditions: Mapping[str, Any] = {}  # the model that answered, and the graders
     cut_off: int = 0  # answers that end at their token limit

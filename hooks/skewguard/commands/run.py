@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="OPTION",
-        help="an option of the harness that need not be as in the stored results' command",
+        help="a harness option, such as its seed, that may differ from the stored results'",
     )
     parser.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND", help="the harness")
 

@@ -7,7 +7,7 @@ from skewguard.base.patterns import Pattern, relative
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES
 from skewguard.base.verdict import INCONCLUSIVE, PASS, Verdict
-from skewguard.base.wording import count
+from skewguard.base.wording import count, some
 from skewguard.config import OVERALL
 from skewguard.config.context import Context
 from skewguard.gate.evaluation import Evaluation
@@ -37,6 +37,8 @@ def on_results(
     ]
     findings += (gap._replace(fix=rerun) for gap in evaluation.gaps)
     advice = [Advice(cure(rule)) for rule in dict.fromkeys(fault.rule for fault in faults)]
+    if evaluation.subject and all(run.subject != evaluation.subject for run in evaluation.files):
+        advice.append(Advice(f"If {evaluation.subject} has yet to be run on this suite:", [rerun]))
     advice += _on_settings(evaluation)
     if is_top_up:
         wanted = count(len(evaluation.coverage.wanted(state.corpus)), "scenario")
@@ -49,13 +51,17 @@ def on_results(
 
 
 def _run_command(
-    context: Context, evaluation: Evaluation, named: Sequence[Pattern], options: list[str]
+    context: Context,
+    evaluation: Evaluation,
+    named: Sequence[Pattern],
+    options: list[str],
+    other_subject: str | None = None,
 ) -> str:
     state = evaluation.state
     for pattern in () if state.suite.results else named:
         options += ["--results", relative(pattern.path, context.repo.prefix)]
     if evaluation.subject and any(run.given_subject for run in evaluation.files):
-        options += ["--subject", evaluation.subject]
+        options += ["--subject", other_subject or evaluation.subject]
     return (
         f"{context.fixes(state.config, state.suite).command('run', (), *options)} -- YOUR_HARNESS"
     )
@@ -70,15 +76,41 @@ def on_checks(
     if verdict.safety != PASS:
         yield from _on_waivers(context, evaluation)
     if verdict.safety == INCONCLUSIVE:
-        add = _run_command(context, evaluation, named, ["--add"])
-        yield Advice(
-            "Decide how many attempts to add before you look again, and add them with:", [add]
-        )
+        yield from _on_adding(context, evaluation, verdict, named)
     elif gate.require and OVERALL not in gate.min_pass_rate and not verdict.scores.overall.ok:
         yield Advice(
             "Every scenario must pass until gate.min_pass_rate says otherwise. "
             "To leave the verdict to gate.require alone, set:",
             ["min_pass_rate: {overall: 0}"],
+        )
+
+
+def _on_adding(
+    context: Context, evaluation: Evaluation, verdict: Verdict, named: Sequence[Pattern]
+) -> Iterator[Advice]:
+    from skewguard.gate.comparison import sides_to_run
+
+    of_baseline, of_own = sides_to_run(verdict.checks)
+    subjects: list[str | None] = [None] * of_own
+    if of_baseline and verdict.baseline:
+        if (other := verdict.baseline.subject) in evaluation.neighbours:
+            subjects.append(other)
+        else:
+            yield Advice("The baseline needs more attempts. Add them where its results were made.")
+    if subjects:
+        yield Advice(
+            "Decide how many attempts to add before you look again. If the harness takes a seed, "
+            "give it a new one, and name its option in --may-differ. Add them with:",
+            [_run_command(context, evaluation, named, ["--add"], name) for name in subjects],
+        )
+
+
+def on_replays(evaluation: Evaluation) -> Iterator[Advice]:
+    if files := sorted({result.run.path for result in evaluation.replayed}):
+        firsts = some(sorted({run.path for run in evaluation.replayed.values()}))
+        yield Advice(
+            f"Not counted: the attempts in {some(files)} that repeat those of {firsts}, pass for "
+            "pass and failure for failure. Give the harness a new seed for each run."
         )
 
 

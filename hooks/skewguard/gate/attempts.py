@@ -1,28 +1,39 @@
 """Counts each scenario's attempts and failures, by one scorer or by all."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 
 from skewguard.base.wording import brief, some
+from skewguard.gate import intervals
 from skewguard.gate.integrity import Coverage, batch
 from skewguard.gate.intervals import Record
 from skewguard.results.table import FAILED, WHOLE, Outcome, Result, worst
 
 _NO_PASS = (*FAILED, "error", "unscored", "foreign")
 
+Lost = Callable[[str, str | None], Record]
+"""A scenario's record, by one scorer or by all, in the runs that a whole run replaced."""
+
 
 class Attempts:
     """The attempts at these scenarios. One without a result has failed its one attempt."""
 
     def __init__(
-        self, coverage: Coverage, ids: Collection[str], *, forgives_errors: bool = False
+        self,
+        coverage: Coverage,
+        ids: Collection[str],
+        *,
+        forgives_errors: bool = False,
+        lost: Lost | None = None,
     ) -> None:
         """With `forgives_errors`, only a failure counts against a scenario, and no error or gap."""
         self._coverage, self._ids, self._forgives = coverage, ids, forgives_errors
+        self._lost = lost
         self._bad = FAILED if forgives_errors else _NO_PASS
         self._not_passed: dict[str | None, Mapping[str, str]] = {}
         self._records: dict[str | None, dict[str, Record]] = {}
+        self._pooled: dict[str | None, dict[str, Record]] = {}
 
     def not_passed(self, scorer: str | None = None) -> Mapping[str, str]:
         """The outcome of each scenario that did not pass every attempt."""
@@ -70,6 +81,11 @@ class Attempts:
             return int(not self._forgives), 1
         return failed, max(len(has_failed), failed)
 
+    @property
+    def rate(self) -> float:
+        """The share of a scenario's attempts that passed, averaged over the scenarios."""
+        return intervals.rate(Counter(self.records().values()))[0]
+
     @cached_property
     def newest(self) -> "Attempts | None":
         """Those of each scenario's newest run alone. None unless a run was added to others."""
@@ -80,6 +96,17 @@ class Attempts:
             number = max(result.run.number for result in results)
             latest += (result for result in results if result.run.number == number)
         return Attempts(Coverage(latest), self._ids, forgives_errors=self._forgives)
+
+    def with_lost(self, scorer: str | None = None) -> Mapping[str, Record] | None:
+        """The records with the attempts that a rerun replaced. None if it replaced none."""
+        if self._lost is None:
+            return None
+        if scorer not in self._pooled:
+            self._pooled[scorer] = pooled = {}
+            for id_, (failed, made) in self.records(scorer).items():
+                lost = self._lost(id_, scorer)
+                pooled[id_] = failed + lost[0], made + lost[1]
+        return self._pooled[scorer]
 
     def described(self, id_: str) -> str:
         """Says which scorers did not pass a scenario, and in how many attempts."""

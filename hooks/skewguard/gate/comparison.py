@@ -1,7 +1,7 @@
 """Compares a verdict with a baseline: what got worse, by how much, and whether a limit holds."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import canon
@@ -63,7 +63,7 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         **Attempts(then.coverage, was, forgives_errors=True).records(),
         **dict.fromkeys(apart, (0.0, float(then.coverage.attempts or 1))),
     }
-    pairs, after = _pairs(before, now.attempts, counted), now.attempts.records()
+    pairs, after = _pairs(before, now.attempts.records(), counted), now.attempts.records()
     worse, drop = intervals.worse(pairs), intervals.drop(pairs) if pairs else None
     broken = [id_ for id_ in counted.intersection(failing) if (before[id_], after[id_]) in worse]
     has_other_scenarios = bool(edited) or not len(was) == len(shared) == len(today)
@@ -90,11 +90,31 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         differences.named(then, now, differs),
     ]
     if same and max(now.coverage.attempts, then.coverage.attempts) > 1:
-        unedited = pairs if counted == same else _pairs(before, now.attempts, same)
-        sentences.append(differences.against_chance(unedited))
-    newest = _pairs(before, now.attempts.newest, counted) if now.attempts.newest else pairs
+        unedited = pairs if counted == same else _pairs(before, after, same)
+        sentences.insert(0, differences.against_chance(unedited))
+    newest = (
+        _pairs(before, now.attempts.newest.records(), counted) if now.attempts.newest else pairs
+    )
     counts = {REGRESSIONS: len(counted.intersection(regressions)), BROKEN: len(broken)}
-    return baseline._replace(sentences=sentences, checks=[*_checks(limits, counts, pairs, newest)])
+    checks = list(_checks(limits, counts, pairs, newest))
+    if checks and (pooled := now.attempts.with_lost()):
+        checks = [_with_replaced(check, _pairs(before, pooled, counted)) for check in checks]
+    return baseline._replace(sentences=sentences, checks=checks)
+
+
+def _with_replaced(check: Check, pairs: Counter[Pair]) -> Check:
+    if check.status != PASS or check.measure == REGRESSIONS or not pairs:
+        return check
+    if check.measure == DROP:
+        in_all = intervals.drop(pairs)
+        status, measured = (
+            intervals.at_most(in_all, check.threshold),
+            differences.points(-in_all[0]),
+        )
+    else:
+        broken = sum(map(pairs.__getitem__, intervals.worse(pairs)))
+        status, measured = FAIL if broken > check.threshold else PASS, f"{broken:,}"
+    return requirements.with_replaced(check, status, measured)
 
 
 def _edited(then: Evaluation, now: Evaluation) -> set[str]:
@@ -117,8 +137,9 @@ def _edited(then: Evaluation, now: Evaluation) -> set[str]:
     return edited
 
 
-def _pairs(before: Mapping[str, Record], now: Attempts, ids: Collection[str]) -> Counter[Pair]:
-    after = now.records()
+def _pairs(
+    before: Mapping[str, Record], after: Mapping[str, Record], ids: Collection[str]
+) -> Counter[Pair]:
     # In the corpus's order, which is much quicker in memory than a set's.
     own = after if len(ids) == len(after) else [id_ for id_ in after if id_ in ids]
     return Counter(zip(map(before.__getitem__, own), map(after.__getitem__, own), strict=True))
@@ -152,6 +173,13 @@ def _of_broken(check: Check, pairs: Counter[Pair], newest: Counter[Pair]) -> Che
             "would not show. Five on each side are usually enough.",
         )
     return check
+
+
+def sides_to_run(checks: Iterable[Check]) -> tuple[bool, bool]:
+    """Whether the open checks need more attempts in the baseline, and whether in the results."""
+    notes = [check.note for check in checks if check.status == INCONCLUSIVE]
+    sides = [next((_SIDES[s] for s in _SIDES if f"{s} would" in n), (False, True)) for n in notes]
+    return any(before for before, _ in sides), any(after for _, after in sides)
 
 
 def _of_drop(check: Check, pairs: Counter[Pair], newest: Counter[Pair]) -> Check:

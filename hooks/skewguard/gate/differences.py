@@ -85,7 +85,7 @@ def named(then: Evaluation, now: Evaluation, differs: Mapping[str, list[str]]) -
 def against_chance(pairs: Mapping[Pair, int]) -> str:
     fall, low, high = intervals.drop(pairs)
     side = "within" if low <= 0 <= high else "beyond"
-    return f"Over all attempts it is {points(-fall)}, which is {side} chance."
+    return f"The attempt rate shows {points(-fall)}, which is {side} chance."
 
 
 def points(move: float) -> str:

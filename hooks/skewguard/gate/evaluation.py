@@ -9,13 +9,13 @@ from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern, any_match
 from skewguard.base.verdict import FAIL, Verdict
 from skewguard.config.context import Context
-from skewguard.gate import echo, integrity, requirements, subjects
+from skewguard.gate import echo, integrity, requirements, reruns, subjects
 from skewguard.gate.attempts import Attempts, grade
 from skewguard.gate.integrity import Coverage
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import known_failures
-from skewguard.results import conditions, files, ignored, in_use, loading, staleness
+from skewguard.results import conditions, files, ignored, in_use, loading, setting, staleness
 from skewguard.results.table import FAILED, NOTHING_ASKED, Asked, Result, Run
 
 Purpose = Literal["verdict", "baseline", "run"]
@@ -47,6 +47,8 @@ def evaluate(
             own = [run for run in runs if not run.is_earlier]
         groups = {subject: own}
     found = [Evaluation(context, state, own, name) for name, own in (groups or {None: []}).items()]
+    for evaluation in found:
+        evaluation.neighbours = {run.subject for run in runs} - {evaluation.subject}
     for evaluation in found if purpose == "verdict" else ():
         evaluation.check_scorers()
     return found
@@ -94,6 +96,7 @@ class Evaluation:
         self._context = context
         self.state = state
         self.subject = subject
+        self.neighbours: set[str | None] = set()  # the other subjects with results beside its own
         self.files = [run for run in runs if not run.is_earlier]
         self.runs = [run for run in self.files if not run.is_passed_over]
         self.used = [run for run in self.runs if any(not one.stale for one in run.results)]
@@ -107,6 +110,7 @@ class Evaluation:
         self.faults: list[Finding] = []  # which no top-up would cure
         self.gaps: list[Finding] = []  # which running some scenarios would
         self.coverage = Coverage([])
+        self.replayed: dict[Result, Run] = {}  # which do not count, each with the run it repeats
         self.cross_checked: list[str] = []
         self.has_unechoed_inputs = False
         # Where a file is nobody's or another's, every further finding would follow from that.
@@ -126,6 +130,10 @@ class Evaluation:
         if unknown := integrity.unknown(current, corpus):
             current = [result for result in current if result.scenario in corpus.pins]
         self.coverage = Coverage(current, required.attempts, self.failed_earlier)
+        if replayed := reruns.replayed(self.used, self.coverage):
+            current = [result for result in current if result not in replayed]
+            self.coverage = Coverage(current, required.attempts, self.failed_earlier)
+            self.replayed = replayed
         mismatches, self.cross_checked, self.has_unechoed_inputs = echo.check(current, self.state)
         self.faults = [
             *(fault for run in self.runs for fault in run.faults),
@@ -133,7 +141,6 @@ class Evaluation:
             *subjects.mixed(self.used),
             *unknown,
             *self.coverage.findings,
-            *integrity.replayed(self.used),
             *mismatches,
             *self._ungraded(),
         ]
@@ -175,7 +182,17 @@ class Evaluation:
 
     @cached_property
     def attempts(self) -> Attempts:
-        return Attempts(self.coverage, self.state.corpus.pins)
+        lost = self.replaced and reruns.counted(self.replaced, setting.keys_of(self.state))
+        return Attempts(self.coverage, self.state.corpus.pins, lost=lost or None)
+
+    @cached_property
+    def replaced(self) -> reruns.Replaced | None:
+        """The counts of this system's earlier runs, which its newest whole run replaced."""
+        for run in sorted(self.used, key=lambda run: -run.number):
+            record = run.manifest and run.manifest.replaced
+            if record and not conditions.differing(record["conditions"], self.digests):
+                return record
+        return None
 
     @cached_property
     def waived(self) -> dict[str, str]:
@@ -248,6 +265,7 @@ class Evaluation:
             flaky=coverage.flaky,
             unused=[run.path for run in self.runs if run.is_unused and run.path not in holding],
             attempts=coverage.attempts,
+            attempt_rate=self.attempts.rate if coverage.attempts > 1 else None,
             are_attempts_required=bool(state.suite.requirements.attempts),
             conditions=subjects.described(self.used),
             cut_off=sum(result.is_cut_off for run in self.used for result in run.current),

@@ -1,6 +1,6 @@
 """Reports the verdict of each suite, on the disk or in a commit hook."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from skewguard.base.report import (
     Report,
     combined,
 )
-from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores
+from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores, Verdict
 from skewguard.base.wording import some
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
@@ -30,6 +30,7 @@ from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Index
 from skewguard.results import files, in_use
+from skewguard.results.conditions import is_same_model
 
 
 class Request(NamedTuple):
@@ -60,9 +61,21 @@ def on_disk(context: Context, request: Request) -> Report:
             for state in _gated(local, snapshot, local.config(snapshot), request)
         ]
     )
+    report = report._replace(advice=[*report.advice, *_on_absent(report.verdicts or ())])
     if request.integrity_only:
         return _on_integrity_alone(report, "--integrity-only lets that through.")
     return report
+
+
+def _on_absent(verdicts: Sequence[Verdict]) -> Iterator[Advice]:
+    """Suites may be for different subjects, so this fails nothing. `--subject` makes it fail."""
+    suites = dict.fromkeys(one.suite for one in verdicts)
+    for subject in dict.fromkeys(filter(None, (one.subject for one in verdicts))):
+        judged = {one.suite for one in verdicts if one.subject == subject}
+        if lacking := [suite for suite in suites if suite not in judged]:
+            yield Advice(
+                f"{subject} has no verdict for {some(lacking)}. To require one, pass --subject."
+            )
 
 
 def _contexts(context: Context, snapshot: Snapshot, request: Request) -> list[Context]:
@@ -149,6 +162,17 @@ def _check_promotable(evaluation: Evaluation) -> None:
             f"{state.suite.name}: {advice.on_subject_files(evaluation)}",
             state.config.path,
         )
+    model, subject = evaluation.verdict.model, evaluation.subject
+    is_anothers = model is not None and model in evaluation.neighbours
+    if is_anothers and not is_same_model(str(subject), str(model), state.suite.reading.served_as):
+        from skewguard.formats import yaml_text
+
+        raise CannotCheck(
+            f"the harness ran {model}, which is another subject here, so these may not be the "
+            f"results of {subject}. If it is built on that model, add to gate.served_as: "
+            f"{yaml_text.flow({subject: model})}",
+            evaluation.used[0].path,
+        )
     if evaluation.has_unechoed_inputs and evaluation.verdict.safety == "PASS":
         raise CannotCheck(
             "no input in these results holds its scenario's text, so the harness may have read "
@@ -169,13 +193,16 @@ def _of_subject(
     if verdict.scores:
         if request.has_baseline:
             verdict = verdict._replace(baseline=_compared(found(), evaluation, request))
-        notes = advice.on_checks(context, evaluation, verdict, request.results)
-        return Report(status=_STATUS[verdict.safety], verdicts=[verdict], advice=list(notes))
+        notes = [
+            *advice.on_replays(evaluation),
+            *advice.on_checks(context, evaluation, verdict, request.results),
+        ]
+        return Report(status=_STATUS[verdict.safety], verdicts=[verdict], advice=notes)
 
     findings, hints = list(evaluation.skew), checking.skew_advice(context, state, evaluation.skew)
     if evaluation.faults or evaluation.gaps:
         more, cures = advice.on_results(context, evaluation, request.results)
-        findings, hints = findings + more, hints + cures
+        findings, hints = findings + more, [*hints, *advice.on_replays(evaluation), *cures]
     if not request.degrade:
         return Report("", FINDINGS, findings, [verdict], advice=hints)
     scores = _degraded(evaluation, findings)

@@ -15,7 +15,6 @@ _NO_VERDICT = {
     "unscored": ("unscored-result", "ran, and nothing judged it"),
     "foreign": ("wrong-subject", "was not answered by the system under test"),
 }
-_FLAKY_BY_NO_CHANCE = 3  # that so many pass and fail in the same order twice is no accident
 
 
 class Coverage:
@@ -66,7 +65,7 @@ class Coverage:
         others = [r for r in results if r.run.unfinished and (not finished or r.outcome in FAILED)]
         self.results[id_] = standing + others
         self.outcomes[id_] = worst(result.outcome for result in self.results[id_])
-        if self.outcomes[id_] != "pass" and _is_flaky(standing):
+        if self.outcomes[id_] != "pass" and is_flaky(standing):
             self.flaky.append(id_)
 
     def _counted(self, results: list[Result]) -> tuple[int, str | None]:
@@ -140,7 +139,7 @@ def _without_replaced_errors(results: list[Result]) -> list[Result]:
     ]
 
 
-def _is_flaky(results: list[Result]) -> bool:
+def is_flaky(results: list[Result]) -> bool:
     """Two tests of one scenario may differ. An attempt that has no number is a test's name."""
     by_test = defaultdict(set)
     for result in results:
@@ -161,19 +160,6 @@ def _duplicates(results: list[Result]) -> Iterator[Finding]:
                 result, "duplicate-result", f"has two results for one attempt; {detail}", detail
             )
             return
-
-
-def replayed(runs: Sequence[Run]) -> Iterator[Finding]:
-    """Finds an added run that a fixed seed made the same as another, and so is no new evidence."""
-    if not any(run.manifest and run.manifest.adds for run in runs):
-        return
-    firsts: dict[frozenset[tuple[str, str, str]], Run] = {}
-    for run in sorted(runs, key=lambda run: run.number):
-        rows = frozenset((one.scenario, one.attempt, one.outcome) for one in run.current)
-        first = firsts.setdefault(rows, run)
-        if first is not run and len(Coverage(run.current).flaky) >= _FLAKY_BY_NO_CHANCE:
-            problem = f"it repeats {first.path} attempt for attempt; add a run with another seed"
-            yield run.finding("duplicate-result", problem)
 
 
 def _without_verdict(results: list[Result]) -> Iterator[Finding]:

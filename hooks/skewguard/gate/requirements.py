@@ -244,7 +244,18 @@ def _attempt_check(group: Group, attempts: Attempts, limit: float) -> Check:
             )
     if check.status == INCONCLUSIVE:
         return check._replace(note=what_would_settle({"": _status_after(records, limit)}))
+    if check.status == PASS and (pooled := attempts.with_lost(group.requirement.scorer)):
+        in_all = intervals.rate(Counter(map(pooled.__getitem__, group.ids)))
+        return with_replaced(check, intervals.at_least(in_all, limit), f"at {percent(in_all[0])}")
     return check
+
+
+def with_replaced(check: Check, status: str, measured: str) -> Check:
+    """A pass must hold with the attempts that a rerun replaced too, or luck could be picked."""
+    if status == PASS:
+        return check
+    note = f"With the earlier runs that this one replaced, it is {measured}."
+    return check._replace(status=status, note=note)
 
 
 def _status_after(records: Mapping[Record, int], limit: float) -> Callable[[int], str]:

@@ -46,7 +46,9 @@ def _sync_advice(context: Context, state: SuiteState, findings: Sequence[Finding
     advice = [Advice("Check that the expectations still hold, then:", [sync, stage])]
     lacking = [f.scenario for f in findings if f.scenario and f.rule == "missing-expectation"]
     if lacking:
-        advice += _about_expectations(state, lacking)
+        needed = _about_expectations(state, lacking)
+        # `sync` takes them from a corpus that holds its own, so there they come first.
+        advice = advice + needed if state.corpus.expected is None else needed + advice
     return advice + _about_renames(context, state, findings, fixes)
 
 

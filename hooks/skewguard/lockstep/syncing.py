@@ -225,7 +225,13 @@ def _sections(plan: _Plan, reveal: bool) -> Iterator[Section]:
     def rows(
         ids: Sequence[str], manifest: Manifest, verb: str = "expects"
     ) -> list[tuple[str, str]]:
-        return [(id_, says(manifest.entries[id_], verb)) for id_ in ids if id_ not in moved_to]
+        own = (id_ for id_ in ids if id_ not in moved_to)
+        return [(id_, says(manifest.entries[id_], verb) + relabelled(id_, manifest)) for id_ in own]
+
+    def relabelled(id_: str, manifest: Manifest) -> str:
+        new = manifest.entries[id_].get("severity")
+        old = plan.before.entries.get(id_, {}).get("severity", new)
+        return "" if old == new else f"; severity {brief(old)} → {brief(new)}"
 
     now = accepted.manifest
     yield from plan.merge.sections if plan.merge else ()

@@ -8,7 +8,14 @@ from skewguard.base.verdict import Check, Scores, Tally, Verdict
 from skewguard.base.wording import json_text
 
 _BESIDE_A_SCORE = (
-    *("attempts", "conditions", "cut_off", "failed_earlier", "edited_after_failure"),
+    *(
+        "attempts",
+        "attempt_rate",
+        "conditions",
+        "cut_off",
+        "failed_earlier",
+        "edited_after_failure",
+    ),
     *("flaky", "carried_over", "cross_checked", "unused"),
 )
 

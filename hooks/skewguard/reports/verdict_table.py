@@ -56,6 +56,7 @@ def notes(verdict: Verdict) -> Iterator[str]:
     if verdict.cross_checked:
         yield f"Cross-checked with the corpus: each result's {' and '.join(verdict.cross_checked)}."
     if verdict.flaky:
+        yield "The score counts scenarios that passed every attempt, so more attempts lower it."
         yield f"Flaky, having passed some attempts and not others: {some(verdict.flaky)}."
     if verdict.unused:
         yield f"Unused, being out of date: {some(verdict.unused)}."
@@ -103,6 +104,8 @@ def halves(verdict: Verdict) -> list[tuple[str, str]]:
     if verdict.scores:
         rows.append(("score", percent(verdict.scores.overall.rate)))
         rows.append(("attempts", f"{verdict.attempts:,}"))
+    if verdict.attempt_rate is not None:
+        rows.append(("attempt rate", percent(verdict.attempt_rate)))
     if verdict.degraded:
         rows.append(("degraded_score", percent(verdict.degraded.overall.rate)))
     return rows

@@ -114,7 +114,9 @@ def required(store: Store, patterns: Sequence[Pattern]) -> list[str]:
         is_run_manifest = results_path(pattern.path) != pattern.path  # a shell glob takes those too
         if not is_run_manifest and not matching(store, pattern):
             problem = f"no results here in {store.name}; they were deleted, or never written"
-            raise CannotCheck(problem, pattern.path)
+            raise CannotCheck(
+                f"{problem} (to write some: skewguard run -- YOUR_HARNESS)", pattern.path
+            )
     paths = all_matching(store, patterns)
     if not paths:
         raise CannotCheck("holds no results itself; name the results beside it", patterns[0].path)

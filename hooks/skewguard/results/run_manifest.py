@@ -43,6 +43,7 @@ class RunManifest(NamedTuple):
     side_files: Mapping[str, str] = {}  # the hashes of those that it is read with, by name
     failed: Mapping[str, Sequence[str]] = {}  # the lasting key of each scenario that failed
     failed_earlier: Sequence[Mapping[str, Any]] = ()
+    replaced: Mapping[str, Any] | None = None  # counts the attempts of the same system's past runs
 
 
 def names(results: str) -> tuple[str, str]:
@@ -149,6 +150,27 @@ def _is_failure(failure: Any) -> bool:
     return False
 
 
+def _is_replaced(record: Any) -> bool:
+    match record:
+        case {"conditions": digests, "attempts": int(made), "failures": dict(failures)}:
+            return made > 0 and _is_pins(digests) and all(map(_is_counts, failures.values()))
+    return False
+
+
+def _is_counts(failure: Any) -> bool:
+    match failure:
+        case {"key": str(), "by": dict(by)}:
+            return all(map(_is_record, by.values()))
+    return False
+
+
+def _is_record(record: Any) -> bool:
+    match record:
+        case [int(failed), int(made)]:
+            return 0 <= failed <= made
+    return False
+
+
 def _or_null(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: value is None or is_valid(value)
 
@@ -180,4 +202,5 @@ _VERSION_3: dict[str, _Check] = {
         lambda value: isinstance(value, list) and all(map(_is_earlier, value)),
         "a list of earlier runs' failures",
     ),
+    "replaced": (_or_null(_is_replaced), "the counts of earlier runs' attempts"),
 }

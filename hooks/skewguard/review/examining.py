@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
+from skewguard.base.patterns import join
 from skewguard.base.report import FINDINGS, Advice, Report, Section
 from skewguard.config.context import Context
 from skewguard.lockstep.suite_state import SuiteState, worktree_states
@@ -11,6 +12,7 @@ from skewguard.optouts.opt_out_state import OptOutState
 from skewguard.optouts.unowned import OWNER_PLACEHOLDER
 from skewguard.repo.stored import Index
 from skewguard.review import content_gaps, copies, gaps, gate_gaps, hook_gaps, pipeline_gaps
+from skewguard.review.pipeline_changes import consumer_scripts
 from skewguard.routes import pre_commit_config
 
 _UNSEEN = (
@@ -68,7 +70,8 @@ def _gaps(
     for state in states:
         yield from gate_gaps.find(state, framework, opt_outs.steps)
     yield from pipeline_gaps.find(opt_outs.steps, framework, config)
-    yield from opt_outs.unowned([*policy_files, *opt_outs.policy_files], gaps.RULE)
+    scripts = filter(snapshot.has, (join(config.folder, word) for word in consumer_scripts(config)))
+    yield from opt_outs.unowned([*policy_files, *opt_outs.policy_files, *scripts], gaps.RULE)
     if OWNER_PLACEHOLDER in opt_outs.reviewers:
         path, change = opt_outs.owners.path, f"put a real team in place of {OWNER_PLACEHOLDER}"
         yield gaps.gap(f"{OWNER_PLACEHOLDER} is a placeholder", path, gaps.edit(path, change))

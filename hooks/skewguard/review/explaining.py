@@ -199,6 +199,8 @@ def _why(
     if run.unfinished:
         why = f"of a run that did not finish, only the failures stand ({run.unfinished})"
         return stands and result.outcome in FAILED, why
+    if first := evaluation.replayed.get(result):
+        return False, f"a repeat of {first.path}, as from a fixed seed"
     if not stands:
         return False, "an error that a later top-up replaced"
     if result.scenario in run.noted:

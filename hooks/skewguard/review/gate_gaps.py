@@ -21,8 +21,9 @@ def find(state: SuiteState, framework: PreCommitConfig, steps: Sequence[Step]) -
     if hooks:
         yield from _unseen_results(state, framework)
     if not framework.judging(SAFETY) and not any(map(_is_binding_gate, steps)):
-        change = "add `- id: skewguard-gate`, or run `skewguard gate --fail-on-skew` in a CI job"
-        yield gap(f"nothing runs the gate of {suite.name}", path, edit(framework.path, change))
+        change = "run `skewguard gate --fail-on-skew`; or, for committed results, add the hook "
+        fix = edit("a CI job", f"{change}`- id: skewguard-gate` to {framework.path}")
+        yield gap(f"nothing runs the gate of {suite.name}", path, fix)
 
 
 def _unseen_results(state: SuiteState, framework: PreCommitConfig) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from skewguard.base.patterns import any_match
-from skewguard.config import OWN_FOLDER
+from skewguard.config import OWN_FOLDER, Config
 from skewguard.optouts.pipelines import needles, readers, selection
 from skewguard.review import wiring
 from skewguard.review.repo_state import RepoState
@@ -62,14 +62,14 @@ def between(
     return [*(_of_wiring(old, new, path) for path in wired), *others]
 
 
-def _consumer_scripts(side: RepoState) -> list[str]:
-    return [w.removeprefix("./") for line in side.config.pipelines.consumers for w in line.split()]
+def consumer_scripts(config: Config) -> list[str]:
+    return [w.removeprefix("./") for line in config.pipelines.consumers for w in line.split()]
 
 
 def _wiring(old: RepoState, new: RepoState, paths: Sequence[str]) -> list[str]:
     """Those that run, call or are a gate or a consumer."""
     wired = {*old.wired_paths, *new.wired_paths}
-    scripts = tuple(f"/{word}" for side in (old, new) for word in _consumer_scripts(side))
+    scripts = tuple(f"/{word}" for side in (old, new) for word in consumer_scripts(side.config))
     return [path for path in paths if path in wired or f"/{path}".endswith(scripts)]
 
 
@@ -77,7 +77,7 @@ def _is_by_name(path: str, side: RepoState) -> bool:
     if readers.reader_for(path) or any_match(side.config.pipelines.include, path):
         return True
     # A copy of a consumer is mostly named after it.
-    names = (posixpath.splitext(posixpath.basename(word)) for word in _consumer_scripts(side))
+    names = (posixpath.splitext(posixpath.basename(word)) for word in consumer_scripts(side.config))
     name = posixpath.basename(path)
     is_copy = any(stem in name and name.endswith(end) for stem, end in names if end)
     return is_copy or bool(re.search(_BY_NAME, path) and not re.search(_PROSE, path))

@@ -17,9 +17,9 @@ _IF_SET = r"(if )?(\[\[?|test) (-n )?\"?\$\{?\w+(:?-)?\}?\"?( \]\]?|;|$)"  # suc
 
 def find(steps: Sequence[Step], framework: PreCommitConfig, config: Config) -> Iterator[Finding]:
     if not (framework.has_ci and framework.hooks) and not any(map(_guards_in_ci, steps)):
-        change = "run `skewguard check` in a CI job, or add `ci: {}` if pre-commit.ci is turned on"
+        change = f"run `skewguard check`; or, for pre-commit.ci, add `ci: {{}}` to {framework.path}"
         problem = "no CI runs skewguard, so `git commit --no-verify` gets past it"
-        yield gap(problem, config.path, edit(framework.path, change))
+        yield gap(problem, config.path, edit("a CI job", change))
     for step in filter(_counts_as_passed_if_skipped, steps):
         problem = (
             f"if {step.needs[0]} fails, the job {step.job} is skipped, "

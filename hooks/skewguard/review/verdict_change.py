@@ -81,12 +81,12 @@ class VerdictChange:
             return [f"The verdict of {suite} goes from {before.text} to {after.text}."]
         was, now = before.safety, after.safety
         move = f"stays {now}" if was == now else f"goes from {was} to {now}"
-        said = [
-            f"The verdict of {suite} {move}.",
-            *baseline.sentences,
-            *_listed("Newly passing", baseline.newly_passing),
-            *_listed("Newly failing", baseline.newly_failing),
-        ]
+        said = [f"The verdict of {suite} {move}.", *baseline.sentences]
+        said += _listed("Newly passing", baseline.newly_passing)
+        if after.evaluation and after.evaluation.verdict.flaky:  # some fail anew in every run
+            said += _listed("Worse beyond chance", list(baseline.broken))
+        else:
+            said += _listed("Newly failing", baseline.newly_failing)
         return [" ".join(said)]
 
     def _lacks(self, suite: str) -> str | None:

@@ -108,6 +108,7 @@ def _bound(state: SuiteState, run: Journal, written: Sequence[str]) -> list[Run]
     shows_failure = bool(status) and any(loading.shows_failure(state, *one) for one in read.items())
     lasting = _lasting_keys(state, read.values(), keys)
     earlier = _taken_over(run, read.values())
+    replaced = {record["subject"]: record for record in run.replaced}
     for file, own in read.items():
         # Where its own scenarios cannot be told, it gets the keys of all that were asked for.
         ids = {result.scenario for result in own.results} & keys.keys()
@@ -137,6 +138,7 @@ def _bound(state: SuiteState, run: Journal, written: Sequence[str]) -> list[Run]
             side_files=loading.side_hashes(own, file),
             failed={id_: lasting[id_] for id_ in sorted(_failed([own]) & lasting.keys())},
             failed_earlier=earlier,
+            replaced=replaced.pop(run.subject or own.subject, None),
         )
         own.unfinished = loading.why_unfinished(state, own, file, own.manifest) or own.unfinished
         earlier = []  # one file of a run holds them

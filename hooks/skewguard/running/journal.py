@@ -47,6 +47,7 @@ class Journal:
     emptied: Sequence[str] = ()  # and of those, the ones that lose their old verdicts
     carried_over: Mapping[str, list[str]] = {}  # and the rows that keep an earlier run's
     failures: Sequence[Record] = ()  # that it may have to take over
+    replaced: Sequence[Record] = ()  # the counts of each subject's attempts that it may replace
     # The progress:
     inputs: Mapping[str, list[int]] = {}  # the stamps of the files that its results depend on
     stamps: Stamps | None = None  # as the harness found the files

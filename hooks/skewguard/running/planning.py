@@ -8,10 +8,10 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import canon
 from skewguard.base.patterns import Pattern, any_match, may_overlap
 from skewguard.base.wording import shell_word, some
-from skewguard.gate import advice
+from skewguard.gate import advice, reruns
 from skewguard.gate.evaluation import Evaluation
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import arguments, failures, files, loading, write_back
+from skewguard.results import arguments, failures, files, loading, setting, write_back
 from skewguard.results.failures import Record
 from skewguard.results.table import Result, Run
 from skewguard.running.journal import Journal
@@ -40,6 +40,7 @@ def plan(
     run.number = 1 + max((file.number for one in stored for file in one.files), default=0)
     if state.suite.subject_files is not None:
         run.failures = [record for one in stored for record in _to_take_over(one, run)]
+        run.replaced = [record for one in stored for record in _to_replace(one, run)]
     return kept
 
 
@@ -118,7 +119,7 @@ def check_command(stored: Evaluation, run: Journal, may_differ: Collection[str])
         allowing = " ".join(f"--may-differ {shell_word(name)}" for name in names)
         raise CannotCheck(
             f"these results came from a command that differs in {some(names)}. Use that command; "
-            f"or, if that cannot change an answer, pass {allowing}; or, for another system, pass a "
+            f"or, if the system is the same, pass {allowing}; or, for another system, pass a "
             "new --subject",
             stored.used[0].path,
         )
@@ -172,6 +173,13 @@ def name_beside(path: str, token: str, gated: Sequence[Pattern]) -> str:
     names = (f"{stem}-{token}{extension}", f"{first}-{token}{dot}{rest}", f"{token}-{name}")
     paths = [posixpath.join(folder, unique) for unique in names]
     return next((unique for unique in paths if any_match(gated, unique)), paths[0])
+
+
+def _to_replace(stored: Evaluation, run: Journal) -> Iterator[Record]:
+    if run.is_whole and stored.used and run.subject in (None, stored.subject):
+        counts = reruns.to_replace(stored.used, stored.replaced, setting.keys_of(stored.state))
+        if counts:
+            yield {**counts, "subject": stored.subject, "conditions": stored.digests}
 
 
 def _to_take_over(stored: Evaluation, run: Journal) -> Iterator[Record]:
