@@ -18,11 +18,8 @@ from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.report import COULD_NOT_CHECK, FINE, Report
 from skewguard.base.wording import printable
 from skewguard.commands import COMMANDS
-from skewguard.config.context import Context
-from skewguard.repo.cache import Cache
 from skewguard.repo.git import Repo
 from skewguard.reports import Output
-from skewguard.results import harnesses
 
 _INTERRUPTED = 130
 _HELP = """\
@@ -118,7 +115,11 @@ def _execute(argv: Sequence[str], outputs: list[Output]) -> Report:
     command = _command(name)
     args = _parse(name, command, rest)
     outputs += (output.within(args.folder or "") for output in args.output)
-    repo = Repo.containing(args.folder or ".")
+    repo = Repo.containing(args.folder or ".", lambda: import_module("skewguard.config.context"))
+    from skewguard.config.context import Context
+    from skewguard.repo.cache import Cache
+    from skewguard.results import harnesses
+
     cache = Cache(None if args.no_cache else repo.git_dir)
     context = Context(repo, cache, args.folder, args.suite, harnesses.NAMES)
     with progress.shown():

@@ -1,11 +1,13 @@
 """What a command has to say, before it is given a format."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
-from skewguard.base.verdict import Verdict
+
+if TYPE_CHECKING:  # which no hook needs
+    from skewguard.base.verdict import Verdict
 
 FINE, FINDINGS, COULD_NOT_CHECK, BELOW_THRESHOLD, UNSETTLED = 0, 1, 2, 3, 4
 
@@ -30,7 +32,7 @@ class Report(NamedTuple):
     summary: str = ""
     status: int = FINE
     findings: Sequence[Finding] = ()
-    verdicts: Sequence[Verdict] | None = None
+    verdicts: Sequence["Verdict"] | None = None
     sections: Sequence[Section] = ()
     advice: Sequence[Advice] = ()
     data: Mapping[str, Any] = {}  # further JSON keys
@@ -39,7 +41,7 @@ class Report(NamedTuple):
     is_answer: bool = False  # it judges nothing, so its JSON is `data` alone
     alerts: Sequence[str] = ()  # sentences that come before all else, as warnings
     lead: Sequence[str] = ()  # sentences that come next
-    after_change: Sequence[Verdict] = ()  # to be drawn; unlike `verdicts`, they decide nothing
+    after_change: Sequence["Verdict"] = ()  # to be drawn; unlike `verdicts`, they decide nothing
 
     @property
     def is_degraded(self) -> bool:

@@ -4,17 +4,22 @@ It judges the index inside a commit hook, the pushed commit inside a push hook, 
 working tree. Only inside a hook does a change that touches nothing guarded go through unchecked.
 """
 
+# Imports wait until git has something to do meanwhile.
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import folders_upward, join
 from skewguard.base.report import Report, combined
 from skewguard.commands import add_all_configs
-from skewguard.config.context import Context
 from skewguard.repo import changes, hook_stage
-from skewguard.repo.snapshot import Snapshot
-from skewguard.repo.stored import Commit, Index
 from skewguard.routes import FLAGS, LOCKSTEP
+
+if TYPE_CHECKING:
+    from skewguard.config.context import Context
+    from skewguard.repo.snapshot import Snapshot
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -44,7 +49,7 @@ def execute(args: Namespace, context: Context) -> Report:
 
 
 def _chosen(context: Context, args: Namespace, revision: str | None) -> Report:
-    from skewguard.routes import commits
+    from skewguard.repo.stored import Commit, Index
 
     repo = context.repo
     snapshot: Snapshot
@@ -52,6 +57,9 @@ def _chosen(context: Context, args: Namespace, revision: str | None) -> Report:
         snapshot = Commit(repo, repo.require_commit(revision))
     else:
         snapshot = Index(repo) if args.staged else context.worktree()
+    snapshot.begin_listing()
+    from skewguard.routes import commits
+
     if not args.all_configs:
         return commits.judge_whole(context, snapshot, args.only)
     contexts = context.each_config(snapshot)
@@ -59,6 +67,7 @@ def _chosen(context: Context, args: Namespace, revision: str | None) -> Report:
 
 
 def _pushed(context: Context, only: str | None, push: hook_stage.Push) -> Report:
+    from skewguard.repo.stored import Commit
     from skewguard.routes import pushes
 
     tip = Commit(context.repo, context.repo.require_commit(push.tip))
@@ -66,9 +75,11 @@ def _pushed(context: Context, only: str | None, push: hook_stage.Push) -> Report
 
 
 def _being_committed(context: Context, only: str | None) -> Report:
+    from skewguard.repo.stored import Index
+
     own_folders = (join(folder, ".skewguard") for folder in folders_upward(context.here))
     settings = Index(context.repo, [f":(literal){folder}" for folder in own_folders])
     finish = changes.begin_staged(context.repo)
-    from skewguard.routes import commits  # while git works
+    from skewguard.routes import commits
 
-    return next(commits.judge_in_hook(context, settings, finish(), only, every_config=False))
+    return next(commits.judge_in_hook(context, settings, finish, only, every_config=False))

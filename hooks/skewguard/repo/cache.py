@@ -43,6 +43,11 @@ class Cache:
         self._changed: set[str] = set()
         self._remembered: dict[str, set[str]] = {}  # the keys in use, by table
 
+    def prepare(self) -> None:
+        """Does now what its first use would, for a caller that would otherwise wait."""
+        if self._folder:
+            _ = self._build
+
     def map(
         self,
         recipe: object,

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ OLDEST = (2, 30)  # the first whose rev-parse knows --end-of-options
 # Only an older git answers this, so its age costs no process of its own.
 _AGE_PROBE = ("--revs-only", "--end-of-options", "--is-bare-repository")
 _NO_MATCH = 1
+_PIPE_BYTES = 1 << 20  # the most that Linux allows by default
 _EMPTY_BLOB = {
     "sha1": "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
     "sha256": "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
@@ -62,6 +64,7 @@ class Git:
     def begin(self, *args: str) -> Callable[[str], str]:
         """Lets git work while we do. Call the result, with git's input, for its output."""
         process = self.start(*args)
+        _widen(process.stdout)
 
         def finish(stdin: str) -> str:
             output, errors = process.communicate(os.fsencode(stdin) or None)
@@ -110,6 +113,15 @@ class Git:
                 process.kill()
 
 
+def _widen(pipe: IO[bytes] | None) -> None:
+    """Or else git would stop after 64 KB, until we come to read. Popen's `pipesize` can raise."""
+    if sys.platform == "linux" and pipe:
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+
 def _failure(errors: bytes, command: str) -> GitFailed:
     reason = errors.decode(errors="replace").strip().partition("\n")[0]
     return GitFailed(reason.removeprefix("fatal: "), command)
@@ -138,11 +150,13 @@ def _environment_without(*names: str) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in names}
 
 
-def _locate(git: Git) -> list[str]:
+def _locate(git: Git, meanwhile: Callable[[], object]) -> list[str]:
     questions = ("--absolute-git-dir", "--git-common-dir", "--show-object-format")
     questions_of_place = ("--is-inside-work-tree", "--show-prefix")
     try:
-        answers = git.run("rev-parse", *questions, *questions_of_place, *_AGE_PROBE).split("\n")
+        output = git.begin("rev-parse", *questions, *questions_of_place, *_AGE_PROBE)
+        meanwhile()
+        answers = output("").split("\n")
     except GitFailed as error:
         _check_age(git)
         raise CannotCheck(f"skewguard needs a git repository: {error.reason}") from None
@@ -161,8 +175,13 @@ def _check_age(git: Git) -> None:
 class Repo(Git):
     """Commands run from the git root. `prefix` is the way from there to where the user stands."""
 
-    def __init__(self, start: str, env: Mapping[str, str] | None = None) -> None:
-        git_dir, common, self.object_format, inside, prefix = _locate(Git(start, env))
+    def __init__(
+        self,
+        start: str,
+        env: Mapping[str, str] | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> None:
+        git_dir, common, self.object_format, inside, prefix = _locate(Git(start, env), meanwhile)
         self.git_dir = os.path.normpath(git_dir)  # git writes / on Windows too
         start = os.path.realpath(start)
         self.common_dir = os.path.normpath(os.path.join(start, common))
@@ -173,16 +192,17 @@ class Repo(Git):
         super().__init__(os.path.normpath(os.path.join(start, "../" * prefix.count("/"))), env)
 
     @classmethod
-    def containing(cls, start: str) -> "Repo":
+    def containing(cls, start: str, meanwhile: Callable[[], object] = lambda: None) -> "Repo":
+        """`meanwhile` is work to do while git looks for it."""
         if not os.path.isdir(start):
             raise CannotCheck("no such folder", start)
         if "GIT_DIR" not in os.environ:
-            return cls(start)
+            return cls(start, None, meanwhile)
         git_dir = os.path.realpath(os.environ["GIT_DIR"])
         if "GIT_WORK_TREE" not in os.environ:
             # Hooks in a linked worktree get GIT_DIR alone, and git then takes any folder for root.
             with suppress(CannotCheck):
-                repo = cls(start, _environment_without("GIT_DIR"))
+                repo = cls(start, _environment_without("GIT_DIR"), meanwhile)
                 if os.path.realpath(repo.git_dir) == git_dir:
                     return repo
         return cls(start, {**os.environ, "GIT_DIR": git_dir})

@@ -33,11 +33,8 @@ class Listing(NamedTuple):
     links: dict[str, Link]
 
 
-class _Source(NamedTuple):
-    """Where a file really is."""
-
-    snapshot: "Snapshot"
-    path: str
+# Where a file really is. A named tuple would compile this annotation, which slows every start.
+_Source = tuple["Snapshot", str]
 
 
 def pathspecs_for(paths: Sequence[str]) -> list[str]:
@@ -167,6 +164,9 @@ class Snapshot(ABC):
     @abstractmethod
     def _submodule(self, repo: Repo, commit: str) -> "Snapshot | None": ...
 
+    def begin_listing(self) -> None:  # noqa: B027
+        """Lets git list it while we work, for a caller that writes no file before it asks."""
+
     @cached_property
     def listing(self) -> Listing:
         return self._list()
@@ -229,11 +229,11 @@ class Snapshot(ABC):
         if not self._aliases:
             yield from ask(self, paths)
             return
-        for source, group in groupby(map(self._source, paths), key=lambda file: file.snapshot):
-            yield from ask(source, [file.path for file in group])
+        for source, group in groupby(map(self._source, paths), key=lambda file: file[0]):
+            yield from ask(source, [path for _, path in group])
 
     def _source(self, path: str) -> _Source:
-        return self._aliases.get(path) or _Source(self, path)
+        return self._aliases.get(path) or (self, path)
 
     def _target(self, symlink: str) -> str:
         return join(posixpath.dirname(symlink), self._link_text(symlink))

@@ -1,7 +1,7 @@
 """The working tree: tracked files as they are on disk, and untracked ones that are not ignored."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from skewguard.base import hashing, parallel
@@ -24,12 +24,17 @@ class Worktree(Snapshot):
         super().__init__(repo)
         self._root = os.path.join(repo.folder, "")
         self._sparse: set[str] = set()  # tracked, and left off the disk on purpose
+        self._begun: list[Callable[[str], str]] = []
+
+    def begin_listing(self) -> None:
+        # The first two ask the disk about every file, so they run side by side.
+        kinds = (["--deleted"], ["--others", "--exclude-standard"], ["-t", "--stage"])
+        self._begun = self._begun or [self.repo.begin("ls-files", "-z", *kind) for kind in kinds]
 
     def _list(self) -> Listing:
-        # Each of these two asks the disk about every file, so they run side by side.
-        deleted = self.repo.begin("ls-files", "-z", "--deleted")
-        untracked = self.repo.begin("ls-files", "-z", "--others", "--exclude-standard")
-        tagged = self.repo.fields("ls-files", "-z", "-t", "--stage")
+        self.begin_listing()
+        (deleted, untracked, tracked), self._begun = self._begun, []
+        tagged = tracked("").split("\0")[:-1]
         files, links = parse_index(entry[len("H ") :] for entry in tagged)
         skipped = [entry.partition("\t")[2] for entry in tagged if entry.startswith("S ")]
         self._sparse = {path for path in skipped if not os.path.lexists(self._root + path)}

@@ -3,10 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from skewguard.base.report import Report, Section
-from skewguard.base.verdict import Verdict
 from skewguard.base.wording import LISTED, printable
+
+if TYPE_CHECKING:
+    from skewguard.base.verdict import Verdict
 
 DEGRADED = "SKEW_DETECTED: this is a degraded report for people. Its number is no score."
 _LISTED_IN_SECTION = 20
@@ -60,7 +63,7 @@ def _findings(report: Report) -> Iterator[list[str]]:
         yield [heading, *_columns(rows), *_more(len(group.findings) - limit)]
 
 
-def _verdict(verdict: Verdict) -> Iterator[Sequence[str]]:
+def _verdict(verdict: "Verdict") -> Iterator[Sequence[str]]:
     from skewguard.reports import verdict_table
 
     yield [verdict_table.heading(verdict), *_columns(verdict_table.halves(verdict))]

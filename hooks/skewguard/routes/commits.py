@@ -1,6 +1,7 @@
 """Judges what is about to be committed, or one commit, or the files on disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 
 from skewguard.base.report import Report
 from skewguard.config import Config, config_file
@@ -14,13 +15,21 @@ from skewguard.routes import removal, unrelated
 
 def judge_whole(context: Context, snapshot: Snapshot, only: str | None) -> Report:
     """By the config at or above the current folder."""
-    config = context.config(snapshot)
+    _import_rules()
+    return _judge(context, snapshot, context.config(snapshot), only, None)
 
-    return _judge(context, snapshot, config, only, None)
+
+def _import_rules() -> None:
+    """Before the snapshot is first asked for a file, so that git lists it meanwhile."""
+    import_module("skewguard.routes.judging")
 
 
 def judge_in_hook(
-    context: Context, settings: Index, change: Change | None, only: str | None, every_config: bool
+    context: Context,
+    settings: Index,
+    staged: Callable[[], Change | None],
+    only: str | None,
+    every_config: bool,
 ) -> Iterator[Report]:
     """Judges the index by the nearest config, in one report, or by `every_config`.
 
@@ -28,12 +37,14 @@ def judge_in_hook(
     a config, and gates any results that the commit touches. `settings` is the part of the index
     that holds each `.skewguard/`.
     """
-    if change:
+    context.cache.prepare()  # while git compares
+    if change := staged():
         in_use.check_untouched(context.repo, change.paths)
         if _is_unrelated(context, settings, change, every_config):
             yield unrelated.nothing_changed(settings)
             return
     index = Index(context.repo)
+    _import_rules()
     if not every_config:
         yield _judge(context, index, context.config(index), only, change)
         return

@@ -3,11 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from skewguard.config import Pipelines
-from skewguard.optouts.pipelines import callees
 from skewguard.optouts.pipelines.spelling import flag_words
-from skewguard.optouts.steps import Step
+
+if TYPE_CHECKING:
+    from skewguard.optouts.steps import Step
 
 _SHELL_SHEBANG = r"#! ?/.*sh"
 # What follows a runner's name when it is given no task, or one that this line does not spell.
@@ -20,7 +22,9 @@ def for_any_text(settings: Pipelines) -> str:
     return "|".join([_SHELL_SHEBANG, "skewguard", *flags])
 
 
-def for_callers(steps: Iterable[Step]) -> set[str]:
+def for_callers(steps: Iterable["Step"]) -> set[str]:
+    from skewguard.optouts.pipelines import callees  # which an unrelated commit never needs
+
     found = set()
     for path, job in {(step.path, step.job) for step in steps}:
         folder, name = posixpath.split(path)
