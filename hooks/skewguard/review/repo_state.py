@@ -27,6 +27,7 @@ class RepoState:
         self.states = {one.suite.name: one for one in self.all_states if context.wants(one.suite)}
         opt_outs = OptOutState(context, snapshot, self.config)
         self.steps = opt_outs.steps if found else []
+        self._cache = context.cache
         self._jobs: dict[str, Jobs] = {}
         self.waivers = opt_outs.waivers
         self.owners = opt_outs.owners
@@ -48,7 +49,7 @@ class RepoState:
         jobs: dict[str | None, Job] = {}
         for path in paths:
             if path not in self._jobs:
-                self._jobs[path] = loading.jobs_in(self.snapshot, path, self.config)
+                self._jobs[path] = loading.jobs_in(self.snapshot, path, self.config, self._cache)
             jobs |= self._jobs[path]
         return Wired([step for step in self.steps if step.path in paths and not step.is_hook], jobs)
 

@@ -4,7 +4,7 @@ Most commits find every pipeline in the cache, so all that parses is imported on
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, count
 from typing import Any
 
@@ -47,16 +47,39 @@ def commands_in(data: bytes, path: str, config: Config) -> list[Step]:
     return analysis.steps_in(data, path, config.pipelines)
 
 
-def jobs_in(snapshot: Snapshot, path: str, config: Config) -> dict[str | None, Job]:
+def jobs_in(
+    snapshot: Snapshot, path: str, config: Config, remembered: Cache
+) -> dict[str | None, Job]:
     """For a part of a GitLab pipeline, those of the whole."""
-    from skewguard.optouts.pipelines import analysis
-
     if path not in snapshot.listing.files:
         return {}
-    parts = linked_files.of_gitlab(snapshot, config, Cache(None))
+    parts = linked_files.of_gitlab(snapshot, config, remembered)
     if path in parts:
-        return analysis.jobs_in_gitlab(*linked_files.numbered(snapshot, parts).items())
+        return _jobs_of_gitlab(parts, snapshot, remembered)
+    from skewguard.optouts.pipelines import analysis
+
     return analysis.jobs_in(snapshot.read(path), path, config.pipelines)
+
+
+def _jobs_of_gitlab(
+    parts: list[str], snapshot: Snapshot, remembered: Cache
+) -> dict[str | None, Job]:
+    def read() -> list[tuple[str, list[list[str]]]]:
+        from skewguard.optouts.pipelines import analysis
+
+        jobs = analysis.jobs_in_gitlab(*linked_files.numbered(snapshot, parts).items())
+        # As plain text, since the cache cannot store text that knows its line.
+        return [(str(name), [[*map(str, field)] for field in job]) for name, job in jobs.items()]
+
+    rows = remembered.remember("GitLab jobs", partial(_key, parts, snapshot), read)
+    return {
+        name: Job(frozenset(needs), frozenset(conditions), tuple(content))
+        for name, (needs, conditions, content) in rows
+    }
+
+
+def _key(parts: list[str], snapshot: Snapshot) -> str:
+    return ascii([parts, snapshot.content_ids(parts)])
 
 
 def _with_callers(
@@ -97,9 +120,7 @@ def _of_gitlab(
         files = linked_files.numbered(snapshot, parts)
         return [*map(tuple, analysis.steps_in_gitlab(files, config.pipelines))]
 
-    def key() -> str:
-        return ascii([parts, snapshot.content_ids(parts)])
-
+    key = partial(_key, parts, snapshot)
     return [*map(Step._make, remembered.remember((_recipe(config), "GitLab"), key, read))]
 
 
