@@ -22,6 +22,7 @@ MAX_TABLES = 64  # unless more are in use
 _PARSERS = ("pyyaml-", "jiter-", "tomli-", "tree_sitter", "arro3")
 _SPARE_ENTRIES = 3  # beyond half as many again as one call asks for
 _CHECKSUM_BYTES = 32
+_LIGHT_FILES, _LIGHT_BYTES = 150, 150_000
 # Every hook would pay to read these. One that caches puts its own source into its recipe.
 ABOVE_THE_CACHE = (
     "commands",
@@ -190,7 +191,19 @@ def _parse_each(
     def work(some: Sequence[str]) -> list[Value]:
         return [parse(data, path) for path, data in zip(some, snapshot.read_all(some), strict=True)]
 
+    if len(paths) >= 2 * share and _look_light(snapshot, paths):
+        return work(paths)
     return parallel.map_shares(work, paths, share)
+
+
+def _look_light(snapshot: Snapshot, paths: Sequence[str]) -> bool:
+    """Whether a fork would cost more than it saves. The disk is a fair guess for any snapshot."""
+    if len(paths) > _LIGHT_FILES:
+        return False
+    try:
+        return sum(os.path.getsize(snapshot.repo.on_disk(path)) for path in paths) <= _LIGHT_BYTES
+    except OSError:
+        return False
 
 
 def _keys(table: dict[str, Any], snapshot: Snapshot, paths: Sequence[str]) -> list[str]:
