@@ -32,11 +32,14 @@ class InvalidYaml(CannotCheck):
     """Malformed, as opposed to past a limit."""
 
 
-class _Notes(NamedTuple):
+class _Notes:
     """What plain values forget, by the id of a container and then by key or position."""
 
-    lines: dict[int, dict[Any, int]]  # from 0, as libyaml counts
-    typed: dict[int, dict[Any, str]]  # the text of each item that is not read as text
+    __slots__ = ("lines", "typed")
+
+    def __init__(self) -> None:
+        self.lines: dict[int, dict[Any, int]] = {}  # from 0, as libyaml counts
+        self.typed: dict[int, dict[Any, str]] = {}  # the text of each item that is not read as text
 
 
 def _construct(kind: str, text: str) -> Any:
@@ -108,7 +111,7 @@ class YamlDocument(Document):
 
 
 def contents(data: bytes, path: str, header: Header | None) -> Contents:
-    return Contents(documents=read(data, path))
+    return Contents(read(data, path))
 
 
 def read_one(data: bytes, path: str, scalar: Callable[[Any], Any] | None = None) -> Document:
@@ -140,12 +143,10 @@ def read(
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise InvalidYaml(f"is not valid UTF-8 YAML: {error.reason}", path, line) from None
-    lines = notes.lines[id(roots)]
-    documents = [
-        YamlDocument(root, lines[position], notes)
-        for position, root in enumerate(roots)
-        if root is not None
-    ]
+    documents = []
+    for position, line in notes.lines[id(roots)].items():
+        if roots[position] is not None:
+            documents.append(YamlDocument(roots[position], line, notes))
     if not documents:
         raise InvalidYaml("is empty", path, 1)
     return documents
@@ -175,14 +176,14 @@ def _build(  # noqa: C901
     aliases = _Aliases(len(data), path)
     roots: list[Any] = []
     top: Any = roots  # the container being filled
-    lines: dict[Any, int] = {}
-    typed: dict[Any, str] = {}
-    notes = _Notes({id(roots): lines}, {id(roots): typed})
+    notes = _Notes()
+    lines = notes.lines[id(roots)] = {}
+    typed = notes.typed[id(roots)] = {}
     key: Any = None  # in a list: None; in a mapping: _NO_KEY, or the key that awaits its value
     merges: list[Any] | None = None
     above: list[Any] = []
     event: Any
-    for event in iter(yaml.CSafeLoader(data).get_event, None):
+    for event in iter(yaml.cyaml.CParser(data).get_event, None):
         kind = type(event)
         if kind is ScalarEvent:
             value = text = event.value
