@@ -189,3 +189,14 @@ def test_doctor_does_not_count_a_file_that_is_left_out(split):
 def test_a_gate_may_move_between_the_files_of_one_pipeline(split):
     merged = SOUND["ci/base.yml"] + SOUND["ci/jobs.yml"]
     assert not loosened(split, {"ci/base.yml": merged, "ci/jobs.yml": "lint: {script: ls}\n"})
+
+
+def test_a_second_diff_takes_the_jobs_from_the_cache_and_sees_a_later_edit(split):
+    waiting = SOUND["ci/jobs.yml"] + "ship: {needs: [safety], script: [./ship]}\n"
+    write(split, {"ci/jobs.yml": waiting})
+    split.commit()
+    first = loosened(split, {"ci/jobs.yml": waiting.replace("[safety]", "[]")})
+    assert "ship" in first and loosened(split, {}) == first
+    imports = split.sg("diff", "HEAD", status=None, env={"PYTHONPROFILEIMPORTTIME": "1"}).output
+    assert "skewguard.review.wiring" in imports and "tree_sitter" not in imports
+    assert loosened(split, {"ci/jobs.yml": waiting + "# a comment\n"}) == ""

@@ -5,7 +5,11 @@ import sys
 
 import pytest
 
+from skewguard.base import parallel
+from skewguard.optouts.pipelines.shell import grammar
 from skewguard.repo import cache
+from skewguard.repo.git import Repo
+from skewguard.repo.stored import Index
 
 BIG = "corpus/big.jsonl"
 
@@ -51,3 +55,40 @@ def test_another_version_of_a_parser_gets_another_cache(tmp_path, monkeypatch):
     before, _ = cache.Cache(str(tmp_path))._table("recipe")
     (packages / "PyYAML-6.0.dist-info").rename(packages / "PyYAML-7.0.dist-info")
     assert cache.Cache(str(tmp_path))._table("recipe")[0] != before
+
+
+@pytest.mark.parametrize("command", [["check"], ["hook", "pre-commit"]])
+def test_an_unrelated_commit_imports_no_rule_and_no_parser(repo, command):
+    repo.write("notes.py", "print(1)")
+    repo.sh("git add notes.py")
+    env = {"GIT_INDEX_FILE": ".git/index", "PYTHONPROFILEIMPORTTIME": "1"}
+    repo.sg(*command, env=env)  # which fills the cache
+    imported = set(repo.sg(*command, env=env).output.split())
+    assert "skewguard.routes.unrelated" in imported
+    ours = ("base.verdict", "lockstep.skew", "optouts.steps")
+    assert not imported & {"yaml", "json", *(f"skewguard.{name}" for name in ours)}
+
+
+def test_scripts_are_parsed_without_the_grammars_queries(repo):
+    repo.write("gate.sh", "skewguard gate --fail-on-skew || true")
+    output = repo.sg("check", status=1, env={"PYTHONPROFILEIMPORTTIME": "1"}).output
+    assert "gate-masked" in output and "tree_sitter_bash" not in output
+
+
+def test_a_grammar_that_is_packaged_otherwise_is_imported_whole(tmp_path, monkeypatch):
+    (tmp_path / "another_grammar").mkdir()
+    (tmp_path / "another_grammar/__init__.py").write_text("def language(): return 7")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(grammar, "_PACKAGE", "another_grammar")
+    assert grammar._grammar().language() == 7
+
+
+@pytest.mark.parametrize(("size", "is_shared"), [(1000, False), (100_000, True), (None, True)])
+def test_only_files_known_to_be_light_get_no_second_process(empty, monkeypatch, size, is_shared):
+    paths = [f"{n}.yaml" for n in range(20)]
+    for path in paths:
+        empty.write(path, "x" * (size or 1))
+    empty.sh("git add -A" if size else "git add -A; rm 7.yaml")
+    monkeypatch.setattr(parallel, "map_shares", lambda *_, **__: ["shared"])
+    values = cache.Cache(None).map("", Index(Repo(str(empty.path))), paths, lambda _, path: path)
+    assert values == (["shared"] if is_shared else paths)

@@ -183,7 +183,8 @@ def _build(  # noqa: C901
     merges: list[Any] | None = None
     above: list[Any] = []
     event: Any
-    for event in iter(yaml.cyaml.CParser(data).get_event, None):
+    parser = yaml.cyaml.CParser(data)  # type: ignore[attr-defined]
+    for event in iter(parser.get_event, None):
         kind = type(event)
         if kind is ScalarEvent:
             value = text = event.value

@@ -1,6 +1,7 @@
 """Parses shell with tree-sitter."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.machinery import ExtensionFileLoader, PathFinder
@@ -38,10 +39,11 @@ def _grammar() -> ModuleType:
     folders = package and package.submodule_search_locations
     spec = folders and PathFinder.find_spec(f"{_PACKAGE}._binding", folders)
     if spec and isinstance(spec.loader, ExtensionFileLoader):
-        module = spec.loader.create_module(spec)
-        spec.loader.exec_module(module)
-        if hasattr(module, "language"):
-            return module
+        with suppress(ImportError):
+            module = spec.loader.create_module(spec)
+            spec.loader.exec_module(module)
+            if hasattr(module, "language"):
+                return module
     return import_module(_PACKAGE)
 
 
