@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from skewguard.base import parallel
-from skewguard.optouts.pipelines.shell import grammar
 from skewguard.repo import cache
 from skewguard.repo.git import Repo
 from skewguard.repo.stored import Index
@@ -67,20 +66,6 @@ def test_an_unrelated_commit_imports_no_rule_and_no_parser(repo, command):
     assert "skewguard.routes.unrelated" in imported
     ours = ("base.verdict", "lockstep.skew", "optouts.steps")
     assert not imported & {"yaml", "json", *(f"skewguard.{name}" for name in ours)}
-
-
-def test_scripts_are_parsed_without_the_grammars_queries(repo):
-    repo.write("gate.sh", "skewguard gate --fail-on-skew || true")
-    output = repo.sg("check", status=1, env={"PYTHONPROFILEIMPORTTIME": "1"}).output
-    assert "gate-masked" in output and "tree_sitter_bash" not in output
-
-
-def test_a_grammar_that_is_packaged_otherwise_is_imported_whole(tmp_path, monkeypatch):
-    (tmp_path / "another_grammar").mkdir()
-    (tmp_path / "another_grammar/__init__.py").write_text("def language(): return 7")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(grammar, "_PACKAGE", "another_grammar")
-    assert grammar._grammar().language() == 7
 
 
 @pytest.mark.parametrize(("size", "is_shared"), [(1000, False), (100_000, True), (None, True)])

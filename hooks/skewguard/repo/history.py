@@ -1,4 +1,4 @@
-"""Ranges, merge bases and commit details, on GitPython. Commit hooks never import this."""
+"""The commits of a range, on GitPython, which is slow to import."""
 
 from datetime import datetime, timezone
 from typing import NamedTuple
@@ -38,10 +38,3 @@ def revisions(repo: Repo, span: str) -> list[Revision]:
         date = datetime.fromtimestamp(int(seconds), timezone.utc).date().isoformat()
         found.append(Revision(header.removeprefix("commit "), parents.split(), date, subject))
     return found
-
-
-def merge_base(repo: Repo, one: str, other: str) -> str | None:
-    try:
-        return str(_wrapper(repo).merge_base(one, other))
-    except git.GitCommandError:
-        return None

@@ -12,7 +12,7 @@ from skewguard.config import results_path
 from skewguard.config.context import Context
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts.codeowners import CodeOwners, Owners
-from skewguard.repo import changes, history
+from skewguard.repo import changes
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 from skewguard.repo.stored import Commit
@@ -93,7 +93,7 @@ def _named(
 def _span(context: Context, base_name: str, head_name: str | None) -> _Span:
     repo = context.repo
     base, head = repo.require_commit(base_name), repo.require_commit(head_name or "HEAD")
-    fork = history.merge_base(repo, base, head)
+    fork = repo.attempt("merge-base", base, head)
     start = fork or base
     end = Commit(repo, head) if head_name else context.worktree()
     change = _change(start, end)
