@@ -1,7 +1,7 @@
 """For a harness that scores in-process, on the same checks as the commands."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from skewguard.base.findings import Finding
 from skewguard.base.wording import Fixes, count, printable, some
 from skewguard.config import Shape, Suite
 from skewguard.lockstep import manifest_file, skew
-from skewguard.lockstep.corpus import Corpus
+from skewguard.lockstep.corpus import Column, Corpus
 from skewguard.lockstep.manifest import Manifest, expectation
 from skewguard.results import harnesses
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from skewguard.lockstep.suite_state import SuiteState
 
 _ORACLE = "the oracle"
+_SCENARIO_BYTES = 1000  # a guess, which only picks the quicker way to write them
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def score_run(
     manifest = _manifest(oracle, oracle_declared_corpus_hash)
     scenarios = _corpus(corpus, manifest.algorithm)
     _verify(scenarios, manifest, fail_closed=True)
-    if results.keys() == scenarios.pins.keys() and set(map(type, results.values())) == {bool}:
+    if results.keys() == scenarios.pins.keys() and _are_all(bool, results.values()):
         return sum(results.values()) / len(results)
     from skewguard.gate import integrity
     from skewguard.results.harnesses.reading import stated_outcome
@@ -181,13 +182,15 @@ def _manifest(oracle: Mapping[Any, Any], declared: str | None) -> Manifest:
 
 def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
     scenarios = _by_id(corpus)
-    pins = {id_: hashing.pin(hashing.canon(scenario)) for id_, scenario in scenarios.items()}
-    canonical = ((id_, hashing.canon(scenario)) for id_, scenario in scenarios.items())
+    canon = hashing.canon_for(len(scenarios) * _SCENARIO_BYTES)
+    ids, records = list(scenarios), scenarios.values()
+    pins = dict(zip(ids, map(hashing.pin, map(canon, records)), strict=True))
+    canonical = zip(ids, map(canon, records), strict=True)
     return Corpus(
         pins=pins,
         severities={id_: scenario.get("severity") for id_, scenario in scenarios.items()},
-        paths=dict.fromkeys(pins, "the corpus"),
-        lines=dict.fromkeys(pins),
+        paths=Column(ids, ["the corpus"] * len(ids)),
+        lines=Column(ids, [None] * len(ids)),
         expected=None,
         files={},
         hash=hashing.corpus_hash(algorithm, pins, {}, canonical),
@@ -195,10 +198,16 @@ def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
 
 
 def _by_id(records: Mapping[Any, Any]) -> dict[str, dict[str, Any]]:
+    if type(records) is dict and _are_all(str, records) and _are_all(dict, records.values()):
+        return records
     by_id = {str(id_): _fields(id_, record) for id_, record in records.items()}
     if len(by_id) < len(records):
         raise ValueError("two ids are the same as text, such as 7 and '7'")
     return by_id
+
+
+def _are_all(kind: type, values: Iterable[Any]) -> bool:
+    return set(map(type, values)) == {kind}
 
 
 def _fields(id_: Any, record: Any) -> dict[str, Any]:

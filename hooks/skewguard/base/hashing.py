@@ -1,5 +1,6 @@
 """The hashes that manifests store. Frozen: docs/reference/formats.md has the test vectors."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -9,6 +10,11 @@ from blake3 import blake3
 BLAKE3 = "blake3"
 SHA256 = "sha256"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+_WORTH_ORJSON = 4 << 20  # bytes, on which it saves the time that it takes to import
+_PIN_BYTES, _ENTRY_BYTES = 80, 160  # about, with an id
+
+Canon = Callable[[Any], bytes]
 
 
 def _refuse(value: object) -> None:
@@ -26,6 +32,15 @@ def _encoder() -> Callable[[Any], str]:
 
 def canon(value: Any) -> bytes:
     return _encoder()(value).encode()
+
+
+def canon_for(size: int) -> Canon:
+    """`canon`, in the form that is quickest for about that many bytes in all."""
+    if size < _WORTH_ORJSON and "orjson" not in sys.modules:
+        return canon
+    from skewguard.base import quick_json
+
+    return quick_json.writer(otherwise=canon)
 
 
 def pin(canonical: bytes) -> str:
@@ -68,7 +83,8 @@ def corpus_hash(
     """Only SHA-256 reads `canonical`, which is each scenario's id and bytes."""
     if algorithm == SHA256:
         return _sha256_corpus_hash(dict(canonical))
-    return f"{BLAKE3}:{pin(canon({'scenarios': pins, 'files': files}))}"
+    write = canon_for(len(pins) * _PIN_BYTES)
+    return f"{BLAKE3}:{pin(write({'scenarios': pins, 'files': files}))}"
 
 
 def _sha256_corpus_hash(canonical: Mapping[str, bytes]) -> str:
@@ -87,9 +103,10 @@ def _sha256_corpus_hash(canonical: Mapping[str, bytes]) -> str:
 
 
 def oracle_hash(algorithm: str, manifest: Mapping[str, Any], files: Mapping[str, str]) -> str:
+    write = canon_for(len(manifest.get("expectations", ())) * _ENTRY_BYTES)
     if algorithm == SHA256:
-        return f"{SHA256}:{sha256([canon(manifest['expectations'])])}"
-    return f"{BLAKE3}:{pin(canon({'manifest': manifest, 'files': files}))}"
+        return f"{SHA256}:{sha256([write(manifest['expectations'])])}"
+    return f"{BLAKE3}:{pin(write({'manifest': manifest, 'files': files}))}"
 
 
 def results_hash(chunks: Iterable[bytes]) -> str:

@@ -4,14 +4,16 @@ import marshal
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import BinaryIO, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 _MAX_PROCESSES = 8
+_MAX_SHARES = 256  # so that a byte can name each
 _sharing = False
 
 
@@ -21,27 +23,72 @@ class _Child(NamedTuple):
 
 
 def map_shares(
-    work: Callable[[Sequence[Item]], list[Value]], items: Sequence[Item], least: int
+    work: Callable[[Sequence[Item]], list[Value]],
+    items: Sequence[Item],
+    least: int,
+    *,
+    piecemeal: bool = False,
 ) -> list[Value]:
-    """`work(items)`, in shares of at least `least` items. Values must be plain data."""
-    global _sharing
-    processes = _processes(len(items) // least)
+    """`work(items)`, in shares of at least `least` items. Values must be plain data.
+
+    Where a call of `work` costs nothing in itself, `piecemeal` makes the shares small. Each goes
+    to the first process that is free, so none waits for one that had to share its core.
+    """
+    most = len(items) // least
+    processes = _processes(most)
     if processes == 1:
         return work(items)
-    size = (len(items) + processes - 1) // processes
-    own, *others = [items[start : start + size] for start in range(0, len(items), size)]
+    size = -(-len(items) // (min(most, _MAX_SHARES) if piecemeal else processes))
+    shares = [items[start : start + size] for start in range(0, len(items), size)]
+    done = _share_out(lambda number: work(shares[number]), len(shares), processes)
+    values = []
+    for number, share in enumerate(shares):
+        # One that failed is done again here, which raises the first error in the items' order.
+        values += done[number] if number in done else work(share)
+    return values
+
+
+def _share_out(work: Callable[[int], Value], shares: int, processes: int) -> dict[int, Value]:
+    """The value of each share that was done, by its number."""
+    global _sharing
+    queue, writer = os.pipe()
+    os.write(writer, bytes(range(processes, shares)))
+    os.close(writer)
+
+    def take_turns(first: int) -> dict[int, Value]:
+        done = {first: work(first)}
+        with suppress(Exception):
+            while number := os.read(queue, 1):
+                done[number[0]] = work(number[0])
+        return done
+
     children: list[_Child | None] = []
     _sharing = True
     try:
-        for share in others:
-            children.append(_fork(work, share))
-        values = work(own)
-        for child, share in zip(children, others, strict=True):
-            values += _collect(child, work, share)
-        return values
+        for first in range(1, min(processes, shares)):
+            children.append(_fork(partial(take_turns, first)))
+        done = take_turns(0)
+        for child in children:
+            done |= _collect(child) or {}
+        return done
     finally:
         _sharing = False
+        os.close(queue)
         for child in filter(None, children):
+            _end(child)
+
+
+@contextmanager
+def aside(work: Callable[[], Value]) -> Iterator[Callable[[], Value | None]]:
+    """Starts `work` in another process, and gives a function that waits for its value.
+
+    That is None if it failed or no core was free for it. The caller then does the work itself.
+    """
+    child = _fork(work) if _processes(2) > 1 else None
+    try:
+        yield partial(_collect, child)
+    finally:
+        if child:
             _end(child)
 
 
@@ -71,7 +118,7 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
-def _fork(work: Callable[[Sequence[Item]], list[Value]], share: Sequence[Item]) -> _Child | None:
+def _fork(work: Callable[[], Any]) -> _Child | None:
     """None where the system has no process to spare."""
     if sys.platform == "win32":
         return None
@@ -86,19 +133,16 @@ def _fork(work: Callable[[Sequence[Item]], list[Value]], share: Sequence[Item]) 
         try:
             os.close(reader)
             with open(writer, "wb") as pipe:
-                pipe.write(marshal.dumps(work(share)))
+                pipe.write(marshal.dumps(work()))
         finally:
             os._exit(0)
     os.close(writer)
     return _Child(pid, open(reader, "rb"))
 
 
-def _collect(
-    child: _Child | None, work: Callable[[Sequence[Item]], list[Value]], share: Sequence[Item]
-) -> list[Value]:
-    """The child's values. If it failed its share is done here, which raises what stopped it."""
+def _collect(child: _Child | None) -> Any:
+    """None if it failed."""
     if child:
         with suppress(EOFError, ValueError):
-            values: list[Value] = marshal.loads(child.pipe.read())
-            return values
-    return work(share)
+            return marshal.loads(child.pipe.read())
+    return None

@@ -1,10 +1,11 @@
 """What a reader is asked, and what it gives."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 Trail = Sequence[str | int]
-Rows = Iterable[tuple[int, Any]]  # the line and the value of each
+Rows = Iterable[tuple[int | None, Any]]  # the line, if it is at hand, and the value of each
 
 
 class Document:
@@ -38,6 +39,7 @@ class Body(NamedTuple):
     rows_in: Callable[[bytes], Rows]  # with lines that count from the run's start
     count_lines: Callable[[bytes], int]
     quote: bytes = b""  # between a pair of these, a line's end does not end the row
+    row_end: re.Pattern[bytes] | None = None  # the byte that ends a row, if not a line's end
 
 
 class Contents(NamedTuple):

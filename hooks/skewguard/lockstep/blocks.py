@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from blake3 import blake3
 
-from skewguard.base import parallel
+from skewguard.base import hashing, parallel
 from skewguard.formats import Body
 
 BYTES = 1 << 19
@@ -19,21 +19,25 @@ class Block(NamedTuple):
     size: int
     digest: bytes  # of its bytes and of all that stands above the file's rows
     lines: int
-    rows: list[Any]
+    rows: Any  # as `work` gave them
 
 
 def parse(
-    data: bytes, body: Body, work: Callable[[bytes], list[Any]], earlier: Sequence[Block]
+    data: bytes,
+    body: Body,
+    work: Callable[[bytes, hashing.Canon], Any],
+    earlier: Sequence[Block],
 ) -> list[Block]:
     """Runs `work` on the blocks that the file's `earlier` version does not have."""
     file = _File(data, body)
-
-    def parse_each(spans: Sequence[range]) -> list[tuple[Any, ...]]:
-        return [tuple(file.block(span, work)) for span in spans]
-
     pieces = list(file.pieces({block.head: block for block in earlier}))
     spans = [piece for piece in pieces if isinstance(piece, range)]
-    fresh = map(Block._make, parallel.map_shares(parse_each, spans, least=2))
+    canon = hashing.canon_for(sum(map(len, spans)))
+
+    def parse_each(spans: Sequence[range]) -> list[tuple[Any, ...]]:
+        return [tuple(file.block(span, lambda run: work(run, canon))) for span in spans]
+
+    fresh = map(Block._make, parallel.map_shares(parse_each, spans, least=2, piecemeal=True))
     return [next(fresh) if isinstance(piece, range) else piece for piece in pieces]
 
 
@@ -56,7 +60,7 @@ class _File:
                 yield range(start, end)
                 start = end
 
-    def block(self, span: range, work: Callable[[bytes], list[Any]]) -> Block:
+    def block(self, span: range, work: Callable[[bytes], Any]) -> Block:
         run = self._data[span.start : span.stop]
         digest = self._digest(span.start, span.stop)
         return Block(
@@ -65,8 +69,7 @@ class _File:
 
     def _is_at(self, start: int, block: Block) -> bool:
         end = start + block.size
-        ends_a_line = end == len(self._data) or self._data[end - 1 : end] == b"\n"
-        return ends_a_line and self._digest(start, end) == block.digest
+        return self._end_of_line(end - 1) == end and self._digest(start, end) == block.digest
 
     def _end_of_new(self, start: int, known: dict[bytes, Block]) -> int:
         """Where a known block starts, or else where this one is large enough."""
@@ -88,6 +91,10 @@ class _File:
         return end
 
     def _end_of_line(self, offset: int) -> int:
+        """Or of the row, in a file whose rows are not lines."""
+        if row_end := self._body.row_end:
+            found = row_end.search(self._data, offset)
+            return found.end() if found else len(self._data)
         return self._data.find(b"\n", offset) + 1 or len(self._data)
 
     def _head(self, start: int) -> bytes:

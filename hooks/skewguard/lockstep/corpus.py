@@ -1,15 +1,46 @@
 """A suite's scenarios, as far as the rules need them."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+Value = TypeVar("Value")
 
 
 class Corpus(NamedTuple):
-    """One mapping by scenario id for each fact, which keeps large corpora small and quick."""
+    """One mapping by scenario id for each fact, which keeps large corpora small and quick.
+
+    All of them have their ids in the same order.
+    """
 
     pins: dict[str, str]
     severities: dict[str, str | None]
-    paths: dict[str, str]
-    lines: dict[str, int | None]  # None where finding it would take a second pass
+    paths: Mapping[str, str]
+    lines: Mapping[str, int | None]  # None where finding it would take a second pass
     expected: dict[str, Any] | None  # None unless the corpus holds its own expectations
     files: dict[str, str]  # pins, by path from the config's folder
     hash: str
+
+
+class Column(Mapping[str, Value]):
+    """A fact that only findings need. Its dictionary is built when it is first asked for."""
+
+    def __init__(self, ids: Sequence[str], values: Iterable[Value]) -> None:
+        self._ids = ids
+        self._values = values
+
+    @cached_property
+    def _by_id(self) -> dict[str, Value]:
+        return dict(zip(self._ids, self._values, strict=True))
+
+    def __getitem__(self, id_: str) -> Value:
+        return self._by_id[id_]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def values(self) -> ValuesView[Value]:
+        return self._by_id.values()

@@ -1,18 +1,19 @@
 """A suite's corpus files to the corpus that they make."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
-from skewguard.base import dotted, hashing, progress
+from skewguard.base import dotted, hashing, parallel, progress
 from skewguard.base.errors import CannotCheck, place
 from skewguard.base.patterns import relative
 from skewguard.base.wording import count, some
 from skewguard.config import Config, Suite
 from skewguard.lockstep import scenario_folders, scenarios
-from skewguard.lockstep.corpus import Corpus
+from skewguard.lockstep.corpus import Column, Corpus
 from skewguard.lockstep.corpus_files import file_pins, pins_by_path, scenario_paths
 from skewguard.lockstep.scenario_ids import Naming
 from skewguard.lockstep.scenarios import ScenarioFile
@@ -25,56 +26,98 @@ class RepeatedIds(CannotCheck):
 
 
 def load(snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorithm: str) -> Corpus:
-    parsed = _parse(snapshot, suite, config, cache, keep_canonical=algorithm == hashing.SHA256)
-    ids, pins, severities, lines, expected, canonical = zip(*parsed.rows, strict=True)
+    with loading(snapshot, suite, config, cache, algorithm, aside=False) as finish:
+        return finish()
+
+
+@contextmanager
+def loading(
+    snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, algorithm: str, *, aside: bool
+) -> Iterator[Callable[[], Corpus]]:
+    """`load` in two steps. With `aside`, another process parses the files in between."""
+
+    def parse(paths: Sequence[str]) -> list[scenarios.Parsed]:
+        return _parse_each(snapshot, suite, paths, cache, algorithm == hashing.SHA256)
+
+    def parse_and_save() -> list[scenarios.Parsed]:
+        files = parse(scenario_paths(snapshot, suite, config))
+        cache.save()  # or what it has learnt would end with its process
+        return files
+
+    def finish() -> Corpus:
+        paths = scenario_paths(snapshot, suite, config)
+        progress.doing(f"reading {count(len(paths), 'corpus file')}")
+        files = dict(zip(paths, parsed_aside() or parse(paths), strict=True))
+        return _corpus(files, snapshot, suite, config, cache, algorithm)
+
+    with parallel.aside(parse_and_save) if aside else nullcontext(lambda: None) as parsed_aside:
+        yield finish
+
+
+def _corpus(
+    parsed: Mapping[str, scenarios.Parsed],
+    snapshot: Snapshot,
+    suite: Suite,
+    config: Config,
+    cache: Cache,
+    algorithm: str,
+) -> Corpus:
+    runs = list(_runs(parsed))
+    if not any(run.homes for run in runs):
+        raise CannotCheck(f"the corpus of {suite.name!r} holds no scenario", next(iter(parsed)))
+    if suite.shape.id_is_its_text:
+        runs = list(_without_repeats(runs))
+    columns = map(chain.from_iterable, zip(*(run.columns for run in runs), strict=True))
+    all_ids, pins, severities, _, expected, canonical = columns
+    ids, homes = list(all_ids), chain.from_iterable(run.homes for run in runs)
 
     def by_id(column: Iterable[Any]) -> dict[str, Any]:
         return dict(zip(ids, column, strict=True))
 
-    pins_by_id = by_id(pins)
+    pins_by_id, severities_by_id = by_id(pins), by_id(severities)
     if len(pins_by_id) < len(ids):
-        raise _duplicate_id(snapshot, suite, ids, parsed.homes)
-    if suite.shape.severity and not any(severities):
+        raise _duplicate_id(snapshot, suite, ids, list(homes))
+    if suite.shape.severity and not any(severities_by_id.values()):
         problem = f"no scenario has the field {suite.shape.severity!r}"
         raise CannotCheck(f"{problem}; set corpus.severity to their field, or to null", config.path)
-    files = file_pins(snapshot, suite.files, suite, config, cache) | parsed.rest_pins
+    rest_pins = {relative(path, config.folder): pin for path, (_, pin, _) in parsed.items() if pin}
+    files = file_pins(snapshot, suite.files, suite, config, cache) | rest_pins
     return Corpus(
         pins=pins_by_id,
-        severities=by_id(severities),
-        paths=by_id(parsed.homes),
-        lines=by_id(line and line + above for line, above in zip(lines, parsed.above, strict=True)),
+        severities=severities_by_id,
+        paths=Column(ids, homes),
+        lines=Column(ids, chain.from_iterable(run.lines() for run in runs)),
         expected=by_id(expected) if suite.shape.expected else None,
         files=files,
         hash=hashing.corpus_hash(algorithm, pins_by_id, files, zip(ids, canonical, strict=True)),
     )
 
 
-class _Parsed(NamedTuple):
-    """A corpus's files, put together."""
+class _Run(NamedTuple):
+    """Scenarios that follow each other in a corpus."""
 
-    rows: list[scenarios.Row]
-    homes: list[str]  # the path of each row
-    above: list[int]  # what to add to the line of each row
-    rest_pins: dict[str, str]  # of what files hold outside their records
+    columns: scenarios.Columns
+    homes: Sequence[str]  # the path of each
+    above: int = 0  # what to add to the line of each
+
+    def lines(self) -> list[int | None]:
+        _, _, _, lines, *_ = self.columns
+        return [line and line + self.above for line in lines]
 
 
-def _parse(
-    snapshot: Snapshot, suite: Suite, config: Config, cache: Cache, *, keep_canonical: bool
-) -> _Parsed:
-    paths = scenario_paths(snapshot, suite, config)
-    progress.doing(f"reading {count(len(paths), 'corpus file')}")
-    files = _parse_each(snapshot, suite, paths, cache, keep_canonical)
-    parsed = _Parsed(rows=[], homes=[], above=[], rest_pins={})
-    for path, file in zip(paths, files, strict=True):
-        for rows, above in scenarios.rows_and_lines(file):
-            parsed.rows.extend(rows)
-            parsed.homes.extend([path] * len(rows))
-            parsed.above.extend([above] * len(rows))
-        if rest_pin := file[1]:
-            parsed.rest_pins[relative(path, config.folder)] = rest_pin
-    if not parsed.rows:
-        raise CannotCheck(f"the corpus of {suite.name!r} holds no scenario", paths[0])
-    return _without_repeats(parsed) if suite.shape.id_is_its_text else parsed
+def _runs(parsed: Mapping[str, scenarios.Parsed]) -> Iterator[_Run]:
+    """One for each block, and one for all the files that lie between those in blocks."""
+    rows: list[scenarios.Row] = []
+    homes: list[str] = []
+    for path, (own, _, in_blocks) in parsed.items():
+        rows += own
+        homes += [path] * len(own)
+        if in_blocks:
+            yield _Run(scenarios.columns_of(rows), homes)
+            rows, homes = [], []
+            for columns, above in scenarios.unpacked(in_blocks):
+                yield _Run(columns, [path] * len(columns[0]), above)
+    yield _Run(scenarios.columns_of(rows), homes)
 
 
 def _parse_each(
@@ -97,16 +140,17 @@ def _parse_each(
     return cache.map(recipe, snapshot, paths, parse)
 
 
-def _without_repeats(parsed: _Parsed) -> _Parsed:
+def _without_repeats(runs: Iterable[_Run]) -> Iterator[_Run]:
     """The first of each set of records with the same id and pin."""
-    first: dict[tuple[str, str], int] = {}
-    for position, (id_, pin, *_) in enumerate(parsed.rows):
-        first.setdefault((id_, pin), position)
-    return parsed._replace(
-        rows=[parsed.rows[position] for position in first.values()],
-        homes=[parsed.homes[position] for position in first.values()],
-        above=[parsed.above[position] for position in first.values()],
-    )
+    seen = set()
+    for run in runs:
+        ids, pins, *_ = run.columns
+        is_first = []
+        for record in zip(ids, pins, strict=True):
+            is_first.append(record not in seen)
+            seen.add(record)
+        columns = [list(compress(column, is_first)) for column in run.columns]
+        yield _Run(columns, list(compress(run.homes, is_first)), run.above)
 
 
 def _folders(

@@ -82,4 +82,8 @@ def canon(value: Any, path: str) -> bytes:
     try:
         return hashing.canon(value)
     except ValueError:
-        raise CannotCheck("holds a number with too many digits", path) from None
+        raise too_many_digits(path) from None
+
+
+def too_many_digits(path: str) -> CannotCheck:
+    return CannotCheck("holds a number with too many digits", path)

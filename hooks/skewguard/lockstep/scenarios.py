@@ -1,9 +1,10 @@
 """One corpus file to its scenarios."""
 
+import marshal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -12,16 +13,18 @@ from skewguard.base import dotted, hashing, parallel
 from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.wording import brief
 from skewguard.config import Shape
-from skewguard.formats import Document, Header, Trail
+from skewguard.formats import Body, Contents, Document, Header, Trail
 from skewguard.lockstep import blocks
 from skewguard.lockstep.blocks import Block
-from skewguard.lockstep.scenario_ids import Naming, NoId, canon
+from skewguard.lockstep.scenario_ids import Naming, NoId, canon, too_many_digits
 
 # Plain tuples: each scenario makes one of each, and marshal takes no named ones.
 Record = tuple[str, dict[str, Any], int | None]
 """A scenario's id, fields and line."""
 Row = tuple[str, str, str | None, int | None, Any, bytes | None]
 """A scenario's id, pin, severity, line, expectation and, where asked for, canonical bytes."""
+Columns = Sequence[Sequence[Any]]
+"""Rows turned on their side."""
 InBlocks = tuple[int, list[tuple[Any, ...]]]
 """The number of lines above a file's rows, and its blocks."""
 Parsed = tuple[list[Row], str | None, InBlocks | None]
@@ -40,35 +43,44 @@ def parse(
     """`take_earlier` gives what another version of the file gave, if that is known."""
     file = ScenarioFile(data, path, shape)
 
-    def rows_of(records: Iterable[Record]) -> list[Row]:
-        return hashed(records, path, shape, keep_canonical)
+    def rows_of(records: Iterable[Record], write: hashing.Canon) -> list[Row]:
+        return hashed(records, path, shape, keep_canonical, write)
 
     if len(data) < 2 * blocks.BYTES:
-        return rows_of(file.records()), file.rest_pin(), None
-    if file.contents.find_body:
+        return rows_of(file.records(), hashing.canon_for(len(data))), file.rest_pin(), None
+    if body := file.body():
+        earlier = take_earlier(path)
+        known = earlier[2] if earlier else None
         with suppress(CannotCheck):  # reading it whole gives the error with its true line
-            body, earlier = file.contents.find_body(), take_earlier(path)
-            known = earlier[2] if earlier else None
             found = blocks.parse(
                 data,
                 body,
-                lambda run: rows_of(file.of_rows(body.rows_in(run))),
+                lambda run, write: _packed(rows_of(file.of_rows(body.rows_in(run)), write)),
                 list(map(Block._make, known[1] if known else ())),
             )
             return [], None, (body.count_lines(data[: body.start]), list(map(tuple, found)))
-    return _by_batches(file.records(), rows_of), file.rest_pin(), None
+    work = partial(rows_of, write=hashing.canon_for(len(data)))
+    return _by_batches(file.records(), work), file.rest_pin(), None
 
 
-def rows_and_lines(parsed: Parsed) -> Iterator[tuple[list[Row], int]]:
-    """Runs of rows, each with the number of lines that stand above it."""
-    rows, _, in_blocks = parsed
-    if in_blocks is None:
-        yield rows, 0
-        return
+def _packed(rows: list[Row]) -> tuple[bytes, Sequence[bytes | None]]:
+    """Bytes pass through pipes and the cache for next to nothing, where rows would be rebuilt."""
+    *facts, canonical = columns_of(rows)
+    return marshal.dumps(facts), canonical if any(canonical) else ()
+
+
+def unpacked(in_blocks: InBlocks) -> Iterator[tuple[Columns, int]]:
+    """The rows of each block, with the number of lines that stand above it."""
     above, stored = in_blocks
     for block in map(Block._make, stored):
-        yield block.rows, above
+        facts, canonical = block.rows
+        columns = marshal.loads(facts)
+        yield [*columns, canonical or [None] * len(columns[0])], above
         above += block.lines
+
+
+def columns_of(rows: Sequence[Row]) -> Columns:
+    return list(zip(*rows, strict=True)) or [()] * 6
 
 
 def _by_batches(
@@ -81,30 +93,38 @@ def _by_batches(
     return rows
 
 
-def hashed(records: Iterable[Record], path: str, shape: Shape, keep_canonical: bool) -> list[Row]:
+def hashed(
+    records: Iterable[Record],
+    path: str,
+    shape: Shape,
+    keep_canonical: bool,
+    write: hashing.Canon = hashing.canon,
+) -> list[Row]:
     rows: list[Row] = []
+    severity_field, expected_field, ignore = shape.severity, shape.expected, shape.ignore
+    severity = expected = None
     for scenario_id, record, line in records:
-        severity = expected = kept = None
-        if shape.severity:
-            severity = _severity(record, shape.severity, path, line)
-        if shape.expected:
-            expected = dotted.get(record, shape.expected)
-        if shape.ignore:
-            record = dotted.without(record, shape.ignore)
-        canonical = canon(record, path)
-        if keep_canonical:
-            kept = canonical
+        if severity_field:
+            severity = _severity(dotted.get(record, severity_field), severity_field, path, line)
+        if expected_field:
+            expected = dotted.get(record, expected_field)
+        try:
+            canonical = write(dotted.without(record, ignore) if ignore else record)
+        except ValueError:
+            raise too_many_digits(path) from None
+        kept = canonical if keep_canonical else None
         rows.append((scenario_id, hashing.pin(canonical), severity, line, expected, kept))
     return rows
 
 
-def _severity(record: dict[str, Any], field: str, path: str, line: int | None) -> str | None:
-    value = dotted.get(record, field)
-    if value is None:
-        return None
-    if isinstance(value, dict | list):
-        raise CannotCheck(f"{field!r} must be one label", path, line)
-    return sys.intern(str(value).strip()) or None  # so that marshal writes each label once
+def _severity(value: Any, field: str, path: str, line: int | None) -> str | None:
+    if type(value) is not str:
+        if value is None:
+            return None
+        if isinstance(value, dict | list):
+            raise CannotCheck(f"{field!r} must be one label", path, line)
+        value = str(value)
+    return sys.intern(value.strip()) or None  # so that marshal writes each label once
 
 
 @cache
@@ -126,13 +146,27 @@ def as_record(item: Any) -> Any:
 class ScenarioFile:
     def __init__(self, data: bytes, path: str, shape: Shape, *, locate: bool = False) -> None:
         """Without `locate`, a line that would take a second pass to find is None."""
-        self.contents = formats.format_for(path, shape.format).read(
-            data, path, table_header(shape.id)
-        )
+        self._format = formats.format_for(path, shape.format)
+        self._data = data
         self._path = path
         self._shape = shape
         self._locate = locate
         self._naming = Naming(shape, path)
+
+    @cached_property
+    def contents(self) -> Contents:
+        return self._format.read(self._data, self._path, table_header(self._shape.id))
+
+    def body(self) -> Body | None:
+        """None for a file that must be read whole."""
+        if self._format.name == "json" == formats.format_of(self._path):
+            from skewguard.formats import json_list  # `contents` would parse all of it
+
+            return json_list.find_body(self._data, self._path)
+        if find_body := self.contents.find_body:
+            with suppress(CannotCheck):  # reading it whole may meet another error first
+                return find_body()
+        return None
 
     def records(self) -> Iterator[Record]:
         if self.contents.documents:
@@ -159,9 +193,9 @@ class ScenarioFile:
             return None
         return hashing.sha256([canon(rests[0] if len(rests) == 1 else rests, self._path)])
 
-    def of_rows(self, rows: Iterable[tuple[int, Any]]) -> Iterator[Record]:
+    def of_rows(self, rows: Iterable[tuple[int | None, Any]]) -> Iterator[Record]:
         for line, row in rows:
-            record = as_record(row)
+            record = row if type(row) is dict else as_record(row)
             yield self._naming.id_at(record, line), record, line
 
     def _of_documents(self, documents: Sequence[Document]) -> Iterator[Record]:

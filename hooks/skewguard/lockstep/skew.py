@@ -1,6 +1,6 @@
 """The lockstep rules: one pure function for each way in which corpus and manifest can disagree."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skewguard.base.errors import suggestion
@@ -12,7 +12,7 @@ from skewguard.base.wording import Fixes, brief, short_hash
 from skewguard.config import Suite
 from skewguard.lockstep import agreement, sync_fix
 from skewguard.lockstep.corpus import Corpus
-from skewguard.lockstep.manifest import CONTESTED, Manifest, is_blank
+from skewguard.lockstep.manifest import CONTESTED, Entry, Manifest, is_blank
 
 
 class _Skew(NamedTuple):
@@ -51,21 +51,23 @@ def is_skewed(corpus: Corpus, manifest: Manifest, suite: Suite) -> bool:
 
 def _by_scenario(corpus: Corpus, manifest: Manifest, suite: Suite) -> list[_Skew]:
     """In the corpus's order. One cause gives one finding."""
-    found = list(_missing_expectations(corpus, manifest))
+    entries = list(map(manifest.entries.get, corpus.pins))  # looked up once, for all the rules
+    found = list(_missing_expectations(corpus, manifest, entries))
     found += _other_expectations(corpus, manifest, {skew.scenario for skew in found})
     if suite.shape.severity:
-        found += _other_severities(corpus, manifest)
-    found += _changed_scenarios(corpus, manifest, {skew.scenario for skew in found})
+        found += _other_severities(corpus, entries)
+    found += _changed_scenarios(corpus, entries, {skew.scenario for skew in found})
     if len(found) > 1:
         order = {id_: position for position, id_ in enumerate(corpus.pins)}
         found.sort(key=lambda skew: order[skew.scenario])
     return found
 
 
-def _missing_expectations(corpus: Corpus, manifest: Manifest) -> Iterator[_Skew]:
-    entries, needs_expected = manifest.entries, manifest.states_expectations
-    for id_ in corpus.pins:
-        entry = entries.get(id_)
+def _missing_expectations(
+    corpus: Corpus, manifest: Manifest, entries: Sequence[Entry | None]
+) -> Iterator[_Skew]:
+    needs_expected = manifest.states_expectations
+    for id_, entry in zip(corpus.pins, entries, strict=True):
         if entry is None:
             yield _Skew("missing-expectation", id_, f"is in the corpus and not in {manifest.path}")
         elif needs_expected and is_blank(entry.get("expected")):
@@ -86,10 +88,8 @@ def _other_expectations(
             yield _Skew("expectation-mismatch", id_, f"expects something else ({sides})", sides)
 
 
-def _other_severities(corpus: Corpus, manifest: Manifest) -> Iterator[_Skew]:
-    entries = manifest.entries
-    for id_, ours in corpus.severities.items():
-        entry = entries.get(id_)
+def _other_severities(corpus: Corpus, entries: Sequence[Entry | None]) -> Iterator[_Skew]:
+    for (id_, ours), entry in zip(corpus.severities.items(), entries, strict=True):
         if entry is None:
             continue
         theirs = entry.get("severity")
@@ -99,14 +99,11 @@ def _other_severities(corpus: Corpus, manifest: Manifest) -> Iterator[_Skew]:
 
 
 def _changed_scenarios(
-    corpus: Corpus, manifest: Manifest, explained: Collection[str]
+    corpus: Corpus, entries: Sequence[Entry | None], explained: Collection[str]
 ) -> Iterator[_Skew]:
-    entries = manifest.entries
-    for id_, pin in corpus.pins.items():
-        if id_ in explained:
-            continue
-        pinned = entries[id_].get("scenario_hash")
-        if pinned == pin or agreement.agrees(pinned, pin, hash_matches=True):
+    for (id_, pin), entry in zip(corpus.pins.items(), entries, strict=True):
+        pinned = entry.get("scenario_hash") if entry else None
+        if pinned == pin or id_ in explained or agreement.agrees(pinned, pin, hash_matches=True):
             continue
         if pinned == CONTESTED:
             problem = "was changed on both sides of a merge"

@@ -25,6 +25,8 @@ from skewguard.repo.cache import Cache
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 
+_LARGE_MANIFEST = 4 << 20  # bytes that take longer to parse than a corpus takes to change hands
+
 
 class SuiteState:
     def __init__(self, snapshot: Snapshot, config: Config, suite: Suite, cache: Cache) -> None:
@@ -36,11 +38,15 @@ class SuiteState:
 
     @cached_property
     def manifest_file(self) -> ManifestFile:
+        return manifest_file.read(self._manifest_data, self.suite.manifest)
+
+    @cached_property
+    def _manifest_data(self) -> bytes:
         path = self.suite.manifest
         progress.doing(f"reading {path}")
         if not self.snapshot.has(path):
             raise CannotCheck(f"the manifest is not in {self.snapshot.name}", path)
-        return manifest_file.read(self.snapshot.read(path), path)
+        return self.snapshot.read(path)
 
     def use_manifest(self, data: bytes) -> None:
         """In place of the snapshot's."""
@@ -52,6 +58,11 @@ class SuiteState:
 
     @property
     def corpus(self) -> Corpus:
+        if "manifest_file" not in vars(self) and _is_worth_overlapping(self._manifest_data):
+            where = (self.snapshot, self.suite, self.config, self.cache)
+            with corpus_loading.loading(*where, hashing.BLAKE3, aside=True) as finish:
+                if self.manifest.algorithm == hashing.BLAKE3:
+                    self._corpora[hashing.BLAKE3] = finish()
         return self.corpus_hashed_with(self.manifest.algorithm)
 
     def corpus_hashed_with(self, algorithm: str) -> Corpus:
@@ -134,6 +145,14 @@ class SuiteState:
 
     def is_touched_by(self, change: Change) -> bool:
         return inputs.are_touched(self.snapshot, self.config, self.suite, change)
+
+
+def _is_worth_overlapping(manifest: bytes) -> bool:
+    """Whether to parse the corpus while this is parsed, which takes a guess at its algorithm.
+
+    SHA-256 needs each scenario's bytes, and those are too many to pass between processes again.
+    """
+    return len(manifest) > _LARGE_MANIFEST and b"blake3:" in manifest
 
 
 def suite_states(context: Context, snapshot: Snapshot, config: Config) -> list[SuiteState]:

@@ -19,7 +19,7 @@ from skewguard.repo.snapshot import Snapshot
 Value = TypeVar("Value")
 
 MAX_TABLES = 64  # unless more are in use
-_PARSERS = ("pyyaml-", "jiter-", "tomli-", "tree_sitter", "arro3")
+_PARSERS = ("pyyaml-", "jiter-", "orjson-", "tomli-", "tree_sitter", "arro3")
 _SPARE_ENTRIES = 3  # beyond half as many again as one call asks for
 _CHECKSUM_BYTES = 32
 _LIGHT_FILES, _LIGHT_BYTES = 150, 150_000

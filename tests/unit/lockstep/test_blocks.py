@@ -36,8 +36,13 @@ def whole(data, name):
 
 
 def flat(parsed):
-    runs = scenarios.rows_and_lines(parsed)
-    return [(*row[:3], row[3] + above) for rows, above in runs for row in rows]
+    rows, _, in_blocks = parsed
+    runs = scenarios.unpacked(in_blocks) if in_blocks else [(scenarios.columns_of(rows), 0)]
+    return [
+        (*row[:3], row[3] and row[3] + above)
+        for columns, above in runs
+        for row in zip(*columns, strict=True)
+    ]
 
 
 def row(rng):
