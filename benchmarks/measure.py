@@ -27,6 +27,7 @@ class Job(NamedTuple):
     status: int = 0
     before: str = ""  # a shell script, which is not timed
     in_hook: bool = False
+    times_itself: bool = False  # it prints the seconds that count to standard error
 
     @property
     def env(self) -> dict[str, str]:
@@ -56,7 +57,7 @@ def _once(job: Job) -> Cost:
     seconds, kilobytes, status = map(float, done.stdout.split())
     if status != job.status:
         sys.exit(f"{job.command} exited with {status:.0f}: {done.stderr}")
-    return Cost(seconds, kilobytes / 1024)
+    return Cost(float(done.stderr) if job.times_itself else seconds, kilobytes / 1024)
 
 
 def shared_peak(job: Job) -> float:

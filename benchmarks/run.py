@@ -29,11 +29,7 @@ ONE_ROW = (
 SAMPLE_EDIT = (
     'sed -i "0,/Summarise/s//& $RANDOM/" corpus/mail.yaml; skewguard sync --all; git add -u'
 )
-API = """python -c "import json, skewguard
-corpus = {s['scenario_id']: s for s in map(json.loads, open('corpus/all.jsonl'))}
-manifest = json.load(open('oracle/manifest.json'))
-skewguard.score_run(corpus, manifest['expectations'], dict.fromkeys(corpus, True),
-                    oracle_declared_corpus_hash=manifest['corpus_hash'])" """
+SCORE = f"python {HERE / 'scoring.py'}"
 INSPECT = """python -c "import sys; from inspect_ai.log import read_eval_log
 samples = read_eval_log(sys.argv[1]).samples
 print({s.id: (s.output.model, s.scores['judge'].value) for s in samples})" """
@@ -72,8 +68,13 @@ def _goal_jobs(flat):
         Job(files, COLD, before=RESET),
         Job(jsonl, COLD, before=RESET),
         hook._replace(folder=jsonl, before=ONE_ROW),
-        Job(jsonl, API, before=RESET),
+        Job(jsonl, f"{SCORE} skewguard", before=RESET, times_itself=True),
+        Job(repo("json", 50_000, flat=flat), COLD),
     ]
+
+
+def _plain(job):
+    return job._replace(command=f"{SCORE} plain") if job.times_itself else Job(job.folder, PLAIN)
 
 
 def goals():
@@ -83,13 +84,14 @@ def goals():
         "The same: cold": "3x",
         "100,000 JSONL rows: cold": "2.5x",
         "The same: one row and its entry edited": "5x",
-        "The same: `json.loads` and the API's `score_run`": "1.5x",
+        "The same: the API's `score_run`, on data that is parsed": "1.5x",
+        "50,000 scenarios in one JSON file: cold": "2x",
     }
     table("Case", "Nested corpus", "Flat corpus", "Worse ratio", "Goal")
     for (title, goal), *jobs in zip(
         cases.items(), _goal_jobs(False), _goal_jobs(True), strict=True
     ):
-        pairs = [compare(job, Job(job.folder, PLAIN)) for job in jobs]
+        pairs = [compare(job, _plain(job)) for job in jobs]
         worse = min(plain.seconds / ours.seconds for ours, plain in pairs)
         row(title, *(f"{ours} / {plain}" for ours, plain in pairs), f"{worse:.1f}x", goal)
     folder = repo("csv", 100_000)
@@ -123,7 +125,6 @@ def shapes():
     for title, folder in (
         ("20 YAML files", repo("files", 20)),
         ("10,000 scenarios in one YAML file", repo("yaml", 10_000)),
-        ("50,000 in one JSON file", repo("json", 50_000)),
         ("100,000 in JSONL, not ASCII", repo("jsonl", 100_000, repos.NON_ASCII)),
     ):
         against_plain(f"{title}, cold", Job(folder, COLD))

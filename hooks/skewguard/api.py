@@ -184,7 +184,7 @@ def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
     scenarios = _by_id(corpus)
     canon = hashing.canon_for(len(scenarios) * _SCENARIO_BYTES)
     ids, records = list(scenarios), scenarios.values()
-    pins = dict(zip(ids, map(hashing.pin, map(canon, records)), strict=True))
+    pins = dict(zip(ids, hashing.pins_of(map(canon, records)), strict=True))
     canonical = zip(ids, map(canon, records), strict=True)
     return Corpus(
         pins=pins,

@@ -1,7 +1,7 @@
 """The hashes that manifests store. Frozen: docs/reference/formats.md has the test vectors."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -38,6 +38,11 @@ def canon_for(size: int) -> Canon:
     """`canon`, in the form that is quickest for about that many bytes in all."""
     if size < _WORTH_ORJSON and "orjson" not in sys.modules:
         return canon
+    return quick_canon()
+
+
+@cache
+def quick_canon() -> Canon:
     from skewguard.base import quick_json
 
     return quick_json.writer(otherwise=canon)
@@ -45,6 +50,14 @@ def canon_for(size: int) -> Canon:
 
 def pin(canonical: bytes) -> str:
     return blake3(canonical).hexdigest()
+
+
+def pins_of(canonical: Iterable[bytes]) -> Iterator[str]:
+    """The `pin` of each, by one hasher, which takes longer to make than to reset."""
+    hasher = blake3()
+    for one in canonical:
+        yield hasher.update(one).hexdigest()
+        hasher.reset()
 
 
 def digest(value: Any) -> str:

@@ -79,14 +79,21 @@ def _share_out(work: Callable[[int], Value], shares: int, processes: int) -> dic
 
 
 @contextmanager
-def aside(work: Callable[[], Value]) -> Iterator[Callable[[], Value | None]]:
+def aside(
+    work: Callable[[], Value], afterwards: Callable[[], None]
+) -> Iterator[Callable[[], Value | None]]:
     """Starts `work` in another process, and gives a function that waits for its value.
 
     That is None if it failed or no core was free for it. The caller then does the work itself.
+    The process runs `afterwards` while its value is in use, and is waited for if it was taken.
     """
-    child = _fork(work) if _processes(2) > 1 else None
+    child = _fork(work, afterwards) if _processes(2) > 1 else None
     try:
         yield partial(_collect, child)
+        if child and child.pipe.closed:
+            with suppress(ChildProcessError):
+                os.waitpid(child.pid, 0)
+            child = None
     finally:
         if child:
             _end(child)
@@ -118,7 +125,7 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
-def _fork(work: Callable[[], Any]) -> _Child | None:
+def _fork(work: Callable[[], Any], afterwards: Callable[[], None] = lambda: None) -> _Child | None:
     """None where the system has no process to spare."""
     if sys.platform == "win32":
         return None
@@ -134,6 +141,7 @@ def _fork(work: Callable[[], Any]) -> _Child | None:
             os.close(reader)
             with open(writer, "wb") as pipe:
                 pipe.write(marshal.dumps(work()))
+            afterwards()
         finally:
             os._exit(0)
     os.close(writer)
@@ -143,6 +151,6 @@ def _fork(work: Callable[[], Any]) -> _Child | None:
 def _collect(child: _Child | None) -> Any:
     """None if it failed."""
     if child:
-        with suppress(EOFError, ValueError):
+        with child.pipe, suppress(EOFError, ValueError):
             return marshal.loads(child.pipe.read())
     return None

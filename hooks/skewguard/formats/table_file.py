@@ -185,16 +185,29 @@ def _rows(
     """The line and cells of each row that is not blank."""
     csv.field_size_limit(2**31 - 1)
     text = io.TextIOWrapper(io.BytesIO(data), encoding, "replace")  # reads any line end as LF
-    reader = csv.reader(text, delimiter=separator, strict=True)
     line = 1
     try:
-        for cells in reader:
+        for cells, lines in _cells(text, separator):
             if any(map(str.strip, cells)):
                 yield line, cells
-            line = reader.line_num + 1
+            line += lines
     except csv.Error as error:
         cause = "a quote is never closed" if "end of data" in str(error) else str(error)
         raise CannotCheck(f"is not a valid table: {cause}", path, line) from None
+
+
+def _cells(text: Iterator[str], separator: str) -> Iterator[tuple[list[str], int]]:
+    """The cells of each row, and how many lines it takes."""
+    held: list[str] = []
+    source = iter(lambda: held.pop() if held else next(text), None)
+    reader = csv.reader(source, delimiter=separator, strict=True)
+    for line in text:
+        if '"' in line or "\0" in line:  # some versions of `csv` refuse a NUL
+            held.append(line)
+            before = reader.line_num
+            yield next(reader), reader.line_num - before
+        else:  # `csv` would do just this, a character at a time
+            yield line.removesuffix("\n").split(separator), 1
 
 
 def _uneven_row(names: list[str], cells: list[str], path: str, line: int) -> dict[str, str]:

@@ -8,7 +8,8 @@ from blake3 import blake3
 from skewguard.base import hashing, parallel
 from skewguard.formats import Body
 
-BYTES = 1 << 19
+BYTES = 1 << 17  # what a larger block is parsed into, the allocator would hand back each time
+FEWEST = 8  # that are worth making, or worth a process
 _MOST_LINES_IN_QUOTES = 1000
 
 
@@ -37,7 +38,7 @@ def parse(
     def parse_each(spans: Sequence[range]) -> list[tuple[Any, ...]]:
         return [tuple(file.block(span, lambda run: work(run, canon))) for span in spans]
 
-    fresh = map(Block._make, parallel.map_shares(parse_each, spans, least=2, piecemeal=True))
+    fresh = map(Block._make, parallel.map_shares(parse_each, spans, least=FEWEST, piecemeal=True))
     return [next(fresh) if isinstance(piece, range) else piece for piece in pieces]
 
 
@@ -82,7 +83,8 @@ class _File:
     def _end_of_row(self, start: int, near: int) -> int:
         """If this is wrong, the block ends inside a quotation, and its reader refuses it."""
         end, quote = self._end_of_line(near), self._body.quote
-        quotes = self._data.count(quote, start, end) if quote else 0
+        first = self._data.find(quote, start, end) if quote else -1  # far quicker than counting
+        quotes = self._data.count(quote, first, end) if first >= 0 else 0
         for _ in range(_MOST_LINES_IN_QUOTES):
             if quotes % 2 == 0:
                 break

@@ -39,18 +39,20 @@ def loading(
     def parse(paths: Sequence[str]) -> list[scenarios.Parsed]:
         return _parse_each(snapshot, suite, paths, cache, algorithm == hashing.SHA256)
 
-    def parse_and_save() -> list[scenarios.Parsed]:
-        files = parse(scenario_paths(snapshot, suite, config))
-        cache.save()  # or what it has learnt would end with its process
-        return files
+    def parse_all() -> list[scenarios.Parsed]:
+        return parse(scenario_paths(snapshot, suite, config))
 
     def finish() -> Corpus:
         paths = scenario_paths(snapshot, suite, config)
         progress.doing(f"reading {count(len(paths), 'corpus file')}")
+        if aside:
+            hashing.quick_canon()  # imported for the corpus hash, while there is time to spare
         files = dict(zip(paths, parsed_aside() or parse(paths), strict=True))
         return _corpus(files, snapshot, suite, config, cache, algorithm)
 
-    with parallel.aside(parse_and_save) if aside else nullcontext(lambda: None) as parsed_aside:
+    # That process saves the cache, or what it has learnt would end with it.
+    started = parallel.aside(parse_all, cache.save) if aside else nullcontext(lambda: None)
+    with started as parsed_aside:
         yield finish
 
 

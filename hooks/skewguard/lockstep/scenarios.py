@@ -46,7 +46,7 @@ def parse(
     def rows_of(records: Iterable[Record], write: hashing.Canon) -> list[Row]:
         return hashed(records, path, shape, keep_canonical, write)
 
-    if len(data) < 2 * blocks.BYTES:
+    if len(data) < blocks.FEWEST * blocks.BYTES:
         return rows_of(file.records(), hashing.canon_for(len(data))), file.rest_pin(), None
     if body := file.body():
         earlier = take_earlier(path)

@@ -29,10 +29,13 @@ def check(
     corpus: Corpus, manifest: Manifest, suite: Suite, folder: str, fixes: Fixes
 ) -> list[Finding]:
     """`folder` holds the config."""
+    entries = list(map(manifest.entries.get, corpus.pins))  # looked up once, for all the rules
+    has_others = len(manifest.entries) > len(entries) - entries.count(None)
+    skews = _by_scenario(corpus, manifest, entries, suite)
     findings = [
-        *(_finding(skew, corpus, suite, fixes) for skew in _by_scenario(corpus, manifest, suite)),
+        *(_finding(skew, corpus, suite, fixes) for skew in skews),
         *_unknown_severities(corpus, suite),
-        *_missing_scenarios(corpus, manifest, suite, fixes),
+        *(_missing_scenarios(corpus, manifest, suite, fixes) if has_others else ()),
         *_changed_files(corpus, manifest, suite, folder, fixes),
     ]
     if not manifest.declares(corpus.hash):
@@ -49,9 +52,10 @@ def is_skewed(corpus: Corpus, manifest: Manifest, suite: Suite) -> bool:
     return not manifest.declares(corpus.hash) or bool(check(corpus, manifest, suite, "", Fixes()))
 
 
-def _by_scenario(corpus: Corpus, manifest: Manifest, suite: Suite) -> list[_Skew]:
+def _by_scenario(
+    corpus: Corpus, manifest: Manifest, entries: Sequence[Entry | None], suite: Suite
+) -> list[_Skew]:
     """In the corpus's order. One cause gives one finding."""
-    entries = list(map(manifest.entries.get, corpus.pins))  # looked up once, for all the rules
     found = list(_missing_expectations(corpus, manifest, entries))
     found += _other_expectations(corpus, manifest, {skew.scenario for skew in found})
     if suite.shape.severity:

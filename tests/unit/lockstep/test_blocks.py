@@ -17,6 +17,7 @@ TEXTS = ["plain", "two\nlines", 'a "quote", and more', "café", "s1,low\ns2,low"
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "BYTES", 150)
+    monkeypatch.setattr(blocks, "FEWEST", 2)
 
 
 def written(rows, name, rng):
