@@ -9,6 +9,7 @@ from skewguard.base import parallel
 from skewguard.repo import cache
 from skewguard.repo.git import Repo
 from skewguard.repo.stored import Index
+from support.repos import MANIFEST
 
 BIG = "corpus/big.jsonl"
 
@@ -31,6 +32,23 @@ def test_an_edit_is_found_at_its_line_after_other_rows_have_moved(large):
 def test_a_large_file_on_disk_stands_for_the_staged_one_only_if_they_are_equal(large):
     large.sh(f"sed -i '9s/word/ward/' {BIG}; git add -u; git show HEAD:{BIG} > {BIG}")
     assert ("scenario-changed", "s8") in large.json("check", "--staged", status=1).found
+
+
+@pytest.mark.parametrize("declared", ["blake3:0", "blake3:pins", "sha256:0"])
+def test_a_corpus_that_is_parsed_beside_a_large_manifest(large, declared):
+    padded = {**large.manifest, "corpus_hash": declared, "note": "blake3: " + "x" * (5 << 20)}
+    large.write(MANIFEST, padded)
+    large.sh(f"mv {BIG} rows.txt; ln -s ../rows.txt {BIG}; skewguard sync --all")
+    large.sh("rm -r .git/skewguard")
+    large.sg("check")
+    assert any(file.stat().st_size > 200_000 for file in large.path.glob(".git/skewguard/*"))
+    large.sh("sed -i '3000s/word/ward/' rows.txt")
+    for options in ([], [], ["--no-cache"]):
+        assert f"{BIG}:3000  s2999" in large.sg("check", *options, status=1).output
+    large.sh("sed -i '3500s/}$//' rows.txt")
+    assert f"{BIG}:3500: is not valid JSON" in large.sg("check", status=2).output
+    large.append(MANIFEST, "]")
+    assert MANIFEST in large.sg("check", status=2).output
 
 
 def test_the_target_of_a_symlinked_scenario_is_guarded_whatever_its_name(repo):

@@ -1,3 +1,7 @@
+import hashlib
+import json
+import os
+import uuid
 from dataclasses import dataclass
 
 import pytest
@@ -88,6 +92,22 @@ def test_dataclasses_and_whole_number_ids():
         )
         == 1
     )
+
+
+def test_a_large_corpus_is_hashed_alike_and_in_the_callers_own_process(monkeypatch):
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("it forked"), raising=False)
+    corpus = {f"s{n}": {"n": n, "body": None} for n in range(9000)}
+    text = json.dumps(corpus, sort_keys=True, separators=(",", ":"))
+    assert corpus_hash(corpus, "sha256") == f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+    oracle, results = {id_: {} for id_ in corpus}, dict.fromkeys(corpus, True)
+    declared = {"oracle_declared_corpus_hash": corpus_hash(corpus)}
+    assert score_run(corpus, oracle, results, **declared) == 1
+    corpus["s7"]["body"] = float("nan")
+    with pytest.raises(CorpusOracleSkewError):
+        score_run(corpus, oracle, results, **declared)
+    corpus["s7"]["body"] = uuid.UUID(int=1)
+    with pytest.raises(TypeError, match="a UUID is not a JSON value"):
+        score_run(corpus, oracle, results, **declared)
 
 
 def test_only_the_public_names_are_exported():

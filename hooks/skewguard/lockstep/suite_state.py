@@ -62,6 +62,7 @@ class SuiteState:
             where = (self.snapshot, self.suite, self.config, self.cache)
             with corpus_loading.loading(*where, hashing.BLAKE3, aside=True) as finish:
                 if self.manifest.algorithm == hashing.BLAKE3:
+                    _ = self.manifest.declared_hash  # which may take hashing its pins
                     self._corpora[hashing.BLAKE3] = finish()
         return self.corpus_hashed_with(self.manifest.algorithm)
 

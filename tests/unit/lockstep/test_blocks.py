@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+from functools import partial
 
 import pytest
 
@@ -23,6 +24,8 @@ def small_blocks(monkeypatch):
 def written(rows, name, rng):
     if name == "a.jsonl":
         return "".join(json.dumps(row) + "\n" for row in rows).encode()
+    if name == "a.json":
+        return json.dumps(rows, indent=2).encode() + b"\n"
     file = io.StringIO()
     file.write(rng.choice(["", "A title\n\n"]))
     writer = csv.DictWriter(file, list(rows[0]), lineterminator="\r\n")
@@ -50,7 +53,7 @@ def row(rng):
     return {"scenario_id": f"s{rng.random()}", "severity": "low", "text": rng.choice(TEXTS)}
 
 
-@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.json"])
 @pytest.mark.parametrize("seed", range(5))
 def test_any_series_of_edits(name, seed):
     rng = random.Random(seed)
@@ -64,7 +67,7 @@ def test_any_series_of_edits(name, seed):
         assert flat(earlier[name]) == whole(data, name)
 
 
-@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.json"])
 def test_an_insertion_costs_one_block(name):
     rng = random.Random(0)
     rows = [row(rng) for _ in range(200)]
@@ -81,6 +84,35 @@ def test_a_renamed_column_voids_every_block():
     first, renamed = scenarios.parse(data, "a.csv", Shape(), False), data.replace(b",a", b",b")
     second = scenarios.parse(renamed, "a.csv", Shape(), False, lambda _: first)
     assert flat(second) == whole(renamed, "a.csv") != flat(first)
+
+
+def outcome(read):
+    try:
+        return read()
+    except CannotCheck as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("layout", [{}, {"indent": 1}, {"separators": (",", ":")}])
+def test_a_damaged_list_gives_the_rows_or_the_error_of_a_whole_read(layout):
+    rng = random.Random(0)
+    clean = json.dumps([row(rng) for _ in range(12)], **layout).encode()
+    first = scenarios.parse(clean, "a.json", Shape(), False)
+    assert len(first[2][1]) > 2
+    marks = [at for at, byte in enumerate(clean) if byte in b"[]{},"]
+    for at in (*marks, len(clean)):
+        for new in (b"", b",", b",,", b"]", b"],", b"][", b"]]", b"},", b"\f,", b',"text",'):
+            for data in (clean[:at] + new + clean[at + 1 :], clean[:at] + new):
+                read = partial(scenarios.parse, data, "a.json", Shape(), False, lambda _: first)
+                assert outcome(lambda read=read: flat(read())) == outcome(
+                    partial(whole, data, "a.json")
+                )
+
+
+def test_what_only_looks_like_an_item_is_not_taken_for_one():
+    rows = [{"scenario_id": f"s{n}", "parts": [{"scenario_id": "x"}] * 9} for n in range(20)]
+    data = json.dumps(rows).encode()
+    assert flat(scenarios.parse(data, "a.json", Shape(), False)) == whole(data, "a.json")
 
 
 def test_a_stray_quote_and_an_error_far_down():
