@@ -184,11 +184,15 @@ def _corpus(corpus: Mapping[Any, Any], algorithm: str) -> Corpus:
     scenarios = _by_id(corpus)
     canon = hashing.canon_for(len(scenarios) * _SCENARIO_BYTES)
     ids, records = list(scenarios), scenarios.values()
-    pins = dict(zip(ids, hashing.pins_of(map(canon, records)), strict=True))
-    canonical = zip(ids, map(canon, records), strict=True)
+    pins, severities = {}, {}
+    # In one pass, since fetching each scenario from memory is much of the work.
+    for id_, record, pin in zip(ids, records, hashing.pins_of(map(canon, records)), strict=True):
+        pins[id_] = pin
+        severities[id_] = record.get("severity")
+    canonical = zip(ids, map(hashing.compact, map(canon, records)), strict=True)
     return Corpus(
         pins=pins,
-        severities={id_: scenario.get("severity") for id_, scenario in scenarios.items()},
+        severities=severities,
         paths=Column(ids, ["the corpus"] * len(ids)),
         lines=Column(ids, [None] * len(ids)),
         expected=None,

@@ -48,6 +48,11 @@ def quick_canon() -> Canon:
     return quick_json.writer(otherwise=canon)
 
 
+def compact(canonical: bytes) -> bytes:
+    """A copy to keep. What orjson writes holds on to kilobytes of spare room."""
+    return bytes(memoryview(canonical))
+
+
 def pin(canonical: bytes) -> str:
     return blake3(canonical).hexdigest()
 

@@ -39,7 +39,7 @@ def read_lines(data: bytes, path: str) -> Iterator[tuple[int, Any]]:
     check_content(data, path)
     for number, line in enumerate(io.BytesIO(data), 1):
         try:
-            yield number, from_json(line, catch_duplicate_keys=True, cache_mode="keys")
+            yield number, from_json(line, catch_duplicate_keys=True)
         except ValueError:
             if content := line.removeprefix(BOM).rstrip():
                 yield number, _parse(content, _Origin(path, data, number, is_row=True))

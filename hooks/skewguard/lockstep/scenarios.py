@@ -112,7 +112,7 @@ def hashed(
             canonical = write(dotted.without(record, ignore) if ignore else record)
         except ValueError:
             raise too_many_digits(path) from None
-        kept = canonical if keep_canonical else None
+        kept = hashing.compact(canonical) if keep_canonical else None
         rows.append((scenario_id, hashing.pin(canonical), severity, line, expected, kept))
     return rows
 
