@@ -65,6 +65,13 @@ def test_a_file_that_says_max_skew_is_not_parsed(repo):
     assert "skewguard.optouts.pipelines.prefilter" in imports and "tree_sitter" not in imports
 
 
+def test_orjson_is_imported_only_once_the_files_add_up(large):
+    options = {"env": {"PYTHONPROFILEIMPORTTIME": "1"}}
+    assert "orjson" not in large.sg("check", "--no-cache", **options).output
+    large.sh(f"""sed 's/: "s/: "t/' {BIG} > corpus/more.jsonl""")
+    assert "orjson" in large.sg("check", "--no-cache", status=1, **options).output
+
+
 def test_another_version_of_a_parser_gets_another_cache(tmp_path, monkeypatch):
     packages = tmp_path / "site-packages"
     (packages / "PyYAML-6.0.dist-info").mkdir(parents=True)

@@ -12,9 +12,12 @@ SHA256 = "sha256"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 _WORTH_ORJSON = 4 << 20  # bytes, on which it saves the time that it takes to import
+_FEW_BYTES = 1 << 14  # in files so small, writing is too little of the work to count
 _PIN_BYTES, _ENTRY_BYTES = 80, 160  # about, with an id
 
 Canon = Callable[[Any], bytes]
+
+_asked_for = 0  # bytes so far, since a large corpus may come in many files
 
 
 def _refuse(value: object) -> None:
@@ -35,8 +38,11 @@ def canon(value: Any) -> bytes:
 
 
 def canon_for(size: int) -> Canon:
-    """`canon`, in the form that is quickest for about that many bytes in all."""
-    if size < _WORTH_ORJSON and "orjson" not in sys.modules:
+    """`canon`, in the form that is quickest for about that many bytes more."""
+    global _asked_for
+    if size > _FEW_BYTES:
+        _asked_for += size
+    if _asked_for < _WORTH_ORJSON and "orjson" not in sys.modules:
         return canon
     return quick_canon()
 
