@@ -102,3 +102,15 @@ def test_only_files_known_to_be_light_get_no_second_process(empty, monkeypatch, 
     monkeypatch.setattr(parallel, "map_shares", lambda *_, **__: ["shared"])
     values = cache.Cache(None).map("", Index(Repo(str(empty.path))), paths, lambda _, path: path)
     assert values == (["shared"] if is_shared else paths)
+
+
+@pytest.mark.parametrize("last", ["end", '"two\nlines"'])
+def test_a_few_scenarios_of_a_large_table_are_read_whole(empty, last):
+    rows = [f"s{n},low,{'word ' * 100}{n}" for n in range(3000)]
+    empty.write("corpus/all.csv", "\n".join(["scenario_id,severity,text", *rows, f"z,low,{last}"]))
+    empty.adopt()
+    empty.write("ids", "z\ns7\n")
+    script = "import skewguard; print([s.record['text'][-5:] for s in skewguard.scenarios()])"
+    env = {"SKEWGUARD_IDS": "ids", "SKEWGUARD_SUITE": "main"}
+    shown = empty.run(sys.executable, "-c", script, env=env).stdout
+    assert shown == f"{['ord 7', last.strip(chr(34))[-5:]]}\n"

@@ -1,8 +1,8 @@
 """A suite's corpus files to the corpus that they make."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import chain, compress
 from typing import Any, NamedTuple
@@ -208,3 +208,34 @@ def records(
     """The id and the fields of each scenario in these files, as they are hashed."""
     for _, (scenario_id, record, _) in _each(snapshot, suite, paths, locate=False):
         yield scenario_id, dotted.without(record, suite.shape.ignore)
+
+
+def records_of(
+    snapshot: Snapshot, suite: Suite, corpus: Corpus, ids: Collection[str]
+) -> dict[str, dict[str, Any]]:
+    """Of these scenarios, in the corpus's order."""
+    by_path: dict[str, set[str]] = {}
+    for id_ in ids:
+        by_path.setdefault(corpus.paths[id_], set()).add(id_)
+    paths = sorted(by_path)
+    if suite.shape.per_folder or 2 * len(ids) > len(corpus.pins):
+        return {id_: record for id_, record in records(snapshot, suite, paths) if id_ in ids}
+    found = {}
+    for path, data in snapshot.contents(paths):
+        file, own = ScenarioFile(data, path, suite.shape), by_path[path]
+        for id_, record, _ in _by_their_lines(file, suite, corpus, own) or file.records():
+            if id_ in own:
+                found[id_] = dotted.without(record, suite.shape.ignore)
+    return found
+
+
+def _by_their_lines(
+    file: ScenarioFile, suite: Suite, corpus: Corpus, ids: Collection[str]
+) -> list[scenarios.Record] | None:
+    """Spares parsing the other rows. The pins tell whether each row was one whole line."""
+    with suppress(CannotCheck):
+        found = list(file.at_lines({corpus.lines[id_] for id_ in ids}))
+        rows = scenarios.hashed(found, "", suite.shape, keep_canonical=False)
+        if {id_: pin for id_, pin, *_ in rows} == {id_: corpus.pins[id_] for id_ in ids}:
+            return found
+    return None

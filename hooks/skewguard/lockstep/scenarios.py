@@ -1,8 +1,9 @@
 """One corpus file to its scenarios."""
 
+import io
 import marshal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import islice
@@ -172,6 +173,15 @@ class ScenarioFile:
         if self.contents.documents:
             return self._of_documents(self.contents.documents)
         return self.of_rows(self.contents.rows)
+
+    def at_lines(self, numbers: Container[int | None]) -> Iterable[Record]:
+        """The rows that stand on these lines of a large file of rows. Any other gives none."""
+        if len(self._data) < blocks.FEWEST * blocks.BYTES or None in numbers:
+            return ()
+        body = self.body()
+        lines = enumerate(io.BytesIO(self._data), 1)
+        wanted = (line for number, line in lines if number in numbers)
+        return self.of_rows(body.rows_in(b"".join(wanted))) if body else ()
 
     def only_record(self) -> dict[str, Any]:
         """The fields in a file that is one scenario, whatever they look like."""

@@ -107,8 +107,7 @@ class SuiteState:
 
     def records_of(self, ids: Collection[str]) -> dict[str, dict[str, Any]]:
         """In the corpus's order."""
-        paths = {self.corpus.paths[id_] for id_ in ids}
-        return {id_: record for id_, record in self.records(paths) if id_ in ids}
+        return corpus_loading.records_of(self.snapshot, self.suite, self.corpus, ids)
 
     @property
     def is_skewed(self) -> bool:
