@@ -107,6 +107,9 @@ def overheads():
         ours, theirs = compare(job, other)
         row(title, ours, theirs, f"{ours.seconds / theirs.seconds:.2f}x", goal)
 
+    hook = Job(repo("files", 10_000, flat=True), "skewguard check", before=UNRELATED, in_hook=True)
+    bare = Job(hook.folder, "python -c 'import re, typing, argparse, subprocess'")
+    measure("An unrelated commit among 10,000 files, against starting Python", hook, bare, "1.5x")
     large, tiny = (growing.tracked_files(fresh("files", 20), n) for n in (200_000, 0))
     measure("An unrelated commit among 200,000 files, against a tiny repo", large, tiny, "3x")
     ours, idle = (repos.sample(SCRATCH / name, name) for name in ("skewguard", "true"))
@@ -153,6 +156,8 @@ def commands():
         ("skewguard check", RESET),
         ("skewguard gate", ""),
         ("skewguard gate --baseline HEAD", ""),
+        ("skewguard gate --format html", ""),
+        ("skewguard explain s-000007 --reveal", ""),
         ("skewguard promote --subject m -- true", ""),
         ("skewguard doctor", ""),
         ("python -c 'import skewguard; skewguard.scenarios()'", ""),
@@ -160,6 +165,7 @@ def commands():
             "skewguard run --stale --subject m -- python harness.py 1",
             f"{RESET}; {EDIT}; skewguard sync --all",
         ),
+        ("skewguard run --add --shard 1/3 --subject m -- python harness.py 1", RESET),
         ("skewguard sync s-000007", f"{RESET}; {EDIT}"),
         ("skewguard diff HEAD", ""),
         ("skewguard init corpus --expect ask", "rm -r .skewguard oracle"),
