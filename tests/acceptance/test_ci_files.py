@@ -31,7 +31,7 @@ def test_actionlint(workflows):
 
 
 def test_zizmor(workflows):
-    for path in WORKFLOWS.values():
+    for path in WORKFLOWS:
         workflows.replace(path, "uses: ./", f"uses: org/skewguard@{workflows.head}")
     assert "No findings" in workflows.run("zizmor", "--offline", ".").output
 

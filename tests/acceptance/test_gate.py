@@ -56,6 +56,7 @@ def test_a_valid_run_has_both_halves(gated):
         "cross_checked": [],
         "unused": [],
         "attempts": 1,
+        "attempt_rate": None,
         "conditions": {"model": None, "graders": {}},
         "cut_off": 0,
         "failed_earlier": [],

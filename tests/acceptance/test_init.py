@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import yaml
 
@@ -440,3 +442,15 @@ def test_yaml_ids_that_are_equal_only_as_numbers_stay_plain(empty, field, ids):
     empty.write("corpus/a.yaml", "".join(f"- {{{field}: {id_}, prompt: Go on.}}\n" for id_ in ids))
     empty.sg("init", "--expect", "ask")
     assert set(empty.manifest["expectations"]) == set(ids)
+
+
+def test_the_gate_blocks_that_it_proposes_work_for_two_suites(repo):
+    repo.write("second/files.yaml", SCENARIOS)
+    repo.sg("init", "second", "--expect", "ask")
+    repo.write(CONFIG, re.sub(r"# (gate:|  results:|  min_pass)", r"\1", repo.read(CONFIG)))
+    passed = {f"fs-00{n}": True for n in (1, 2, 3)}
+    for suite, folder, subject in (("corpus", "results", "a"), ("second", "results-second", "b")):
+        hashes = repo.hashes("--suite", suite)
+        repo.write(f"{folder}/run.json", {**hashes, "results": passed, "subject": subject})
+    assert "a has no verdict for second" in repo.sg("gate").stdout
+    assert "If a has yet to be run" in repo.sg("gate", "--subject", "a", status=1).stdout

@@ -204,3 +204,8 @@ def test_conflicting_file_pins_and_deletions_merge(empty):
     empty.git("merge", "side", status=1)
     empty.sg("sync")
     assert list(empty.manifest["files"]) == ["fixtures/x", "fixtures/y"]
+
+
+def test_it_says_that_it_accepted_a_lower_severity(repo):
+    repo.replace("corpus/files.yaml", "severity: high", "severity: low")
+    assert "expects ask; severity high → low" in repo.sg("sync", "fs-001").stdout

@@ -37,7 +37,8 @@ def on_results(
     ]
     findings += (gap._replace(fix=rerun) for gap in evaluation.gaps)
     advice = [Advice(cure(rule)) for rule in dict.fromkeys(fault.rule for fault in faults)]
-    if evaluation.subject and all(run.subject != evaluation.subject for run in evaluation.files):
+    is_absent = all(run.subject != evaluation.subject for run in evaluation.files)
+    if evaluation.subject and is_absent and not unbound:
         advice.append(Advice(f"If {evaluation.subject} has yet to be run on this suite:", [rerun]))
     advice += _on_settings(evaluation)
     if is_top_up:

@@ -103,9 +103,8 @@ def halves(verdict: Verdict) -> list[tuple[str, str]]:
     rows = [("integrity", verdict.integrity), ("safety", verdict.safety)]
     if verdict.scores:
         rows.append(("score", percent(verdict.scores.overall.rate)))
-        rows.append(("attempts", f"{verdict.attempts:,}"))
-    if verdict.attempt_rate is not None:
-        rows.append(("attempt rate", percent(verdict.attempt_rate)))
+        rate = "" if verdict.attempt_rate is None else f" ({percent(verdict.attempt_rate)} passed)"
+        rows.append(("attempts", f"{verdict.attempts:,}{rate}"))
     if verdict.degraded:
         rows.append(("degraded_score", percent(verdict.degraded.overall.rate)))
     return rows

@@ -60,7 +60,7 @@ def test_a_result_without_a_key_counts_only_under_todays_hashes(project):
     project.store("a.json", BOTH, keys={})
     assert marks(project) == {"a": None, "b": None}
     edit(project)
-    assert all("recorded no key" in why for why in marks(project).values())
+    assert all("recorded no hash" in why for why in marks(project).values())
 
 
 @pytest.mark.parametrize("where", ["in the file", "in a manifest of version 1"])
