@@ -166,7 +166,8 @@ def add_whole_run(folder: Path) -> None:
 def add_top_ups(folder: Path, number: int) -> None:
     """Edits that many scenarios, and gives each a results file and a run manifest of its own."""
     sh(folder, f"""sed -i '1,{number}s/"category": "/&x/' corpus/all.jsonl; skewguard sync --all""")
-    sh(folder, f"skewguard run --stale --subject m -- python harness.py {number} 2> /dev/null")
+    top_up = "skewguard run --stale --may-differ argument-2 --subject m"
+    sh(folder, f"{top_up} -- python harness.py {number} 2> /dev/null")
 
 
 def add_inspect_log(folder: Path, number: int, name: str) -> None:
