@@ -7,10 +7,9 @@ import pytest
 import yaml
 
 from skewguard.adoption.origin import local_path
-from support.posix import IS_WINDOWS
+from support.posix import BIN, IS_WINDOWS
 from support.repos import CONFIG, IN_CI, PROJECT, SCENARIOS, Repo, documented_file, needs
 
-BIN = "venv/Scripts" if IS_WINDOWS else "venv/bin"
 WORKFLOWS = [".github/workflows/skewguard.yml", ".github/workflows/evals.yml"]
 
 

@@ -11,6 +11,7 @@ from skewguard.adoption.origin import local_path
 from skewguard.base.rules import RULES
 from skewguard.commands import COMMANDS
 from skewguard.config import config_file
+from support.posix import BIN
 from support.repos import PROJECT, needs
 
 PATHS = [PROJECT / "README.md", *PROJECT.glob("docs/**/*.md")]
@@ -47,8 +48,8 @@ def test_the_readme_goes_from_nothing_to_a_guarded_repo(empty, published, tmp_pa
     """With the command installed from a clone, whose address and revision `init` must write."""
     shutil.copytree(local_path(published[0]), tmp_path / "clone")
     empty.run(sys.executable, "-m", "venv", tmp_path / "venv")
-    empty.run(tmp_path / "venv/bin/pip", "install", "-q", ".", cwd=tmp_path / "clone")
-    follow(PAGES["README.md"], empty, f"PATH='{tmp_path}/venv/bin':$PATH\n")
+    empty.run(tmp_path / BIN / "pip", "install", "-q", ".", cwd=tmp_path / "clone")
+    follow(PAGES["README.md"], empty, f"PATH='{tmp_path}/{BIN}':$PATH\n")
     assert published[1] in empty.read(".pre-commit-config.yaml")
 
 

@@ -8,6 +8,7 @@ import pytest
 __all__ = ["IS_WINDOWS", "posix_only", "pty", "resource"]
 
 IS_WINDOWS = sys.platform == "win32"
+BIN = "venv/Scripts" if IS_WINDOWS else "venv/bin"
 posix_only = pytest.mark.skipif(IS_WINDOWS, reason="needs POSIX")
 
 if IS_WINDOWS:

@@ -254,7 +254,8 @@ def with_replaced(check: Check, status: str, measured: str) -> Check:
     """A pass must hold with the attempts that a rerun replaced too, or luck could be picked."""
     if status == PASS:
         return check
-    note = f"With the earlier runs that this one replaced, it is {measured}."
+    note = f"With the earlier runs that this one replaced, it is {measured}. "
+    note += "If the system has changed since, give it a new --subject."
     return check._replace(status=status, note=note)
 
 
