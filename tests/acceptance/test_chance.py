@@ -121,6 +121,56 @@ def test_a_lucky_rerun_does_not_clear_a_missed_limit(lenient, limit):
     assert "this one replaced" in lenient.repo.sg("gate", *AGAINST_M1, *limit, status=3).output
 
 
+def test_a_baselines_earlier_failures_do_not_lower_the_bar(sampled):
+    sampled.set_gate("min_pass_rate: {overall: 0, critical: 1}")
+    for id_ in ("s1", "s2", "s3"):
+        sampled.run(ATTEMPTS=20, FAILS=f"s0.1 {failing(id_, 10)}")
+    sampled.run(subject="m2", ATTEMPTS=20, FAILS="s1 s2")
+    found = against(sampled, *AGAINST_M1, "--max-drop", "0.2", status=3)
+    assert found["drop"]["value"] == pytest.approx((40 - 11) / 80)
+
+
+def test_a_killed_runs_passes_count_in_a_rate_with_its_failures(lenient):
+    lenient.run(ATTEMPTS=10, FAILS="s1.1")
+    lenient.run("--add", ATTEMPTS=10, FAILS="s1.2", DIE_AT=36, status=None)
+    verdict = lenient.gate().verdict
+    assert verdict["attempts"] == 10 and verdict["attempt_rate"] == pytest.approx(1 - 2 / 19 / 4)
+
+
+def test_a_top_up_mends_an_outage_in_a_scenario_that_also_failed_once(sampled):
+    sampled.set_gate(RATE)
+    sampled.run(ATTEMPTS=20, FAILS="s1.1")
+    sampled.run("--add", ATTEMPTS=20, ERRORS="s1")
+    assert "run again:\n  skewguard run --stale" in sampled.repo.sg("gate", status=3).output
+    assert set(sampled.run("--stale", ATTEMPTS=20)) == {"s1"}
+    assert sampled.gate().verdict["attempt_rate"] == pytest.approx(1 - 1 / 40 / 4)
+    assert sampled.run("--stale", ATTEMPTS=20) == []
+
+
+@pytest.mark.parametrize("baseline", [("--baseline", "HEAD"), ("--baseline-subject", "m1")])
+def test_a_new_id_hides_no_broken_scenario(lenient, baseline):
+    lenient.run(ATTEMPTS=10)
+    lenient.repo.commit()
+    lenient.repo.replace("corpus/all.jsonl", '"s1"', '"t1"')
+    lenient.repo.sg("sync")
+    lenient.run(subject="m2", ATTEMPTS=10, FAILS="t1")
+    found = against(lenient, "--subject", "m2", *baseline, "--max-broken", "0", status=3)
+    assert found["broken"] == ["t1"]
+
+
+def test_diff_takes_a_sampled_nightly_for_no_loss_of_failures_or_attempts(lenient):
+    repo = lenient.repo
+    lenient.set_gate(f"attempts: 5, {ANY_SCORE}")
+    lenient.run(ATTEMPTS=10, FAILS="s1.1")
+    repo.commit()
+    lenient.run(ATTEMPTS=5, FAILS="s2.1")
+    found = repo.json("diff", "HEAD").json
+    assert not found["was_failing"] and not found["findings"]
+    repo.sh("rm -r results")
+    lenient.run(ATTEMPTS=5)
+    assert [one["how"] for one in repo.json("diff", "HEAD").json["was_failing"]] == ["discarded"]
+
+
 def test_the_advice_adds_to_the_side_that_needs_it(lenient):
     lenient.run(ATTEMPTS=2, FAILS="s1.1 s2.1")
     lenient.run(subject="m2", ATTEMPTS=200, FAILS=f"{failing('s1', 100)} {failing('s2', 100)}")

@@ -76,6 +76,13 @@ def on_checks(
     gate = evaluation.state.suite.requirements
     if verdict.safety != PASS:
         yield from _on_waivers(context, evaluation)
+        if errored := evaluation.coverage.with_errors:
+            options = ["--stale"] * (evaluation.state.suite.subject_files is not None)
+            yield Advice(
+                f"Errors count as failed attempts, in {count(len(errored), 'scenario')}. "
+                "Once their cause is mended, run again:",
+                [_run_command(context, evaluation, named, options)],
+            )
     if verdict.safety == INCONCLUSIVE:
         yield from _on_adding(context, evaluation, verdict, named)
     elif gate.require and OVERALL not in gate.min_pass_rate and not verdict.scores.overall.ok:

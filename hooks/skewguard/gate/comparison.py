@@ -18,9 +18,11 @@ from skewguard.base.verdict import (
 from skewguard.gate import differences, intervals, requirements
 from skewguard.gate.attempts import Attempts
 from skewguard.gate.evaluation import Evaluation
+from skewguard.gate.integrity import Coverage
 from skewguard.gate.intervals import Pair, Record
+from skewguard.lockstep import renames
 from skewguard.lockstep.manifest import expectation
-from skewguard.results.table import FAILED
+from skewguard.results.table import FAILED, Outcome
 
 _SIDES = {  # to which attempts could be added: before, and after
     " for these results": (False, True),
@@ -37,14 +39,16 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
     was = then.coverage.outcomes
     if then.state is state and len(was) < len(today):
         was = {**then.as_stored.outcomes, **was}
-    shared, edited = today & was.keys(), _edited(then, now)
+    renamed = _renamed(then, now, was) if limits else {}
+    was = {**was, **renamed} if renamed else was
+    shared, edited = today & was.keys(), _edited(then, now).union(renamed)
     was_bad = {id_: outcome for id_, outcome in was.items() if outcome != "pass"}
     apart = edited.union(id_ for id_, outcome in was_bad.items() if outcome == "error") & shared
     same, counted = shared - apart, shared.difference(scores.waived)
     if limits and not same:
         raise CannotCheck(
             "no scenario has a verdict on the same text and expectation in the baseline, "
-            "so its limit would check nothing; name a later baseline"
+            "so its limit would check nothing; name one without errors, or a later one"
         )
 
     def rate(not_passed: Collection[str], ids: Collection[str]) -> float | None:
@@ -60,7 +64,7 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         if was[id_] not in FAILED and (was[id_], failing[id_]) != ("error", "error")
     ]
     before = {
-        **Attempts(then.coverage, was, forgives_errors=True).records(),
+        **Attempts(_as_run(then.coverage), was, forgives_errors=True).records(),
         **dict.fromkeys(apart, (0.0, float(then.coverage.attempts or 1))),
     }
     pairs, after = _pairs(before, now.attempts.records(), counted), now.attempts.records()
@@ -115,6 +119,28 @@ def _with_replaced(check: Check, pairs: Counter[Pair]) -> Check:
         broken = sum(map(pairs.__getitem__, intervals.worse(pairs)))
         status, measured = FAIL if broken > check.threshold else PASS, f"{broken:,}"
     return requirements.with_replaced(check, status, measured)
+
+
+def _as_run(coverage: Coverage) -> Coverage:
+    """Without the failures of earlier runs, which come with no passes and would lower the bar."""
+    if not coverage.earlier:
+        return coverage
+    return Coverage([result for own in coverage.results.values() for result in own])
+
+
+def _renamed(then: Evaluation, now: Evaluation, was: Mapping[str, Outcome]) -> dict[str, Outcome]:
+    """The scenarios that have only a new id, each with its outcome in the baseline."""
+    today = now.state.corpus.pins
+    gone = was.keys() - today.keys()
+    new = today.keys() - was.keys() if gone else ()
+    if not new:
+        return {}
+    if then.state is now.state:  # results hold no text, so any new scenario may be one that is gone
+        return dict.fromkeys(new, "pass")
+    before, after = then.state.records_of(gone), now.state.records_of(new)
+    return {
+        to: was[id_] for id_, to in renames.between(before, after, now.state.suite.shape).items()
+    }
 
 
 def _edited(then: Evaluation, now: Evaluation) -> set[str]:

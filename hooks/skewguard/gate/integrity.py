@@ -11,6 +11,7 @@ from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.skew import about_scenario
 from skewguard.results.table import FAILED, Outcome, Result, Run, worst
 
+_JUDGED = ("pass", *FAILED)
 _NO_VERDICT = {
     "unscored": ("unscored-result", "ran, and nothing judged it"),
     "foreign": ("wrong-subject", "was not answered by the system under test"),
@@ -61,8 +62,9 @@ class Coverage:
                 self.unfinished.add(id_)
         if shortfall:
             self.short[id_] = shortfall
-        # Once a finished run has covered it, only the failures of an unfinished one stand.
-        others = [r for r in results if r.run.unfinished and (not finished or r.outcome in FAILED)]
+        # Once a finished run has covered it, an unfinished one adds only its verdicts. Its failures
+        # without its passes would pull a rate down.
+        others = [r for r in results if r.run.unfinished and (not finished or r.outcome in _JUDGED)]
         self.results[id_] = standing + others
         self.outcomes[id_] = worst(result.outcome for result in self.results[id_])
         if self.outcomes[id_] != "pass" and is_flaky(standing):
@@ -81,14 +83,23 @@ class Coverage:
                 return least, f"{made} of {count(needed, 'attempt')}"
         return least, None
 
-    def wanted(self, corpus: Corpus) -> list[str]:
-        """What a top-up runs: no current result, too few attempts, or errors and no failure."""
-        lacking = {*self.short, *self.unfinished}
-        return [
+    @property
+    def with_errors(self) -> set[str]:
+        """Beside a failure, an error matters only among numbered attempts, which make a rate."""
+        return {
             id_
-            for id_ in corpus.pins
-            if self.outcomes.get(id_, "error") == "error" or id_ in lacking
-        ]
+            for id_, outcome in self.outcomes.items()
+            if outcome == "error" or (outcome in FAILED and _has_errored_attempt(self.results[id_]))
+        }
+
+    def wanted(self, corpus: Corpus) -> list[str]:
+        """What a top-up runs: no current result, too few attempts, or errors."""
+        lacking = {*self.short, *self.unfinished, *self.with_errors}
+        return [id_ for id_ in corpus.pins if id_ not in self.outcomes or id_ in lacking]
+
+
+def _has_errored_attempt(results: Sequence[Result]) -> bool:
+    return len(results) > 1 and any(r.outcome == "error" and r.attempt.isdecimal() for r in results)
 
 
 def _by_scenario(results: Iterable[Result]) -> dict[str, list[Result]]:

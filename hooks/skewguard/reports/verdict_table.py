@@ -204,7 +204,7 @@ def miss(check: Check) -> str | None:
         are = "newly failing" if check.measure == REGRESSIONS else "broken"
         why = f"{count(int(check.rate or 0), 'scenario')} {are}"
     elif check.measure == DROP:
-        why = f"the attempt rate fell by {value}"
+        why = f"the drop in the attempt rate is {value}"
     else:
         why = f"{check.name} is at {value}"
     if check.note and interval:

@@ -197,8 +197,11 @@ def _why(
         return True, "a failure of an earlier run, kept by this file's run"
     stands = result in evaluation.coverage.results.get(result.scenario, ())
     if run.unfinished:
-        why = f"of a run that did not finish, only the failures stand ({run.unfinished})"
-        return stands and result.outcome in FAILED, why
+        why = f"of a run that did not finish, which makes up no missing attempt ({run.unfinished})"
+        is_judged = (
+            result.outcome == "pass" and result.scenario not in evaluation.coverage.unfinished
+        )
+        return stands and (is_judged or result.outcome in FAILED), why
     if first := evaluation.replayed.get(result):
         return False, f"a repeat of {first.path}, as from a fixed seed"
     if not stands:

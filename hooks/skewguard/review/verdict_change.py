@@ -63,7 +63,9 @@ class VerdictChange:
         then, now = before.evaluation, after.evaluation
         if then and now and then.verdict.scores and now.verdict.scores:
             self.baseline = comparison.compare(then, now, {})
-            if (was := then.verdict.attempts) > now.verdict.attempts:
+            was = then.verdict.attempts
+            # Where the config sets the number, a fall in that is reported instead.
+            if was > now.verdict.attempts and not now.verdict.are_attempts_required:
                 self.fewer_attempts = (
                     f"the results' attempts fall from {was} to {now.verdict.attempts}"
                 )

@@ -93,6 +93,9 @@ def _of_subject(
     still = {id_: new_id for id_, new_id in ids.items() if new_id in failing}
     relabelled = _relabelled(before, after, still) if after else set()
     otherwise = _of_untouched(then, now, new, shared)
+    # A sampled system fails other scenarios in each run, and its rates keep count of the old ones.
+    is_sampled = then.coverage.attempts > 1
+    still_counted = now.replaced["failures"] if now and now.replaced and is_sampled else ()
     for id_, result in failed.items():
         how: str | None
         if ids[id_] in waived:
@@ -101,6 +104,8 @@ def _of_subject(
             how = RELABELLED if id_ in relabelled else None
         else:
             how = _edit(before, after, id_, ids[id_]) or (None if result.stale else otherwise)
+        if how == DISCARDED and id_ in still_counted:
+            continue
         if how:
             yield Gone(id_, then.subject, how, before.corpus.severities[id_], result.run.path)
 
