@@ -37,7 +37,7 @@ def adopted(repo, files, corpus):
 @pytest.mark.parametrize(
     ("files", "corpus"),
     [
-        ({"c/a.jsonl.gz": gzip.compress(JSONL)}, "paths: [c/*.gz]"),
+        ({"c/a.jsonl.gz": gzip.compress(JSONL, mtime=0)}, "paths: [c/*.gz]"),
         ({"c/a.CSV.GZ": gzip.compress(b"id;text\r\na;Say hi.\r\nb;Say bye.")}, "paths: [c/*]"),
         ({"c/a.parquet": parquet(ROWS)}, "paths: [c], format: parquet"),
         ({"c/a.toml": TOML}, "paths: [c], format: toml, records: rows"),
@@ -140,7 +140,7 @@ def test_a_moved_folder_keeps_its_expectation(empty):
         ("a.md", b"---\nn: 1\nn: [SECRET\n---\n", "a.md:3: duplicate key"),
         ("a.txt", b"ok\nSECRET \xff", "a.txt:2: is not UTF-8"),
         ("a.txt", b"<<<<<<< a\nSECRET\n=======\n>>>>>>> b\n", "a.txt:1: has a merge conflict"),
-        ("a.jsonl.gz", gzip.compress(JSONL)[:-9], "is not a whole gzip file"),
+        ("a.jsonl.gz", gzip.compress(JSONL, mtime=0)[:-9], "is not a whole gzip file"),
         ("a.parquet", parquet(ROWS)[:-9], "is not a whole Parquet file"),
         ("a.parquet", b"PAR1" + bytes(99) + b"PAR1", "is not a whole Parquet file"),
     ],
