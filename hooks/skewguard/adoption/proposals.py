@@ -1,12 +1,13 @@
 """The files that scenarios, their oracle and their results seem to depend on."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from posixpath import dirname
 from typing import Any, NamedTuple
 
 from skewguard.adoption.fields import Records
 from skewguard.adoption.layout import Layout
+from skewguard.base import dotted
 from skewguard.base.patterns import exactly, folders_upward, join, relative
 from skewguard.formats import read_document
 from skewguard.repo.snapshot import Snapshot
@@ -45,7 +46,7 @@ def find(snapshot: Snapshot, folder: str, layout: Layout, fixtures: Sequence[str
 def referred_to(snapshot: Snapshot, folder: str, layout: Layout, records: Records) -> list[str]:
     """The files that scenarios pull in by `file://`, and a config with tests of its own."""
     inline = {path: _inline_tests(snapshot, path) for path in layout.configs}
-    texts = _texts([records, *inline.values()])
+    texts = dotted.strings([records, *inline.values()])
     typed = {match[1] for text in texts if (match := re.fullmatch(_REFERENCE, text))}
     starts = {above for path in layout.files for above in folders_upward(dirname(path))}
     paths = {join(start, name) for name in typed for start in (folder, *starts)}
@@ -59,13 +60,3 @@ def _inline_tests(snapshot: Snapshot, path: str) -> list[Any]:
     tests = config.get("tests")
     listed = [config.get("defaultTest"), *(tests if isinstance(tests, list) else ())]
     return [test for test in listed if isinstance(test, dict)]
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list):
-        for child in value:
-            yield from _texts(child)

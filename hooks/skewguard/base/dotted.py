@@ -1,6 +1,6 @@
 """Dotted paths into records, such as `turns.0.text`. A key that holds a dot wins over a path."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 Keys = tuple[Any, ...]  # of mappings, and positions in lists
@@ -66,3 +66,16 @@ def get(record: dict[str, Any], path: str) -> Any:
     if keys := find(record, path):
         return follow(record, keys)
     return None
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every string value in it, at any depth and in no set order."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict):
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item

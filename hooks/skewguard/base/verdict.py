@@ -7,6 +7,11 @@ PASS, FAIL, INCONCLUSIVE, WITHHELD = "PASS", "FAIL", "INCONCLUSIVE", "WITHHELD"
 PASS_RATE, ATTEMPT_RATE = "pass_rate", "attempt_rate"
 REGRESSIONS, BROKEN, DROP = LIMITS = "regressions", "broken", "drop"  # each has a --max- option
 COUNTS = REGRESSIONS, BROKEN  # the measures that are no shares
+SIDES = {  # to which attempts could be added: before, and after
+    " for these results": (False, True),
+    " for the baseline": (True, False),
+    " for both these results and the baseline": (True, True),
+}
 
 
 def rank(status: str | None) -> int:
@@ -29,6 +34,10 @@ class Check(NamedTuple):
     scenarios: int
     status: str
     note: str = ""  # what would settle it, or why it fails all the same
+    sides: tuple[bool, bool] = (False, True)  # that would settle it, as in SIDES
+
+    def as_json(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if key != "sides"}
 
 
 class Tally(NamedTuple):

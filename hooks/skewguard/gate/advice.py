@@ -96,9 +96,8 @@ def on_checks(
 def _on_adding(
     context: Context, evaluation: Evaluation, verdict: Verdict, named: Sequence[Pattern]
 ) -> Iterator[Advice]:
-    from skewguard.gate.comparison import sides_to_run
-
-    of_baseline, of_own = sides_to_run(verdict.checks)
+    sides = [check.sides for check in verdict.checks if check.status == INCONCLUSIVE]
+    of_baseline, of_own = map(any, zip(*sides, strict=True))
     subjects: list[str | None] = [None] * of_own
     if of_baseline and verdict.baseline:
         if (other := verdict.baseline.subject) in evaluation.neighbours:

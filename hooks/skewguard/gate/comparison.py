@@ -1,7 +1,7 @@
 """Compares a verdict with a baseline: what got worse, by how much, and whether a limit holds."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import canon
@@ -12,6 +12,7 @@ from skewguard.base.verdict import (
     INCONCLUSIVE,
     PASS,
     REGRESSIONS,
+    SIDES,
     Baseline,
     Check,
 )
@@ -23,12 +24,6 @@ from skewguard.gate.intervals import Pair, Record
 from skewguard.lockstep import renames
 from skewguard.lockstep.manifest import expectation
 from skewguard.results.table import FAILED, Outcome
-
-_SIDES = {  # to which attempts could be added: before, and after
-    " for these results": (False, True),
-    " for the baseline": (True, False),
-    " for both these results and the baseline": (True, True),
-}
 
 
 def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> Baseline:
@@ -67,7 +62,8 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         **Attempts(_as_run(then.coverage), was, forgives_errors=True).records(),
         **dict.fromkeys(apart, (0.0, float(then.coverage.attempts or 1))),
     }
-    pairs, after = _pairs(before, now.attempts.records(), counted), now.attempts.records()
+    after = now.attempts.records()
+    pairs = _pairs(before, after, counted)
     worse, drop = intervals.worse(pairs), intervals.drop(pairs) if pairs else None
     broken = [id_ for id_ in counted.intersection(failing) if (before[id_], after[id_]) in worse]
     has_other_scenarios = bool(edited) or not len(was) == len(shared) == len(today)
@@ -102,7 +98,8 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
     counts = {REGRESSIONS: len(counted.intersection(regressions)), BROKEN: len(broken)}
     checks = list(_checks(limits, counts, pairs, newest))
     if checks and (pooled := now.attempts.with_lost()):
-        checks = [_with_replaced(check, _pairs(before, pooled, counted)) for check in checks]
+        in_all = _pairs(before, pooled, counted)
+        checks = [_with_replaced(check, in_all) for check in checks]
     return baseline._replace(sentences=sentences, checks=checks)
 
 
@@ -116,7 +113,7 @@ def _with_replaced(check: Check, pairs: Counter[Pair]) -> Check:
             differences.points(-in_all[0]),
         )
     else:
-        broken = sum(map(pairs.__getitem__, intervals.worse(pairs)))
+        broken = _number_broken(pairs)
         status, measured = FAIL if broken > check.threshold else PASS, f"{broken:,}"
     return requirements.with_replaced(check, status, measured)
 
@@ -188,9 +185,13 @@ def _checks(
             yield _of_broken(check, pairs, newest) if name == BROKEN else check
 
 
+def _number_broken(pairs: Counter[Pair]) -> int:
+    return sum(map(pairs.__getitem__, intervals.worse(pairs)))
+
+
 def _of_broken(check: Check, pairs: Counter[Pair], newest: Counter[Pair]) -> Check:
     """To find none means little unless a scenario that always fails now would have been found."""
-    if (alone := sum(map(newest.__getitem__, intervals.worse(newest)))) > check.threshold:
+    if (alone := _number_broken(newest)) > check.threshold:
         return check._replace(status=FAIL, note=f"The newest run alone has {alone:,}.")
     if not intervals.would_show_a_break(pairs):
         return check._replace(
@@ -201,16 +202,10 @@ def _of_broken(check: Check, pairs: Counter[Pair], newest: Counter[Pair]) -> Che
     return check
 
 
-def sides_to_run(checks: Iterable[Check]) -> tuple[bool, bool]:
-    """Whether the open checks need more attempts in the baseline, and whether in the results."""
-    notes = [check.note for check in checks if check.status == INCONCLUSIVE]
-    sides = [next((_SIDES[s] for s in _SIDES if f"{s} would" in n), (False, True)) for n in notes]
-    return any(before for before, _ in sides), any(after for _, after in sides)
-
-
 def _of_drop(check: Check, pairs: Counter[Pair], newest: Counter[Pair]) -> Check:
     limit, estimate, alone = check.threshold, intervals.drop(pairs), intervals.drop(newest)
-    status, note = intervals.at_most(estimate, limit), ""
+    status = intervals.at_most(estimate, limit)
+    check = check._replace(rate=estimate[0], interval=estimate[1:], status=status)
 
     def adding(to_before: bool, to_after: bool) -> Callable[[int], str]:
         def status_after(more: int) -> str:
@@ -223,7 +218,9 @@ def _of_drop(check: Check, pairs: Counter[Pair], newest: Counter[Pair]) -> Check
         return status_after
 
     if status != FAIL and intervals.at_most(alone, limit) == FAIL:
-        status, note = FAIL, f"The newest run alone is {differences.points(-alone[0])}."
-    elif status == INCONCLUSIVE:
-        note = requirements.what_would_settle({name: adding(*_SIDES[name]) for name in _SIDES})
-    return check._replace(rate=estimate[0], interval=estimate[1:], status=status, note=note)
+        note = f"The newest run alone is {differences.points(-alone[0])}."
+        return check._replace(status=FAIL, note=note)
+    if status == INCONCLUSIVE:
+        ways = {name: adding(*sides) for name, sides in SIDES.items()}
+        return requirements.with_what_would_settle(check, ways)
+    return check

@@ -21,12 +21,7 @@ def between(
 
     def changed(*groups: str) -> list[str]:
         pairs = [(old.get(group, {}), new.get(group, {})) for group in groups]
-        return [
-            name
-            for was, is_ in pairs
-            for name in sorted({*was, *is_})
-            if was.get(name) != is_.get(name)
-        ]
+        return [name for was, is_ in pairs for name in setting.differing(was, is_)]
 
     recorded = conditions.differing(then.digests, now.digests)
     of_judge = [name for name in recorded if name.startswith(conditions.OF_THE_JUDGE)]

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
+from skewguard.base import dotted
 from skewguard.base.findings import Finding
 from skewguard.config import ECHOED
 from skewguard.lockstep.manifest import expectation
@@ -105,7 +106,7 @@ def _inputs(results: Sequence[Result], state: SuiteState, is_required: bool) -> 
     inputs = _telling_inputs(results, state)
     if not any(inputs):
         return [None] * len(results)
-    texts = {id_: texts_in(record) for id_, record in state.records()}
+    texts = {id_: set(map(plain, dotted.strings(record))) for id_, record in state.records()}
     own = [_own(parts, texts[one.scenario]) for one, parts in zip(results, inputs, strict=True)]
     echoing = {holder for holder, is_own in chain(*own) if is_own}
     echoing |= _holding_any_scenario(inputs, texts)
@@ -197,17 +198,3 @@ def _is_among(text: str, originals: Collection[str]) -> bool:
 
 def plain(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
-
-
-def texts_in(value: Any) -> set[str]:
-    """Every string value of a scenario, at any depth."""
-    texts, pending = set(), [value]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            texts.add(plain(item))
-        elif isinstance(item, dict):
-            pending += item.values()
-        elif isinstance(item, list):
-            pending += item
-    return texts

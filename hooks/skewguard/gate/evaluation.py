@@ -47,8 +47,9 @@ def evaluate(
             own = [run for run in runs if not run.is_earlier]
         groups = {subject: own}
     found = [Evaluation(context, state, own, name) for name, own in (groups or {None: []}).items()]
+    everyone = {run.subject for run in runs}
     for evaluation in found:
-        evaluation.neighbours = {run.subject for run in runs} - {evaluation.subject}
+        evaluation.neighbours = everyone - {evaluation.subject}
     for evaluation in found if purpose == "verdict" else ():
         evaluation.check_scorers()
     return found

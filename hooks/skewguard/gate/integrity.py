@@ -11,7 +11,7 @@ from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.skew import about_scenario
 from skewguard.results.table import FAILED, Outcome, Result, Run, worst
 
-_JUDGED = ("pass", *FAILED)
+JUDGED = ("pass", *FAILED)
 _NO_VERDICT = {
     "unscored": ("unscored-result", "ran, and nothing judged it"),
     "foreign": ("wrong-subject", "was not answered by the system under test"),
@@ -64,7 +64,7 @@ class Coverage:
             self.short[id_] = shortfall
         # Once a finished run has covered it, an unfinished one adds only its verdicts. Its failures
         # without its passes would pull a rate down.
-        others = [r for r in results if r.run.unfinished and (not finished or r.outcome in _JUDGED)]
+        others = [r for r in results if r.run.unfinished and (not finished or r.outcome in JUDGED)]
         self.results[id_] = standing + others
         self.outcomes[id_] = worst(result.outcome for result in self.results[id_])
         if self.outcomes[id_] != "pass" and is_flaky(standing):

@@ -15,6 +15,7 @@ from skewguard.base.verdict import (
     INCONCLUSIVE,
     PASS,
     PASS_RATE,
+    SIDES,
     Check,
     Scores,
     Standing,
@@ -243,7 +244,7 @@ def _attempt_check(group: Group, attempts: Attempts, limit: float) -> Check:
                 status=FAIL, note=f"The newest run alone is at {percent(alone[0])}."
             )
     if check.status == INCONCLUSIVE:
-        return check._replace(note=what_would_settle({"": _status_after(records, limit)}))
+        return with_what_would_settle(check, {"": _status_after(records, limit)})
     if check.status == PASS and (pooled := attempts.with_lost(group.requirement.scorer)):
         in_all = intervals.rate(Counter(map(pooled.__getitem__, group.ids)))
         return with_replaced(check, intervals.at_least(in_all, limit), f"at {percent(in_all[0])}")
@@ -267,17 +268,19 @@ def _status_after(records: Mapping[Record, int], limit: float) -> Callable[[int]
     return status
 
 
-def what_would_settle(ways: Mapping[str, Callable[[int], str]]) -> str:
+def with_what_would_settle(check: Check, ways: Mapping[str, Callable[[int], str]]) -> Check:
     """Names the cheapest way. Each is a side to run, with its status after more attempts."""
     found = {side: settled for side, way in ways.items() if (settled := intervals.settling(way))}
     if not found:
-        return "It is so near its limit that further attempts are unlikely to settle it."
+        note = "It is so near its limit that further attempts are unlikely to settle it."
+        return check._replace(note=note)
     side = min(found, key=lambda side: found[side][0] * (1 + ("both" in side)))
     more, status = found[side]
-    return (
+    note = (
         f"About {count(more, 'more attempt')} at each scenario{side} would settle it, "
         f"likely as {status}."
     )
+    return check._replace(note=note, sides=SIDES.get(side, check.sides))
 
 
 def too_few_attempts(state: SuiteState, planned: int) -> Iterator[str]:

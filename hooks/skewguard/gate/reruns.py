@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from skewguard.gate.attempts import Attempts, Lost
-from skewguard.gate.integrity import Coverage, batch, is_flaky
+from skewguard.gate.integrity import JUDGED, Coverage, batch, is_flaky
 from skewguard.gate.intervals import Record
 from skewguard.results.table import FAILED, WHOLE, Result, Run
 
@@ -66,7 +66,7 @@ def to_replace(
 ) -> Replaced | None:
     """Counts the attempts that a whole run is about to replace, with those replaced `before`."""
     whole = [run for run in runs if not (run.is_top_up or run.unfinished or _adds(run))]
-    judged = [one for run in whole for one in run.current if one.outcome in ("pass", *FAILED)]
+    judged = [one for run in whole for one in run.current if one.outcome in JUDGED]
     coverage = Coverage([one for one in judged if one.scenario in keys])
     if not coverage.results:
         return before

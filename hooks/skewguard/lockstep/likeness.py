@@ -1,6 +1,6 @@
 """A digest of each scenario without its id, its severity and its expectation."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from skewguard.base import dotted, hashing
@@ -34,18 +34,11 @@ def _of_records(
         # An id that is the prompt stays, or any two scenarios with the same labels would be equal.
         names = [field for field in ids if not _is_a_sentence(dotted.get(record, field))]
         rest = dotted.without(record, [*labels, *names])
-        if any(" " in text or not is_label(text) for text in _texts(rest)):  # more than labels
+        # It must hold more than labels.
+        if any(" " in text or not is_label(text) for text in dotted.strings(rest)):
             found.append((id_, hashing.digest(rest)))
     return found
 
 
 def _is_a_sentence(value: Any) -> bool:
     return isinstance(value, str) and " " in value and not is_label(value)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)

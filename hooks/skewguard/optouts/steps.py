@@ -1,8 +1,10 @@
 """What the pipeline analyser finds."""
 
 import re
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple, TypeVar
 
+Name = TypeVar("Name")
 Role = Literal["gate", "promote", "integrity", "check", "scorer", "skip", "other"]
 
 GATES: tuple[Role, ...] = ("gate", "promote")
@@ -81,3 +83,19 @@ class Job(NamedTuple):
     needs: frozenset[str]
     conditions: frozenset[str]
     content: tuple[str, ...]  # its commands and settings, without comments and names
+
+
+def reached(start: Iterable[Name], next_to: Callable[[Name], Iterable[Name]]) -> set[Name]:
+    """The jobs that lie one or more steps from any of `start`."""
+    found: set[Name] = set()
+    pending = list(start)
+    while pending:
+        fresh = set(next_to(pending.pop())) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
+def reads_result_of(job: str, text: str) -> bool:
+    """Whether text in a GitHub workflow looks at how that job ended."""
+    return bool(re.search(rf"needs\.({re.escape(job)}|\*)\.result|toJSON\(needs\)", text, re.I))

@@ -8,15 +8,8 @@ from skewguard.base.verdict import Check, Scores, Tally, Verdict
 from skewguard.base.wording import json_text
 
 _BESIDE_A_SCORE = (
-    *(
-        "attempts",
-        "attempt_rate",
-        "conditions",
-        "cut_off",
-        "failed_earlier",
-        "edited_after_failure",
-    ),
-    *("flaky", "carried_over", "cross_checked", "unused"),
+    *("attempts", "attempt_rate", "conditions", "cut_off", "failed_earlier"),
+    *("edited_after_failure", "flaky", "carried_over", "cross_checked", "unused"),
 )
 
 
@@ -93,7 +86,7 @@ def _scores(scores: Scores) -> dict[str, Any]:
 
 
 def _check(check: Check) -> dict[str, Any]:
-    return {key: value for key, value in check._asdict().items() if key != "note" or value}
+    return {key: value for key, value in check.as_json().items() if key != "note" or value}
 
 
 def _tally(tally: Tally) -> dict[str, Any]:

@@ -123,11 +123,16 @@ def changes(recorded: Setting, state: SuiteState) -> Iterator[str]:
     yield from differences(was, {**untracked, **unlisted, **today[SUBJECT_FILES]})
 
 
+def differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """The names that are gone, new or changed."""
+    return sorted({name for name, _ in old.items() ^ new.items()})
+
+
 def differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
-    for name in sorted({*old, *new}):
+    for name in differing(old, new):
         if name not in new:
             yield f"{name} is gone"
         elif name not in old:
             yield f"{name} is new"
-        elif old[name] != new[name]:
+        else:
             yield f"{name} changed"

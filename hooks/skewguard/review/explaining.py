@@ -148,7 +148,7 @@ def _of_subject(evaluation: Evaluation, asked: Asked, is_refused: bool) -> Facts
         "has_score": bool(scores),
         "broken_rules": [] if is_refused else evaluation.broken_rules,
         "findings": _findings([*faults, *evaluation.gaps], id_),
-        "checks": [check._asdict() for (ids, _), check in checks if id_ in ids],
+        "checks": [check.as_json() for (ids, _), check in checks if id_ in ids],
         "results": results,
     }
 

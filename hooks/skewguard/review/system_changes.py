@@ -33,8 +33,8 @@ def between(old: SideResults, new: SideResults, change: Change) -> Shared:
     before, after = old.state, new.state
     if not (before and after):
         return Shared()
-    files = _differing(before.oracle_files, after.oracle_files)
-    fields = _differing(*(setting.of_manifest(state.oracle_fields) for state in (before, after)))
+    files = setting.differing(before.oracle_files, after.oracle_files)
+    fields = setting.differing(*(setting.of_manifest(s.oracle_fields) for s in (before, after)))
     judge = [
         *(join(after.config.folder, name) for name in files),
         *(f"the field {brief(name)} of {after.suite.manifest}" for name in fields),
@@ -50,10 +50,6 @@ def between(old: SideResults, new: SideResults, change: Change) -> Shared:
         judge=judge,
         graders=sorted({name for _, graders in recorded for name in graders}),
     )
-
-
-def _differing(old: dict[str, str], new: dict[str, str]) -> list[str]:
-    return sorted({name for name, _ in old.items() ^ new.items()})
 
 
 def successor(then: Evaluation, old: SideResults, new: SideResults) -> Evaluation | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from skewguard.optouts.steps import GATES, GUARDS, Job, Step
+from skewguard.optouts.steps import GATES, GUARDS, Job, Step, reached, reads_result_of
 
 Jobs = Mapping[str | None, Job]
 
@@ -69,20 +69,13 @@ def _behind_a_gate(file: Wired, *, only_its_success: bool) -> set[str | None]:
         for need in job.needs:
             if not only_its_success or _waits_for_success(job, need):
                 waiting.setdefault(need, []).append(name)
-    found: set[str | None] = set()
-    pending = list(_gate_jobs(file))
-    while pending:
-        fresh = set(waiting.get(pending.pop(), ())) - found
-        found |= fresh
-        pending += fresh
-    return found
+    return reached(_gate_jobs(file), lambda job: waiting.get(job, ()))
 
 
 def _waits_for_success(job: Job, need: str) -> bool:
     if not any(map(RUNS_AFTER_FAILURE.search, job.conditions)):
         return True
-    looks_at_it = rf"needs\.({re.escape(need)}|\*)\.result|toJSON\(needs\)"
-    return any(re.search(looks_at_it, text, re.I) for text in job.content)
+    return any(reads_result_of(need, text) for text in job.content)
 
 
 def _guards_weakened(old: Sequence[Step], new: Sequence[Step]) -> Iterator[Loosened]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from skewguard.optouts.pipelines.documents.nodes import Fields, at, list_at, text_at, texts
 from skewguard.optouts.pipelines.systems.system import ignores_failure
+from skewguard.optouts.steps import reached, reads_result_of
 
 _ALWAYS = r"(\$\{\{)?\s*(always\(\)|! ?cancelled\(\))\s*(\}\})?\s*"
 _ALLOWED_BY = {"failure": "allowed-failures", "skipped": "allowed-skips"}
@@ -43,18 +44,11 @@ def _minds(step: Fields, job: str, result: str) -> bool:
         allowed = text_at(step, "with", _ALLOWED_BY[result])
         return job not in re.findall(r"[\w-]+", allowed) and "${{" not in allowed
     text = json.dumps([step.get(key) for key in ("if", "env", "run", "with")], default=str)
-    looks = re.search(rf"needs\.({re.escape(job)}|\*)\.result|toJSON\(needs\)", text, re.I)
     # It names either what it wants or what it refuses. With both, it most likely lets both pass.
     named = {word for word in ("success", result) if re.search(rf"\b{word}\b(?!\()", text)}
-    return bool(looks) and len(named) == 1
+    return reads_result_of(job, text) and len(named) == 1
 
 
 def _earlier(name: str, jobs: Fields) -> set[str]:
     """All whose failure skips it."""
-    found: set[str] = set()
-    pending = [name]
-    while pending:
-        fresh = set(map(str, texts(at(jobs, pending.pop(), "needs")))) - found
-        found |= fresh
-        pending += fresh
-    return found
+    return reached([name], lambda job: map(str, texts(at(jobs, job, "needs"))))
