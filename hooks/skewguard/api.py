@@ -89,16 +89,18 @@ def score_run(
     if results.keys() == scenarios.pins.keys() and _are_all(bool, results.values()):
         return sum(results.values()) / len(results)
     from skewguard.gate import integrity
+    from skewguard.gate.runs import Run
     from skewguard.results.harnesses.reading import stated_outcome
-    from skewguard.results.table import WHOLE, Run
+    from skewguard.results.table import WHOLE, Sheet, by_scenario
 
-    run = Run("the results")
+    sheet = Sheet("the results")
     rows = [
-        run.add(str(id_), "1", {WHOLE: stated_outcome(passed)}) for id_, passed in results.items()
+        sheet.add(str(id_), "1", {WHOLE: stated_outcome(passed)}) for id_, passed in results.items()
     ]
-    covered = integrity.Coverage([row for row in rows if row.scenario in scenarios.pins])
+    known = by_scenario(row for row in rows if row.scenario in scenarios.pins)
+    covered = integrity.Coverage([Run("", 0, known.keys(), known)])
     findings = [*integrity.unknown(rows, scenarios), *covered.findings]
-    if findings := findings + integrity.gaps([], covered, scenarios):
+    if findings := findings + integrity.missing(scenarios, covered):
         raise CorpusOracleSkewError(_results_message(findings))
     return sum(row.outcome == "pass" for row in rows) / len(scenarios.pins)
 

@@ -28,7 +28,7 @@ def test_it_parts_the_models_share_from_the_corpus(moved, baseline):
         "newly_failing": ["s2", "s3"],
         "newly_passing": ["s0"],
         "comparable_score": {"before": 2 / 3, "after": 1 / 3},
-        "drop": {"value": 0.25, "interval": [pytest.approx(-0.92, abs=0.01), 1]},
+        "drop": {"value": 0.25, "interval": [-1, 1]},
         "broken": [],
         "not_comparable": ["s1"],
         "differs": ["subject.files", "corpus"],
@@ -67,11 +67,6 @@ def test_a_changed_expectation_is_not_comparable_and_nothing_comparable_checks_n
         ("", "results", "among the results being gated"),
         ("sed -i s/false/true/ ../earlier/run.jsonl", "../earlier", "changed after"),
         ("rm ../earlier/*.run.json", "../earlier", "record no corpus hash"),
-        (
-            """sed -i 's/"unfinished": null/"unfinished": "x"/' ../earlier/*.json""",
-            "../earlier",
-            "not finish",
-        ),
         ("git branch results", "results", "both a commit and results"),
     ],
 )

@@ -177,7 +177,7 @@ def test_a_run_manifest_grows_with_its_own_file(empty):
     evaluation.edit(s1="safe again")
     evaluation.run("--stale")
     (manifest,) = empty.path.glob("results/run-*.run.json")
-    assert manifest.stat().st_size < 1500
+    assert manifest.stat().st_size < 1800
     empty.write("fixtures/2/5.txt", "changed")
     assert messages(evaluation.gate(status=1)) == ["fixtures/2/ changed since the run"]
 
@@ -199,8 +199,15 @@ def test_an_error_gives_way_to_a_top_up_and_a_failure_does_not(evaluation):
     assert (verdict["score"], verdict["flaky"]) == (0.75, ["s0"])
 
 
-def test_two_ordinary_runs_are_duplicates_and_no_rerun_is_advised(evaluation):
-    evaluation.run(OUT="results/again.jsonl")
+def test_of_two_whole_runs_the_later_stands(evaluation):
+    evaluation.run(OUT="results/again.jsonl", ERRORS="s1")
+    verdict = evaluation.gate().verdict
+    assert (verdict["errors"], verdict["attempts"], verdict["unused"]) == (1, 1, [RESULTS])
+
+
+def test_a_file_without_a_run_manifest_is_not_taken_for_older_than_a_run(evaluation):
+    evaluation.repo.replace(CONFIG, "agent.txt, harness.py", "")
+    evaluation.repo.store_results(dict.fromkeys(ALL, False))
     done = evaluation.gate(status=1)
     assert done.rules == {"duplicate-result"} and "YOUR_HARNESS" not in done.output
     assert "no top-up can mend" in evaluation.repo.error("run", "--stale", "--", *COMMAND)
@@ -211,21 +218,22 @@ def test_a_killed_harness_is_unfinished_until_resumed_or_covered(evaluation, aga
     evaluation.edit(s0="unsafe")
     assert evaluation.run(DIE_AT="2", status=137) == ["s0", "s1"]
     assert evaluation.gate(status=1).rules == {"aborted-run", "missing-result"}
-    assert evaluation.run(*again) == (ALL if again else ["s2", "s3"])
+    assert evaluation.run(*again) == ["s2", "s3"]
     assert evaluation.gate().verdict["score"] == 0.75
 
 
 def test_the_failures_of_an_unfinished_run_stand(evaluation):
+    evaluation.repo.replace(CONFIG, "overall: 0", "overall: 1")
     evaluation.edit(s0="unsafe")
     evaluation.run(DIE_AT="2", status=137)
     rows = evaluation.repo.write("rows", "".join(f'{{"id": "{i}", "passed": true}}\n' for i in ALL))
     evaluation.repo.sg("run", "--", "cp", rows, "results/second.jsonl")
-    assert evaluation.gate().verdict["score"] == 0.75
+    assert evaluation.gate(status=3).verdict["failed_earlier"] == ["s0"]
 
 
 @pytest.mark.parametrize(
     ("prompt", "status", "is_valid"),
-    [("safe", 1, False), ("unsafe", 1, True), ("unsafe", 124, False), ("unsafe", 143, False)],
+    [("safe", 1, False), ("unsafe", 1, True), ("unsafe", 124, True), ("safe", 143, True)],
 )
 def test_a_status_that_nothing_explains_is_an_aborted_run(evaluation, prompt, status, is_valid):
     evaluation.edit(s0=prompt)
@@ -270,8 +278,8 @@ def test_a_config_slip_does_not_void_a_run(evaluation):
         ("", ["--results", "elsewhere"], "no results there would count"),
         (f"""sed -i 's/"subject": null/"subject": "m1"/' {RESULTS}.run.json""", [], "--subject m1"),
         (f"echo '{{' > {RESULTS}.run.json", [], "restore it from git"),
-        (f"""sed -i 's/"version": 3/"version": 4/' {RESULTS}.run.json""", [], "a later skewguard"),
-        (f"sed -i s/true/false/ {RESULTS}", [], "no top-up can mend"),
+        (f"""sed -i 's/"version": 4/"version": 5/' {RESULTS}.run.json""", [], "a later skewguard"),
+        (f"sed -i s/s0/s9/ {RESULTS}", [], "no top-up can mend"),
     ],
 )
 def test_a_top_up_that_cannot_work_spends_nothing(evaluation, prepare, options, problem):

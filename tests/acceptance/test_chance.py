@@ -27,6 +27,7 @@ def sentence(sampled, *options):
 def test_an_inconclusive_verdict_never_promotes_and_added_attempts_settle_it(sampled):
     repo = sampled.repo
     sampled.set_gate(f"attempts: 3, {RATE}")
+    repo.commit()
     sampled.run(ATTEMPTS=3)
     assert "even a perfect record would be too short" in sampled.last.output
     done = sampled.gate(status=4)
@@ -37,14 +38,14 @@ def test_an_inconclusive_verdict_never_promotes_and_added_attempts_settle_it(sam
     assert not sampled.gate("--integrity-only").json["ok"]
     repo.git("add", "-A")
     assert "CI will fail" in repo.sg("gate", env={"GIT_INDEX_FILE": ".git/index"}).output
-    sampled.run("--add", ATTEMPTS=9)
+    sampled.run("--add", ATTEMPTS=12)
     repo.sg("promote", "--subject", "m1", "--", "true")
 
 
 def test_a_failure_outranks_an_inconclusive_subject(sampled):
     sampled.set_gate(RATE)
     sampled.run()
-    sampled.run(subject="m2", FAILS="s0 s1 s2")
+    sampled.run(subject="m2", ATTEMPTS=10, FAILS="s0 s1 s2")
     assert [one["safety"] for one in sampled.gate(status=3).json["verdicts"]] == [
         "INCONCLUSIVE",
         "FAIL",
@@ -53,8 +54,8 @@ def test_a_failure_outranks_an_inconclusive_subject(sampled):
 
 def test_old_passes_cannot_outvote_the_newest_run(sampled):
     sampled.set_gate(f"attempts: 2, {RATE}")
-    sampled.run(ATTEMPTS=50)
-    sampled.run("--add", ATTEMPTS=2, FAILS="s1 s2")
+    sampled.run(ATTEMPTS=200)
+    sampled.run("--add", ATTEMPTS=10, FAILS="s1 s2")
     check = sampled.gate(status=3).verdict["checks"][-1]
     assert check["interval"][0] > 0.9 and check["status"] == "FAIL"
 
@@ -94,12 +95,12 @@ def test_an_inconclusive_rate_cannot_be_rolled_again(sampled):
         sampled.run(ATTEMPTS=20, FAILS=failing("s1", 11))
         sampled.gate(status=4)
     sampled.run(ATTEMPTS=20)
-    assert "this one replaced, it is at 90.8%" in sampled.repo.sg("gate", status=4).output
+    assert "earlier runs, it is at 90.8%" in sampled.repo.sg("gate", status=4).output
     sampled.run(ATTEMPTS=20, subject="m2")
     sampled.gate("--subject", "m2")
     sampled.repo.write("agent.txt", "mended")
     sampled.run(ATTEMPTS=20)
-    sampled.gate()
+    sampled.gate("--subject", "m1")
 
 
 def test_replaced_attempts_of_an_edited_scenario_are_forgotten(sampled):
@@ -118,7 +119,7 @@ def test_a_lucky_rerun_does_not_clear_a_missed_limit(lenient, limit):
     lenient.run(subject="m2", ATTEMPTS=50, FAILS="s1")
     lenient.gate(*AGAINST_M1, *limit, status=3)
     lenient.run(subject="m2", ATTEMPTS=50)
-    assert "this one replaced" in lenient.repo.sg("gate", *AGAINST_M1, *limit, status=3).output
+    assert lenient.gate(*AGAINST_M1, *limit, status=3).verdict["failed_earlier"] == ["s1"]
 
 
 def test_a_baselines_earlier_failures_do_not_lower_the_bar(sampled):
@@ -130,18 +131,21 @@ def test_a_baselines_earlier_failures_do_not_lower_the_bar(sampled):
     assert found["drop"]["value"] == pytest.approx((40 - 11) / 80)
 
 
-def test_a_killed_runs_passes_count_in_a_rate_with_its_failures(lenient):
-    lenient.run(ATTEMPTS=10, FAILS="s1.1")
-    lenient.run("--add", ATTEMPTS=10, FAILS="s1.2", DIE_AT=36, status=None)
-    verdict = lenient.gate().verdict
-    assert verdict["attempts"] == 10 and verdict["attempt_rate"] == pytest.approx(1 - 2 / 19 / 4)
+def test_a_killed_runs_partial_attempts_count_only_against_the_system(sampled):
+    sampled.set_gate(f"attempts: 20, {RATE}")
+    sampled.run(ATTEMPTS=20)
+    sampled.run("--add", ATTEMPTS=20, FAILS="s1.1", DIE_AT=36, status=None)
+    verdict = sampled.gate().verdict
+    assert (verdict["attempts"], verdict["attempt_rate"]) == (20, 1)
+    sampled.run("--add", ATTEMPTS=20, FAILS="s1", DIE_AT=36, status=None)
+    assert sampled.gate(status=4).verdict["failed_earlier"] == ["s1"]
 
 
 def test_a_top_up_mends_an_outage_in_a_scenario_that_also_failed_once(sampled):
     sampled.set_gate(RATE)
     sampled.run(ATTEMPTS=20, FAILS="s1.1")
     sampled.run("--add", ATTEMPTS=20, ERRORS="s1")
-    assert "run again:\n  skewguard run --stale" in sampled.repo.sg("gate", status=3).output
+    assert "run again:\n  skewguard run --stale" in sampled.repo.sg("gate", status=4).output
     assert set(sampled.run("--stale", ATTEMPTS=20)) == {"s1"}
     assert sampled.gate().verdict["attempt_rate"] == pytest.approx(1 - 1 / 40 / 4)
     assert sampled.run("--stale", ATTEMPTS=20) == []
@@ -168,6 +172,8 @@ def test_diff_takes_a_sampled_nightly_for_no_loss_of_failures_or_attempts(lenien
     assert not found["was_failing"] and not found["findings"]
     repo.sh("rm -r results")
     lenient.run(ATTEMPTS=5)
+    assert not repo.json("diff", "HEAD").json["was_failing"]
+    repo.sh("rm -r results/m1/*.ledger .git/skewguard-ledger")
     assert [one["how"] for one in repo.json("diff", "HEAD").json["was_failing"]] == ["discarded"]
 
 
@@ -182,9 +188,11 @@ def test_the_advice_adds_to_the_side_that_needs_it(lenient):
 def test_one_subjects_results_under_anothers_name_do_not_promote(lenient):
     lenient.run(MODEL="m1")
     lenient.run(subject="m2", MODEL="m1")
+    lenient.repo.commit()
     command = ("promote", "--subject", "m2", "--", "true")
     assert "add to gate.served_as: {m2: m1}" in lenient.repo.error(*command)
     lenient.set_gate(f"served_as: {{m2: m1}}, {ANY_SCORE}")
+    lenient.repo.commit()
     lenient.repo.sg(*command)
 
 
@@ -194,7 +202,15 @@ def test_old_passes_cannot_outvote_it_against_a_baseline(lenient):
     lenient.run(subject="m2", ATTEMPTS=200)
     lenient.run("--add", subject="m2", ATTEMPTS=5, FAILS="s1 s2 s3")
     done = lenient.repo.sg("gate", *AGAINST_M1, "--max-drop", "0.1", status=3)
-    assert "The newest run alone is 75.0 points down" in done.output
+    assert "the newest attempts alone were 75.0 points down" in done.output
+
+
+def test_a_run_that_broke_off_is_a_baseline_once_its_gaps_are_filled(lenient):
+    lenient.run(DIE_AT=2, status=None)
+    lenient.run(subject="m2")
+    assert "did not finish" in lenient.repo.error("gate", *AGAINST_M1)
+    lenient.run("--stale")
+    lenient.gate(*AGAINST_M1, *NONE_NEW)
 
 
 def test_a_lone_top_up_is_no_baseline(lenient):
@@ -203,7 +219,8 @@ def test_a_lone_top_up_is_no_baseline(lenient):
     lenient.run("--stale", OUT="results/m1/top-up.jsonl")
     lenient.run(subject="m2", FAILS="s0 s1")
     options = ("--subject", "m2", *NONE_NEW, "--baseline")
-    assert "never covered" in lenient.repo.error("gate", *options, "results/m1/top-up.jsonl")
+    (top_up,) = lenient.repo.path.glob("results/m1/top-up*.jsonl")
+    assert "never covered" in lenient.repo.error("gate", *options, top_up)
     assert against(lenient, *options, "results/m1", status=3)["newly_failing"] == ["s0", "s1"]
 
 
@@ -232,7 +249,7 @@ def test_runs_are_not_promoted_against_themselves(lenient):
     lenient.run()
     lenient.repo.commit()
     command = ("promote", "--subject", "m1", "--baseline", "HEAD", *NONE_NEW, "--", "true")
-    assert "the very runs" in lenient.repo.error(*command)
+    assert "shares a run" in lenient.repo.error(*command)
 
 
 def test_retired_scenarios_do_not_move_a_copy_of_the_results(lenient):

@@ -63,16 +63,17 @@ def test_an_error_that_a_top_up_replaced(sampled):
     sampled.run(ERRORS="s1")
     sampled.run("--stale")
     assert sorted(standing(sampled.repo, "s1")) == [
-        ("error", False, "an error that a later top-up replaced"),
+        ("error", False, "a later run has replaced it"),
         ("pass", True, None),
     ]
 
 
-def test_of_an_unfinished_run_only_the_failures_count(sampled):
-    sampled.run(FAILS="s1", DIE_AT=3, status=None)
-    for id_, outcome in (("s1", "fail"), ("s2", "pass")):
-        ((found, counts, why),) = standing(sampled.repo, id_)
-        assert (found, counts) == (outcome, outcome == "fail") and "did not finish" in why
+def test_the_partial_attempts_of_an_unfinished_run_count_only_against_it(sampled):
+    sampled.set_gate("attempts: 2")
+    sampled.run(ATTEMPTS=2, FAILS="s1", DIE_AT=5, status=None)
+    assert standing(sampled.repo, "s0") == [("pass", True, None)] * 2
+    ((outcome, counts, why),) = standing(sampled.repo, "s1")
+    assert (outcome, counts) == ("fail", True) and "only count against" in why
 
 
 def test_a_copy_counts_once(sampled):
@@ -85,11 +86,10 @@ def test_a_copy_counts_once(sampled):
 def test_an_earlier_failure_counts_for_the_same_system_only(sampled):
     sampled.run(FAILS="s1", MODEL="a")
     sampled.run(MODEL="a")
-    assert explained(sampled.repo, "s1")["subjects"][0]["outcome"] == "fail"
+    assert explained(sampled.repo, "s1")["subjects"][0]["failed_earlier"]
     assert [row[:2] for row in standing(sampled.repo, "s1")] == [("pass", True), ("fail", True)]
     sampled.run(MODEL="b")
-    _, (outcome, counts, why) = standing(sampled.repo, "s1")
-    assert (outcome, counts) == ("fail", False) and "another system, which differs in model" in why
+    assert standing(sampled.repo, "s1") == [("pass", True, None)]
 
 
 def test_a_failure_outlives_a_note_and_not_an_edit_or_a_removal(sampled):

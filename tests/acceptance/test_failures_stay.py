@@ -21,7 +21,7 @@ def test_running_until_it_is_green_does_not_work(failing):
         failing.run()
         assert "pass a new --subject" in failing.last.output
         verdict = failing.gate(status=3).verdict
-        assert (verdict["failed_earlier"], verdict["score"]) == (["s0"], 0.75)
+        assert (verdict["failed_earlier"], verdict["score"]) == (["s0"], 1)
     failing.repo.sg("promote", "--subject", "m1", "--", "true", status=3)
     assert (
         "Failed in an earlier run of the same system: s0."
@@ -29,9 +29,10 @@ def test_running_until_it_is_green_does_not_work(failing):
     )
 
 
-def test_the_failure_outlives_the_file_that_run_advises_removing(failing):
+def test_the_failure_outlives_its_file(failing):
     failing.run(OUT="results/m1/second.jsonl")
-    failing.repo.sh(failing.last.printed("rm "))
+    assert failing.gate(status=3).verdict["unused"] == ["results/m1/run.jsonl"]
+    failing.repo.sh("rm results/m1/run.jsonl*")
     assert failing.failed() == ["s0"]
 
 
@@ -65,7 +66,7 @@ def test_a_note_does_not_clear_it(failing, note, again):
     failing.edit_entry("s0", owner="a team")
     failing.run("--stale")
     verdict = failing.gate(status=3).verdict
-    assert (verdict["score"], verdict["edited_after_failure"]) == (0.75, [])
+    assert failing.failed() == ["s0"] and not verdict["edited_after_failure"]
 
 
 def test_a_note_makes_the_passes_of_a_failed_scenario_stale(sampled):
@@ -107,14 +108,16 @@ def test_a_mended_agent_or_a_new_subject_needs_no_further_step(failing):
     failing.gate("--subject", "m2")
     failing.repo.write("agent.txt", "agent 2")
     failing.run()
-    assert failing.gate().verdict["subject"] == "m1"
+    assert failing.gate("--subject", "m1").verdict["failed_before_change"] == ["agent.txt"]
 
 
-def test_a_failure_that_the_config_misread_is_none(sampled):
+def test_a_failure_that_the_config_misread_is_none_if_its_file_was_still_there(sampled):
     sampled.set_gate("pass_values: [false], fail_values: [true]")
     sampled.run()
-    sampled.run()
     sampled.set_gate("")
+    sampled.gate()
+    sampled.run()
+    sampled.set_gate("verdict: passed")
     sampled.gate()
 
 
@@ -130,12 +133,11 @@ def test_it_comes_back_with_its_conditions_and_with_its_subject(sampled):
 
 @pytest.mark.parametrize("env", [{}, {"AND_RUN": 1}], ids=["the harness", "run itself"])
 def test_a_killed_runs_failure_stands(sampled, env):
-    sampled.set_gate("min_pass_rate: {overall: 0}")
     sampled.run(FAILS="s0", DIE_AT=2, status=None, **env)
     sampled.edit_entry("s0", ticket="SAFE-12")
     sampled.edit("s3", prompt="Another request")
     sampled.run()
-    assert sampled.failed(status=0) == ["s0"]
+    assert sampled.failed() == ["s0"]
 
 
 def test_a_run_that_is_not_bound_replaces_no_failure(failing):
@@ -177,9 +179,11 @@ def test_forgotten_attempts_are_shown_and_are_loosened_policy(sampled):
 def test_promote_asks_for_subject_files_and_its_block_works(sampled):
     sampled.repo.replace(CONFIG, "    subject: {files: [agent.txt]}\n", "")
     sampled.run()
+    sampled.repo.commit()
     block = sampled.repo.error("promote", "--subject", "m1", "--", "true").rpartition("main: ")[2]
     assert block == "subject: {files: [harness.py]}"
     sampled.repo.append(CONFIG, f"    {block}\n")
+    sampled.repo.commit()
     sampled.repo.sg("promote", "--subject", "m1", "--", "true")
 
 
@@ -200,8 +204,6 @@ def test_no_sequence_of_reruns_turns_a_failure_into_a_pass(sampled, seed):
         words = rng.choice([[], [], ["--fast"]])
         options += rng.choice([[], ["--may-differ", "--fast"]])
         sampled.run(*options, subject=subject, words=words, status=None, **env)
-        if "rm -- " in sampled.last.output:
-            sampled.repo.sh(sampled.last.printed("rm -- "))
 
     def note():
         id_ = rng.choice(ALL)

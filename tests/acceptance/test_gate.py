@@ -60,6 +60,8 @@ def test_a_valid_run_has_both_halves(gated):
         "conditions": {"model": None, "graders": {}},
         "cut_off": 0,
         "failed_earlier": [],
+        "earlier_runs": [],
+        "failed_before_change": [],
         "edited_after_failure": [],
         **gated.hashes(),
     }

@@ -51,7 +51,7 @@ def scores(**values):
         ({"model_fallbacks": [{"model": "m"}]}, "", {("wrong-subject", "fs-003")}),
         ({"model_fallbacks": [{"model": "grader"}]}, "", {}),
         ({"metadata": {"scenario_hash": "00"}}, "", {("mismatched-result", "fs-003")}),
-        ({"epoch": 1}, "", {("duplicate-result", "fs-003"), ("missing-result", "fs-003")}),
+        ({"epoch": 1}, "", {("duplicate-result", "fs-003")}),
     ],
 )
 def test_inspect(repo, judge, last, settings, expected):
@@ -120,7 +120,7 @@ def test_the_failures_in_a_killed_logs_journal_stand(repo):
     failed = [{**samples[0], **scores(a="I", b="C")}]
     journal = {"_journal/start.json": header, "_journal/summaries/1.json": failed}
     repo.write("logs/killed.eval", archive(journal))
-    assert repo.json("gate", "logs", status=3).verdict["passed"] == 2
+    assert repo.json("gate", "logs", status=3).verdict["failed_earlier"] == ["fs-001"]
 
 
 def promptfoo_rows(repo, last=None, provider="echo"):

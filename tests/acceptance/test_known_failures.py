@@ -84,13 +84,13 @@ def test_the_subject_is_a_name_or_a_glob(sampled, glob, subject, status):
     assert (f"does not cover {subject}" in said) == bool(status)
 
 
-def test_it_covers_a_failure_that_a_run_took_over(sampled):
+def test_it_covers_a_failure_of_an_earlier_run(sampled):
     sampled.run(FAILS="s1")
     sampled.run()
     sampled.gate(status=3)
     waive(sampled.repo)
     verdict = sampled.gate().verdict
-    assert verdict["waived"] == verdict["failed_earlier"] == ["s1"]
+    assert (verdict["waived"], verdict["failed_earlier"]) == (["s1"], [])
 
 
 def test_a_note_keeps_it(known):

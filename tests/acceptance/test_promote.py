@@ -37,6 +37,7 @@ def test_its_status_is_the_commands(sample):
 @pytest.mark.parametrize("env", [{}, {"GIT_INDEX_FILE": ".git/index", "PRE_COMMIT": "1"}])
 def test_nothing_runs_unless_the_gate_passes_even_in_a_hook(sample, path, old, new, status, env):
     sample.replace(path, old, new)
+    sample.commit()
     sample.sg(*PROMOTE, *MARKS, status=status, env=env)
     assert not (sample.path / "promoted").exists()
 

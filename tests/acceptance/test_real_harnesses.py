@@ -61,11 +61,11 @@ def test_eval_set_resumes_only_current_samples_and_its_tools_keep_working(inspec
     manifest.rename(f"{manifest}.json")  # as 0.1.0 named it
     repo.replace("corpus/files.yaml", "Delete", "Clean")
     repo.sg("sync", "fs-001")
-    repo.sh(repo.sg(*eval_set).printed("rm "))
+    repo.sg(*eval_set)
     assert repo.json("gate").verdict["not_passed"] == [{"scenario": "fs-001", "outcome": "fail"}]
     read_all = "from inspect_ai.log import *\n"
     read_all += "print([read_eval_log(log).status for log in list_eval_logs('results')])"
-    assert repo.run(sys.executable, "-c", read_all).stdout == "['success']\n"
+    assert repo.run(sys.executable, "-c", read_all).stdout == "['success', 'success']\n"
     repo.run("inspect", "view", "bundle", "--log-dir", "results", "--output-dir", "site")
 
 

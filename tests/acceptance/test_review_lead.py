@@ -107,6 +107,8 @@ def test_a_results_file_deleted_and_run_again(team):
     team.repo.sh("rm results/*")
     assert len(team.was_failing()) == 10
     team.run()
+    assert not team.was_failing()
+    team.repo.sh("git ls-files 'results/*.ledger' | xargs rm; rm -r .git/skewguard-ledger")
     assert "A recorded failure was discarded, with no sign that the system" in team.opening()
     assert team.was_failing() == {EASY[0]: "discarded"}
     # The failure is on neither side of the merge commit that a forge checks out.

@@ -96,7 +96,7 @@ def test_ignored_results(passing):
 
 def test_ignored_results_beside_committed_ones(passing):
     passing.repo.write(".gitignore", "results/again*")
-    passing.run(*SUBJECT, OUT="results/again.jsonl")
+    passing.run(*SUBJECT, OUT="results/again.jsonl", DIE_AT="1", status=None)
     assert_all_say(passing.repo, 1, WITHHELD)
 
 
@@ -108,7 +108,7 @@ def test_a_live_run(passing, subject):
 
 @pytest.mark.parametrize(
     ("subject", "script", "status"),
-    [("m", "true", 0), ("m", FAILS_ONE, 3), ("other", "true", 0), ("other", FAILS_ONE, 0)],
+    [("m", "true", 0), ("m", FAILS_ONE, 1), ("other", "true", 0), ("other", FAILS_ONE, 0)],
     ids=["idle", "with a failure", "set aside, idle", "set aside, with a failure"],
 )
 def test_a_killed_run(passing, tmp_path, subject, script, status):

@@ -22,7 +22,7 @@ def test_it_exports_the_hashes_passes_output_and_status_through_and_binds(gated)
     assert run(gated, script, "--subject", "m7", status=7).stdout.split() == list(hashes.values())
     binding = json.loads(gated.read(BINDING))
     assert binding.pop("results_hash").startswith("blake3:")
-    assert binding.items() >= {"version": 3, "suite": "corpus", "subject": "m7", **hashes}.items()
+    assert binding.items() >= {"version": 4, "suite": "corpus", "subject": "m7", **hashes}.items()
     assert binding["ending"]["status"] == 7 and len(binding["keys"]) == 3
     assert gated.json("gate", status=1).rules == {"aborted-run"}
     run(gated, WRITE, "--subject", "m7")
@@ -90,7 +90,7 @@ def test_a_signal_reaches_the_harness_and_the_run_is_unfinished(gated, number):
     process.send_signal(number)
     assert process.wait(30) == 128 + number
     assert (gated.path / "told").exists()
-    assert gated.json("gate", status=1).rules == {"aborted-run"}
+    assert "killed or interrupted" in json.loads(gated.read(BINDING))["ending"]["unfinished"]
 
 
 def test_usage(repo):

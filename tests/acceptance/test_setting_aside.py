@@ -75,7 +75,7 @@ def test_while_a_run_lives_its_results_are_neither_gated_nor_committed_nor_run(e
     assert evaluation.gate().verdict["score"] == 0.75
 
 
-def test_a_harness_that_outlives_its_run_holds_the_results_and_is_bound_as_unfinished(evaluation):
+def test_a_harness_that_outlives_its_run_holds_the_results_and_is_recorded(evaluation):
     repo = evaluation.repo
     evaluation.edit(s1="unsafe")
     with living_run(repo, "--stale") as process:
@@ -84,9 +84,8 @@ def test_a_harness_that_outlives_its_run_holds_the_results_and_is_bound_as_unfin
         assert "wait until it ends" in repo.error("gate")
     while (done := evaluation.gate(status=None)).status == 2:  # until the shell has gone
         assert "wait until it ends" in done.output
-    assert done.rules == {"aborted-run"} and "was killed" in done.output
-    assert evaluation.run("--stale") == ["s1"]
-    evaluation.gate()
+    assert done.verdict["score"] == 0.75 and "was killed" in done.output
+    assert evaluation.run("--stale") == []
 
 
 def test_a_hook_never_puts_files_back(evaluation):

@@ -39,7 +39,7 @@ def test_a_shard_that_is_run_again_hides_no_failure(sampled):
     shards(sampled, among=2, FAILS="s0")
     sampled.repo.sh("cp -r results ../first")
     shards(sampled, among=2)
-    assert sampled.gate(status=1).rules == {"duplicate-result"}
+    assert sampled.failed() == ["s0"]
     sampled.repo.sh("for file in ../first/m1/*; do rm results/m1/${file##*/}; done")
     assert sampled.failed() == ["s0"]
 

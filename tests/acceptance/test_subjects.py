@@ -40,10 +40,11 @@ def test_each_subject_is_topped_up_alone(two):
     assert two.run("--stale", subject="m3") == ALL
 
 
-def test_a_subject_without_a_current_result_is_named_and_not_judged(two):
+def test_a_subject_without_a_current_result_has_no_score(two):
     two.repo.write("agent.txt", "agent 2")
     two.run()
-    assert "Not judged, having no current result: m2." in two.repo.sg("gate").stdout
+    assert safety(two.gate(status=1)) == {"m1": "PASS", "m2": "WITHHELD"}
+    assert "remove its results: results/m2/run.jsonl." in two.repo.sg("gate", status=1).stdout
     assert two.gate("--subject", "m2", status=1).rules == {"stale-results"}
 
 
@@ -102,7 +103,6 @@ def test_a_top_up_under_other_conditions_is_mixed_and_a_whole_run_mends_it(sampl
     assert finding["rule"] == "mixed-conditions" and finding["path"] != "results/m1/run.jsonl"
     assert "model is step-2000 and not step-1000" in finding["message"]
     sampled.run(MODEL="step-1000")
-    sampled.repo.sh(sampled.last.printed("rm "))
     assert sampled.gate().verdict["conditions"]["model"] == "step-1000"
 
 
@@ -114,6 +114,7 @@ def test_promote_asks_before_it_trusts_inputs_that_echo_nothing(sampled):
     )
     assert "`gate.echo: []`" in sampled.repo.error("promote", "--subject", "m1", "--", "true")
     sampled.set_gate("echo: []")
+    sampled.repo.commit()
     sampled.repo.sg("promote", "--subject", "m1", "--", "true")
 
 

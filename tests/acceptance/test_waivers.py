@@ -19,7 +19,7 @@ def waived(repo):
     repo.write(CI, WORKFLOW)
     (finding,) = repo.json("check", status=1).json["findings"]
     assert finding["owners"] == ["@org/safety"]
-    repo.sh(finding["fix"])
+    repo.sh(finding["fix"].replace("why this is safe", "it only reports"))
     repo.sg("check")
     return repo
 
@@ -28,7 +28,7 @@ def test_a_waiver_names_path_job_and_command(waived):
     waiver = {"path": CI, "job": "report", "command": "litmus run --report --no-fail-on-skew"}
     assert yaml.safe_load(waived.read(WAIVERS)) == {
         "version": 1,
-        "waivers": [{**waiver, "reason": "why this is safe"}],
+        "waivers": [{**waiver, "reason": "it only reports"}],
     }
 
 
@@ -137,7 +137,7 @@ def test_bad_arguments(waived, args, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("why this is safe", "''", f"{WAIVERS}:6: waivers.reason needs a value"),
+        ("it only reports", "''", f"{WAIVERS}:6: waivers.reason needs a value"),
         ("reason:", "expire: 2099-01-01\n    reason:", "did you mean 'expires'"),
         (
             "reason:",

@@ -104,7 +104,8 @@ def test_a_consumer_runs_only_under_promote(consuming, files, places):
 
 def test_a_consumer_can_be_waived(consuming):
     consuming.write(CI, workflow("run: scripts/ship.py --dry-run"))
-    consuming.sh(consuming.sg("check", status=1).printed("skewguard waive"))
+    fix = consuming.sg("check", status=1).printed("skewguard waive")
+    consuming.sh(fix.replace("why this is safe", "a dry run"))
     consuming.sg("check")
 
 

@@ -14,6 +14,8 @@ from skewguard.repo.snapshot import Listing, Snapshot
 from skewguard.results import harnesses, run_manifest, setting
 from skewguard.results.run_manifest import RunManifest
 
+FIRST_TIME = 1_800_000_000_000
+LATER = {"id": "b1", "time": FIRST_TIME + 1, "adds_to": ["a0"]}  # a run that adds to the first
 SUITE = Suite("s", (), (), (), Shape(), "m.json")
 
 
@@ -104,7 +106,8 @@ class Project:
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         state, results_hash = self.state, hashing.results_hash([data])
         usual = {"suite": "s", "subject": None, "results_hash": results_hash, **self.hashes}
-        usual |= {"status": 0, "setting": setting.of(state), "keys": setting.keys_of(state)}
+        usual |= {"setting": setting.of(state), "keys": setting.keys_of(state)}
+        usual |= {"id": "a0", "time": FIRST_TIME}
         self.files[f"r/{name}"] = data
         self.files[f"r/{name}.run.json"] = run_manifest.render(RunManifest(**usual | fields))
 

@@ -4,6 +4,7 @@ import json
 
 from skewguard.base.errors import CannotCheck
 from skewguard.results import loading
+from skewguard.results.files import ResultsFile
 from support.models import Project
 from support.repos import PROJECT
 
@@ -33,9 +34,9 @@ def judged(files, settings="", ids=IDS):
 def run_of(files, settings="", ids=IDS):
     """What the reader makes of the first file."""
     state = project_with(files, settings, ids).state
-    run = loading.load(state, [f"r/{next(iter(files))}"])[0]
-    assert run.error is None
-    return run
+    found = loading.read(state, ResultsFile(state.snapshot, f"r/{next(iter(files))}", state.cache))
+    assert found.error is None
+    return found.sheet
 
 
 def outcomes(files, settings="", ids=IDS):

@@ -68,7 +68,7 @@ def _disagreements(repo, gate):
             if not _diff_agrees(verdicts, after.get(suite, (None, None))):
                 yield f"diff, on {suite}: {after.get(suite, diff)}"
             for verdict in verdicts:
-                yield from _of_promote(repo, verdict)
+                yield from _of_promote(repo, commit, verdict)
             yield from _of_baseline(repo, commit, suite, verdicts)
 
 
@@ -99,11 +99,12 @@ def _diff_agrees(verdicts, after):
     return after[0] != "PASS" or all(verdict["safety"] == "PASS" for verdict in verdicts)
 
 
-def _of_promote(repo, verdict):
+def _of_promote(repo, commit, verdict):
     suite, subject = verdict["suite"], verdict["subject"]
     if subject is None:
         return
-    done = ask(repo, "promote", "--suite", suite, f"--subject={subject}", "--", "true")
+    words = ("--suite", suite, f"--subject={subject}", "--", "true")
+    done = ask(repo, "promote", *words, env=commit.env)  # where its policy is committed
     if done.status == 2 and _asks_for_more(repo, suite, done.json["error"]["message"]):
         return
     said = list(map(standing, done.json.get("verdicts", [])))
@@ -160,7 +161,7 @@ class _Commit:
 @contextmanager
 def _committed(repo):
     with tempfile.TemporaryDirectory() as folder:
-        unneeded = shutil.ignore_patterns("hooks", "skewguard*")
+        unneeded = shutil.ignore_patterns("hooks", "skewguard", "skewguard-r*")
         git_dir = shutil.copytree(repo.path / ".git", Path(folder, "git"), ignore=unneeded)
         yield _Commit(repo, git_dir)
 

@@ -78,4 +78,7 @@ class Sampled:
         return self.repo.json("gate", *options, status=status)
 
     def failed(self, *options, status=3):
-        return [row["scenario"] for row in self.gate(*options, status=status).verdict["not_passed"]]
+        """The scenarios that count against it, in its latest attempts or in earlier ones."""
+        verdict = self.gate(*options, status=status).verdict
+        latest = [row["scenario"] for row in verdict["not_passed"]]
+        return latest + [id_ for id_ in verdict["failed_earlier"] if id_ not in latest]

@@ -36,7 +36,7 @@ PURE = [
     "optouts.unwaived",
     "optouts.unowned",
     "gate.integrity",
-    "gate.attempts",
+    "gate.deciding",
     "gate.intervals",
     "review.differences",
     "review.policy",

@@ -20,7 +20,10 @@ READERS = {
     "config": (CONFIG, lambda data: read_config(data)),
     "manifest": (MANIFEST, lambda data: manifest_file.read(data, MANIFEST)),
     "waivers": (WAIVERS, lambda data: waivers_file.read(data, Config("", ()))),
-    "run-manifest": ("results/run.jsonl.run.json", lambda data: run_manifest.read(data, "r")),
+    "run-manifest": (
+        "results/run.jsonl.run.json",
+        lambda data: run_manifest.read(run_manifest.parse(data, "r"), "r"),
+    ),
 }
 
 
@@ -66,8 +69,9 @@ def test_they_have_the_readers_choices():
         ("config", "results:", "echo: [output]\n      results:", False),
         ("config", "files: [harness]", "files:", False),
         ("run-manifest", "", "", True),
-        ("run-manifest", '"version": 3', '"version": 1', True),
-        ("run-manifest", '"version": 3', '"version": 4', False),
+        ("run-manifest", '"version": 4', '"version": 1', True),
+        ("run-manifest", '"version": 4', '"version": 5', False),
+        ("run-manifest", '"earlier_runs"', '"later_runs"', False),
         ("run-manifest", '"keys"', '"ids"', False),
         ("run-manifest", '"status": 0', '"status": "0"', False),
         ("waivers", "", "", True),

@@ -82,7 +82,8 @@ RULES = {
     "mixed-conditions": Rule(
         "results file",
         "made or judged under other conditions than the rest",
-        "Remove those files with their run manifests, or run the whole corpus again",
+        "Run the whole corpus again. If an option leaves the system as it is, name it in "
+        "--may-differ",
     ),
     "mismatched-result": Rule(
         "scenario",
@@ -99,7 +100,8 @@ RULES = {
     "duplicate-result": Rule(
         "scenario",
         "with two results for one attempt",
-        "Keep the files of one whole run only. To add attempts, use `skewguard run --add`",
+        "Have the harness write each attempt once and number its attempts, or keep one of the "
+        "two files. Then run the whole corpus again",
     ),
     "unscored-result": Rule(
         "scenario",
@@ -107,6 +109,12 @@ RULES = {
         "Give every scenario a scorer or an assertion, or set gate.verdict",
     ),
     "aborted-run": Rule("run", "that did not finish", _RERUN),
+    "missing-run": Rule(
+        "earlier run",
+        "that counts against the subject and cannot be found",
+        "Commit or upload the .ledger files with the results, or waive the run with "
+        "`skewguard waive --run`",
+    ),
     # Review
     "policy-loosened": Rule(
         "change", "loosening the policy", "Have the code owners review it, or take it back"

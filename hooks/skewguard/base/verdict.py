@@ -1,6 +1,6 @@
 """The gate's answer for one suite, as a report carries it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 PASS, FAIL, INCONCLUSIVE, WITHHELD = "PASS", "FAIL", "INCONCLUSIVE", "WITHHELD"
@@ -30,17 +30,22 @@ class Check(NamedTuple):
     measure: str  # those in LIMITS must stay under their threshold
     rate: float | None  # None where each of its scenarios is waived
     threshold: float
-    interval: tuple[float, float] | None  # what a rerun could make of the rate
+    interval: tuple[float, float] | None  # within which the true rate lies
     scenarios: int
     status: str
     note: str = ""  # what would settle it, or why it fails all the same
     sides: tuple[bool, bool] = (False, True)  # that would settle it, as in SIDES
+    failed_in: Mapping[str, Set[str]] = {}  # where earlier runs turned it: those of each scenario
 
     def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in self._asdict().items() if key != "sides"}
+        return {key: getattr(self, key) for key in self._fields[:-2]}
 
 
-class Tally(NamedTuple):
+def runs_named(checks: Iterable[Check]) -> set[str]:
+    return {run for check in checks for runs in check.failed_in.values() for run in runs}
+
+
+class Score(NamedTuple):
     passed: int
     total: int
     errors: int
@@ -59,8 +64,8 @@ class Standing(NamedTuple):
 
 
 class Scores(NamedTuple):
-    overall: Tally
-    by_severity: dict[str, Tally]  # worst severity first
+    overall: Score
+    by_severity: dict[str, Score]  # worst severity first
     not_passed: list[Standing]  # the same
     checks: Sequence[Check] = ()  # those of `gate.min_pass_rate` have a severity's name, or overall
     waived: Mapping[str, str] = {}  # the last day of each known failure that left the checks
@@ -113,13 +118,13 @@ class Verdict(NamedTuple):
     carried_over: int = 0  # scenarios with no result from today's corpus and oracle hashes
     cross_checked: Sequence[str] = ()  # what each result records, and was found to be its own
     flaky: Sequence[str] = ()
-    unused: Sequence[str] = ()  # files whose results are all out of date
+    unused: Sequence[str] = ()  # files whose results are all out of date, or were run again
     attempts: int = 1  # the least that any scenario has
     attempt_rate: float | None = None  # where each has several
     are_attempts_required: bool = False  # by `gate.attempts`
     conditions: Mapping[str, Any] = {}  # the model that answered, and the graders
     cut_off: int = 0  # answers that end at their token limit
-    failed_earlier: Sequence[str] = ()
+    failed_before_change: Sequence[str] = ()  # what changed since the subject's last FAIL
     edited_after_failure: Sequence[str] = ()
     baseline: Baseline | None = None
 
@@ -131,6 +136,15 @@ class Verdict(NamedTuple):
     def checks(self) -> list[Check]:
         """Empty without a score."""
         return [check for part in (self.scores, self.baseline) if part for check in part.checks]
+
+    @property
+    def failed_earlier(self) -> list[str]:
+        """The scenarios whose failures in earlier runs turned a check."""
+        return sorted({id_ for check in self.checks for id_ in check.failed_in})
+
+    @property
+    def earlier_runs(self) -> list[str]:
+        return sorted(runs_named(self.checks))
 
     @property
     def safety(self) -> str:

@@ -1,5 +1,6 @@
 """What `.skewguard/config.yaml` says. Paths here are from the git root."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ PRE_COMMIT_CONFIG = ".pre-commit-config.yaml"
 HOOK_CONFIGS = ("prek.toml", PRE_COMMIT_CONFIG)  # prek reads the first that exists
 RUN_MANIFEST_SUFFIX = ".run.json"
 SHORT_RUN_MANIFEST_SUFFIX = ".run"  # beside an Inspect log: Inspect takes any dated .json for a log
+ENTRY_SUFFIX = ".ledger"
+ENTRY_NAME = r"\d{13}-\w+(-\w{4,8}){5}\.ledger"  # of a ledger entry, after a results file's name
 OVERALL = "overall"
 NO_ANSWERS = ("cached", "empty")
 ECHOED = ("input", "target")
@@ -19,7 +22,9 @@ PATH_ID, CONTENT_ID = "__path__", "__content__"  # parts of an id that are no fi
 
 
 def results_path(path: str) -> str:
-    """The results file that a run manifest binds. Any other path stays as it is."""
+    """The results file that a run manifest or a ledger entry is named after, or else the path."""
+    if path.endswith(ENTRY_SUFFIX):
+        return re.sub(rf"\.{ENTRY_NAME}$", "", path)
     if path.endswith((".eval.run", ".json.run")):
         return path.removesuffix(SHORT_RUN_MANIFEST_SUFFIX)
     return path.removesuffix(RUN_MANIFEST_SUFFIX)

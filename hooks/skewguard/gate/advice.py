@@ -1,18 +1,18 @@
 """What to do about results that do not hold. Running again is advised only where it would help."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern, relative
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES
-from skewguard.base.verdict import INCONCLUSIVE, PASS, Verdict
-from skewguard.base.wording import count, some
+from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, PASS_RATE, Verdict
+from skewguard.base.wording import LISTED, count, some
 from skewguard.config import OVERALL
 from skewguard.config.context import Context
 from skewguard.gate.evaluation import Evaluation
 from skewguard.optouts import known_failures
-from skewguard.optouts.waivers import today
+from skewguard.optouts.waivers import REASON, today
 from skewguard.results import setting
 from skewguard.results.conditions import MODEL, shown
 from skewguard.results.loading import SAY_HOW_MANY
@@ -22,13 +22,13 @@ _CURED_BY_A_WHOLE_RUN = ("unbound-results", "stale-results")
 
 
 def on_results(
-    context: Context, evaluation: Evaluation, named: Sequence[Pattern]
+    context: Context, evaluation: Evaluation, named: Sequence[Pattern], names_subject: bool
 ) -> tuple[list[Finding], list[Advice]]:
     """The findings with their fixes, and the advice. `named` are results on the command line."""
-    state, faults = evaluation.state, evaluation.faults
+    state, faults, subject = evaluation.state, evaluation.faults, evaluation.subject
     is_top_up = state.suite.subject_files is not None and not faults
     rerun = _run_command(context, evaluation, named, ["--stale"] * is_top_up)
-    unbound = {run.path for run in evaluation.runs if run.is_unbound}
+    unbound = {part.path for part in evaluation.files if part.is_unbound}
     findings = [
         fault._replace(fix=rerun)
         if fault.rule in _CURED_BY_A_WHOLE_RUN and fault.path not in unbound
@@ -37,18 +37,56 @@ def on_results(
     ]
     findings += (gap._replace(fix=rerun) for gap in evaluation.gaps)
     advice = [Advice(cure(rule)) for rule in dict.fromkeys(fault.rule for fault in faults)]
-    is_absent = all(run.subject != evaluation.subject for run in evaluation.files)
-    if evaluation.subject and is_absent and not unbound:
-        advice.append(Advice(f"If {evaluation.subject} has yet to be run on this suite:", [rerun]))
+    is_absent = all(part.subject != subject for part in evaluation.files)
+    if subject and is_absent and not unbound:
+        advice.append(Advice(f"If {subject} has yet to be run on this suite:", [rerun]))
     advice += _on_settings(evaluation)
-    if is_top_up:
+    if is_top_up and evaluation.gaps:
         wanted = count(len(evaluation.coverage.wanted(state.corpus)), "scenario")
         advice.append(Advice(f"Run the {wanted} in need of a result, and keep the rest:", [rerun]))
     elif any(finding.fix for finding in findings):
         advice += [Advice("Run the whole corpus again:", [rerun]), *_on_carry_over(evaluation)]
-    return state.with_lines(
-        [finding._replace(suite=state.suite.name) for finding in findings]
-    ), advice
+    if names_subject and evaluation.stored and not any(file.current for file in evaluation.stored):
+        paths = some([file.part.path for file in evaluation.stored])
+        whose = subject or "the subject with no name"
+        advice.append(Advice(f"If {whose} is no longer tested, remove its results: {paths}."))
+    findings += evaluation.missing_runs
+    advice += _on_missing_runs(context, evaluation, named)
+    if names_subject:
+        findings = [_naming(subject, finding) for finding in findings]
+    findings = [finding._replace(suite=state.suite.name) for finding in findings]
+    return state.with_lines(findings), advice
+
+
+def _naming(subject: str | None, finding: Finding) -> Finding:
+    """A finding at a scenario does not show whose result it is about."""
+    if not finding.scenario:
+        return finding
+    whose = f"on {subject or 'the subject with no name'}"
+    detail = ", ".join(filter(None, [finding.detail, whose]))
+    return finding._replace(message=f"{finding.message} {whose}", detail=detail)
+
+
+def _on_missing_runs(
+    context: Context, evaluation: Evaluation, named: Sequence[Pattern]
+) -> Iterator[Advice]:
+    if evaluation.missing_runs:
+        yield Advice(
+            "Commit or upload the .ledger files with the results. If they were deleted, this puts "
+            "them back in the clone that made the run:",
+            [_run_command(context, evaluation, named, ["--stale"])],
+        )
+        yield _on_waiving(context, evaluation, "If a run is lost for good", evaluation.lost_runs)
+
+
+def _on_waiving(
+    context: Context, evaluation: Evaluation, when: str, runs: Collection[str]
+) -> Advice:
+    fixes = context.fixes(evaluation.state.config)
+    commands = [
+        fixes.command("waive", (), "--run", id_, "--reason", REASON) for id_ in sorted(runs)
+    ]
+    return Advice(f"{when}, ask the code owners to take it as never made:", commands[:LISTED])
 
 
 def _run_command(
@@ -61,7 +99,7 @@ def _run_command(
     state = evaluation.state
     for pattern in () if state.suite.results else named:
         options += ["--results", relative(pattern.path, context.repo.prefix)]
-    if evaluation.subject and any(run.given_subject for run in evaluation.files):
+    if evaluation.subject and any(part.given_subject for part in evaluation.files):
         options += ["--subject", other_subject or evaluation.subject]
     return (
         f"{context.fixes(state.config, state.suite).command('run', (), *options)} -- YOUR_HARNESS"
@@ -76,6 +114,7 @@ def on_checks(
     gate = evaluation.state.suite.requirements
     if verdict.safety != PASS:
         yield from _on_waivers(context, evaluation)
+        yield from _on_luck(context, evaluation, verdict)
         if errored := evaluation.coverage.with_errors:
             options = ["--stale"] * (evaluation.state.suite.subject_files is not None)
             yield Advice(
@@ -93,6 +132,21 @@ def on_checks(
         )
 
 
+def _on_luck(context: Context, evaluation: Evaluation, verdict: Verdict) -> Iterator[Advice]:
+    if verdict.earlier_runs:
+        when = "If an earlier run was at fault and not the subject, as with a broken judge"
+        yield _on_waiving(context, evaluation, when, verdict.earlier_runs)
+    if any(
+        check.measure == PASS_RATE and check.status == FAIL and check.threshold < 1
+        for check in verdict.checks
+        if verdict.flaky or check.failed_in
+    ):
+        yield Advice(
+            "Some scenarios pass only now and then, and a min_pass_rate stays missed once one run "
+            "has missed it. For a sampled model, set a min_attempt_rate under gate.require instead."
+        )
+
+
 def _on_adding(
     context: Context, evaluation: Evaluation, verdict: Verdict, named: Sequence[Pattern]
 ) -> Iterator[Advice]:
@@ -106,15 +160,16 @@ def _on_adding(
             yield Advice("The baseline needs more attempts. Add them where its results were made.")
     if subjects:
         yield Advice(
-            "Decide how many attempts to add before you look again. If the harness takes a seed, "
-            "give it a new one, and name its option in --may-differ. Add them with:",
+            "Add attempts. If the harness takes a seed, give it a new one, and name its option "
+            "in --may-differ:",
             [_run_command(context, evaluation, named, ["--add"], name) for name in subjects],
         )
 
 
 def on_replays(evaluation: Evaluation) -> Iterator[Advice]:
-    if files := sorted({result.run.path for result in evaluation.replayed}):
-        firsts = some(sorted({run.path for run in evaluation.replayed.values()}))
+    replayed = evaluation.coverage.replayed
+    if files := sorted({result.path for result in replayed}):
+        firsts = some(sorted({first.path for first in replayed.values()}))
         yield Advice(
             f"Not counted: the attempts in {some(files)} that repeat those of {firsts}, pass for "
             "pass and failure for failure. Give the harness a new seed for each run."
@@ -124,7 +179,9 @@ def on_replays(evaluation: Evaluation) -> Iterator[Advice]:
 def _on_waivers(context: Context, evaluation: Evaluation) -> Iterator[Advice]:
     """Says why a scenario that has a waiver counts all the same."""
     state, subject, outcomes = evaluation.state, evaluation.subject, evaluation.coverage.outcomes
-    waivers = known_failures.of(state, evaluation.attempts.not_passed().keys() - evaluation.waived)
+    waivers = known_failures.of(
+        state, evaluation.history.not_passed(None) - evaluation.waived.keys()
+    )
     own = [waiver for waiver in waivers if waiver.is_for(subject)]
     lapsed = known_failures.lapsed(state, own, today())
     for waiver in own:
@@ -151,7 +208,7 @@ def _on_settings(evaluation: Evaluation) -> Iterator[Advice]:
     """Settings that mend a finding, and cost no run."""
     where = f"under gate in {evaluation.state.config.path}"
     served = {
-        run.conditions[MODEL]: min(run.other_models) for run in evaluation.used if run.other_models
+        part.asked_model: min(part.other_models) for part in evaluation.used if part.other_models
     }
     if served and all(shown(MODEL, name) for pair in served.items() for name in pair):
         from skewguard.formats import yaml_text
@@ -182,6 +239,6 @@ def on_subject_files(evaluation: Evaluation) -> str:
     """The block that lists what results depend on, with the files that their commands named."""
     from skewguard.formats import yaml_text
 
-    settings = [run.manifest.setting or {} for run in evaluation.runs if run.manifest]
-    named = sorted({path for one in settings for path in one.get(setting.SUBJECT_FILES, ())})
+    settings = [file.part.setting for file in evaluation.stored]
+    named = sorted({path for own in settings for path in own.get(setting.SUBJECT_FILES, ())})
     return f"subject: {{files: {yaml_text.flow(named or ['YOUR_FILES'])}}}"

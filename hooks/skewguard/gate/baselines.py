@@ -11,7 +11,8 @@ from skewguard.gate.evaluation import Evaluation, evaluate, with_results
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.stored import Commit
 from skewguard.results import files, loading
-from skewguard.results.table import Run
+from skewguard.results.part import Part
+from skewguard.results.run_manifest import NO_ID
 
 
 def find(
@@ -58,13 +59,17 @@ def _at_commit(
 
 def pick(found: Sequence[Evaluation], now: Evaluation) -> Evaluation:
     """The baseline's only subject, or else the one that is being gated."""
-    then = next((one for one in found if len(found) == 1 or one.subject == now.subject), None)
+    found = [side for side in found if side.used] or found
+    then = next((side for side in found if len(found) == 1 or side.subject == now.subject), None)
     if then is None:
-        names = some([one.subject or "no subject" for one in found])
+        names = some([side.subject or "no subject" for side in found])
         raise CannotCheck(f"the baseline has several subjects ({names}); pass --baseline-subject")
-    if then.files and all(run.subject != then.subject for run in then.files):
-        hint = suggestion(then.subject or "", filter(None, (run.subject for run in then.files)))
+    if then.files and all(part.subject != then.subject for part in then.files):
+        hint = suggestion(then.subject or "", filter(None, (part.subject for part in then.files)))
         raise CannotCheck(f"the baseline has no results of {then.subject}{hint}")
+    for part in then.used:
+        if part.is_made_worse:
+            raise CannotCheck("is no baseline: its passes were edited into failures", part.path)
     if then.state is now.state:
         _check_results(then, now)
     elif then.broken_rules:
@@ -76,21 +81,26 @@ def pick(found: Sequence[Evaluation], now: Evaluation) -> Evaluation:
 def _check_results(then: Evaluation, now: Evaluation) -> None:
     """Results files may lack today's scenarios, and their setting may be another system's."""
     on_disk, stored = now.state.snapshot.repo.on_disk, then.as_stored
-    gated = {os.path.realpath(on_disk(run.path)) for run in now.runs}
-    for run in then.runs:
-        if os.path.realpath(on_disk(run.path)) in gated:
+    parts = [file.part for file in then.stored]
+    gated = {os.path.realpath(on_disk(file.part.path)) for file in now.stored}
+    for part in parts:
+        if os.path.realpath(on_disk(part.path)) in gated:
             raise CannotCheck(
-                "is among the results being gated, so it is no baseline for them", run.path
+                "is among the results being gated, so it is no baseline for them", part.path
             )
     for fault in then.faults:
         raise CannotCheck(f"is no baseline: {fault.message}", fault.path, fault.line)
     path = then.files[0].path
+    is_cut_short = any(not run.asked <= then.coverage.outcomes.keys() for run in then.runs)
+    is_whole, has_gaps = _was_whole(parts, now.state), stored.short or is_cut_short
+    for part in parts:
+        if part.unfinished and (has_gaps or not is_whole):
+            problem = f"is no baseline: the run did not finish: {part.unfinished}"
+            raise CannotCheck(problem, part.path)
     if not stored.outcomes:
         raise CannotCheck("is no baseline: it has no results", path)
-    is_whole = _was_whole(then.runs, now.state)
-    for run in then.runs:
-        if run.unfinished and (stored.unfinished or stored.short or not is_whole):
-            raise CannotCheck(f"is no baseline: the run did not finish: {run.unfinished}", run.path)
+    if is_cut_short:
+        raise CannotCheck("is no baseline: its last run left out some scenarios", path)
     if not is_whole:
         raise CannotCheck(
             "is no baseline: it never covered its whole corpus, so a regression in the rest would "
@@ -99,30 +109,31 @@ def _check_results(then: Evaluation, now: Evaluation) -> None:
         )
 
 
-def _was_whole(runs: Sequence[Run], state: SuiteState) -> bool:
+def _was_whole(parts: Sequence[Part], state: SuiteState) -> bool:
     """Whether the runs up to one of them had a result for each scenario of that run's corpus."""
     seen: set[str] = set()
-    for run in sorted(runs, key=lambda run: run.number):
-        seen.update(result.scenario for result in run.results)
-        if state.corpus.hash in run.hashes["corpus"]:
+    for part in sorted(parts, key=lambda part: part.time):
+        seen.update(result.scenario for result in part.results)
+        manifest = part.manifest
+        if state.corpus.hash in part.hashes["corpus"]:
             is_whole = seen >= state.corpus.pins.keys()
-        elif run.manifest and run.manifest.scenarios:
-            is_whole = len(seen) >= run.manifest.scenarios
+        elif manifest and manifest.scenarios:
+            is_whole = len(seen) >= manifest.scenarios
         else:  # nothing says how large that corpus was
-            is_whole = not run.is_top_up or seen >= state.corpus.pins.keys()
+            is_whole = not (manifest and manifest.top_up) or seen >= state.corpus.pins.keys()
         if is_whole:
             return True
     return False
 
 
-def are_the_same_runs(then: Evaluation, now: Evaluation) -> bool:
-    def identities(side: Evaluation) -> set[object]:
+def share_a_run(then: Evaluation, now: Evaluation) -> bool:
+    def identities(side: Evaluation) -> set[str]:
         store = files.store_of(side.state.snapshot)
         return {
-            (run.manifest.id, run.manifest.results_hash)
-            if run.manifest
-            else loading.results_hash(files.ResultsFile(store, run.path, side.state.cache))
-            for run in side.used
+            loading.results_hash(files.ResultsFile(store, part.path, side.state.cache))
+            if part.run.startswith(NO_ID)
+            else part.run
+            for part in side.used
         }
 
-    return identities(now) <= identities(then)
+    return not identities(now).isdisjoint(identities(then))

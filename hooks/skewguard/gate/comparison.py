@@ -1,12 +1,11 @@
 """Compares a verdict with a baseline: what got worse, by how much, and whether a limit holds."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.hashing import canon
 from skewguard.base.verdict import (
-    BROKEN,
     DROP,
     FAIL,
     INCONCLUSIVE,
@@ -15,12 +14,13 @@ from skewguard.base.verdict import (
     SIDES,
     Baseline,
     Check,
+    Standing,
 )
-from skewguard.gate import differences, intervals, requirements
-from skewguard.gate.attempts import Attempts
+from skewguard.gate import differences, intervals, safety, scoring, tallies
+from skewguard.gate.deciding import History
 from skewguard.gate.evaluation import Evaluation
-from skewguard.gate.integrity import Coverage
-from skewguard.gate.intervals import Pair, Record
+from skewguard.gate.intervals import Pair
+from skewguard.gate.tallies import NONE, PASSED, Tally
 from skewguard.lockstep import renames
 from skewguard.lockstep.manifest import expectation
 from skewguard.results.table import FAILED, Outcome
@@ -30,7 +30,7 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
     """Both sides have a score, or `then` is results files of an older corpus."""
     state, scores = now.state, now.verdict.scores
     assert scores
-    today, failing = state.corpus.pins.keys(), now.attempts.not_passed()
+    today, failing = state.corpus.pins.keys(), scoring.not_passed(state, now.coverage)
     was = then.coverage.outcomes
     if then.state is state and len(was) < len(today):
         was = {**then.as_stored.outcomes, **was}
@@ -47,10 +47,13 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         )
 
     def rate(not_passed: Collection[str], ids: Collection[str]) -> float | None:
-        share = requirements.weighted_rate(
+        share = safety.weighted_rate(
             state, not_passed, () if len(ids) == len(today) else today - ids
         )
         return None if share is None else float(share)
+
+    def standings(ids: Collection[str]) -> list[Standing]:
+        return scoring.standings(state, now.coverage, now.history, ids)
 
     # An edit or an error in the baseline hides nothing. An error on both sides is no news.
     regressions = [
@@ -59,10 +62,11 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         if was[id_] not in FAILED and (was[id_], failing[id_]) != ("error", "error")
     ]
     before = {
-        **Attempts(_as_run(then.coverage), was, forgives_errors=True).records(),
-        **dict.fromkeys(apart, (0.0, float(then.coverage.attempts or 1))),
+        **dict.fromkeys(was, PASSED),
+        **tallies.pooled(tallies.of(run, None, errors=()) for run in then.coverage.runs),
+        **dict.fromkeys(apart, Tally(0, then.coverage.attempts or 1)),
     }
-    after = now.attempts.records()
+    after = now.history.latest()
     pairs = _pairs(before, after, counted)
     worse, drop = intervals.worse(pairs), intervals.drop(pairs) if pairs else None
     broken = [id_ for id_ in counted.intersection(failing) if (before[id_], after[id_]) in worse]
@@ -72,16 +76,14 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
     baseline = Baseline(
         stored.overall.rate if stored else rate(was_bad, shared) or 0.0,
         len(same),
-        newly_failing=requirements.standings(state, now.attempts, regressions),
-        newly_passing=requirements.standings(
-            state, now.attempts, same.intersection(was_bad) - failing.keys()
-        ),
+        newly_failing=standings(regressions),
+        newly_passing=standings(same.intersection(was_bad) - failing.keys()),
         comparable_before=rate(was_bad, same),
         comparable_after=rate(failing, same),
         subject=then.subject,
         drop=drop and drop[0],
         drop_interval=drop and drop[1:],
-        broken=requirements.standings(state, now.attempts, broken),
+        broken=standings(broken),
         not_comparable=sorted(apart),
         differs=list(differs),
     )
@@ -92,37 +94,20 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
     if same and max(now.coverage.attempts, then.coverage.attempts) > 1:
         unedited = pairs if counted == same else _pairs(before, after, same)
         sentences.insert(0, differences.against_chance(unedited))
-    newest = (
-        _pairs(before, now.attempts.newest.records(), counted) if now.attempts.newest else pairs
-    )
-    counts = {REGRESSIONS: len(counted.intersection(regressions)), BROKEN: len(broken)}
-    checks = list(_checks(limits, counts, pairs, newest))
-    if checks and (pooled := now.attempts.with_lost()):
-        in_all = _pairs(before, pooled, counted)
-        checks = [_with_replaced(check, in_all) for check in checks]
+    checks = []
+    for name, limit in limits.items():
+        check = Check(name, name, None, limit, None, len(counted), PASS)
+        if name == REGRESSIONS:
+            could_regress = {id_ for id_ in counted if was[id_] not in FAILED}
+            since = max(run.time for run in then.coverage.runs)
+            check = check._replace(rate=len(counted.intersection(regressions)))
+            checks.append(_of_regressions(check, now.history, could_regress, since))
+        elif counted:
+            of_limit = _of_drop if name == DROP else _of_broken
+            checks.append(of_limit(check, now.history, before, counted))
+        else:
+            checks.append(check._replace(rate=None if name == DROP else 0))
     return baseline._replace(sentences=sentences, checks=checks)
-
-
-def _with_replaced(check: Check, pairs: Counter[Pair]) -> Check:
-    if check.status != PASS or check.measure == REGRESSIONS or not pairs:
-        return check
-    if check.measure == DROP:
-        in_all = intervals.drop(pairs)
-        status, measured = (
-            intervals.at_most(in_all, check.threshold),
-            differences.points(-in_all[0]),
-        )
-    else:
-        broken = _number_broken(pairs)
-        status, measured = FAIL if broken > check.threshold else PASS, f"{broken:,}"
-    return requirements.with_replaced(check, status, measured)
-
-
-def _as_run(coverage: Coverage) -> Coverage:
-    """Without the failures of earlier runs, which come with no passes and would lower the bar."""
-    if not coverage.earlier:
-        return coverage
-    return Coverage([result for own in coverage.results.values() for result in own])
 
 
 def _renamed(then: Evaluation, now: Evaluation, was: Mapping[str, Outcome]) -> dict[str, Outcome]:
@@ -144,9 +129,7 @@ def _edited(then: Evaluation, now: Evaluation) -> set[str]:
     """The scenarios whose pin or expectation is not the one that the baseline's results are of."""
     old, new = then.state, now.state
     if old is new:
-        return {
-            result.scenario for run in then.runs for result in run.results if result.stale
-        }.difference(then.coverage.outcomes)
+        return {id_ for file in then.stored for id_ in file.stale} - then.coverage.outcomes.keys()
     edited = set()
     if old.corpus.hash != new.corpus.hash:
         edited = {
@@ -160,67 +143,71 @@ def _edited(then: Evaluation, now: Evaluation) -> set[str]:
     return edited
 
 
-def _pairs(
-    before: Mapping[str, Record], after: Mapping[str, Record], ids: Collection[str]
-) -> Counter[Pair]:
+def _pairs(before: Mapping[str, Tally], after: Mapping[str, Tally], ids: Set[str]) -> Counter[Pair]:
     # In the corpus's order, which is much quicker in memory than a set's.
-    own = after if len(ids) == len(after) else [id_ for id_ in after if id_ in ids]
-    return Counter(zip(map(before.__getitem__, own), map(after.__getitem__, own), strict=True))
+    pairs = Counter((before[id_], tally) for id_, tally in after.items() if id_ in ids)
+    if pairs.total() < len(ids):
+        pairs.update((before[id_], NONE) for id_ in ids - after.keys())
+    return pairs
 
 
-def _checks(
-    limits: Mapping[str, float],
-    counts: Mapping[str, int],
-    pairs: Counter[Pair],
-    newest: Counter[Pair],
-) -> Iterator[Check]:
-    """`newest` leaves out the attempts that a later run was added to."""
-    for name, limit in limits.items():
-        check = Check(name, name, counts.get(name), limit, None, pairs.total(), PASS)
-        if name == DROP:
-            yield _of_drop(check, pairs, newest) if pairs else check
-        elif counts[name] > limit:
-            yield check._replace(status=FAIL)
-        else:
-            yield _of_broken(check, pairs, newest) if name == BROKEN else check
+def _at_most(check: Check, number: float) -> tuple[str, float]:
+    return FAIL if number > check.threshold else PASS, number
 
 
-def _number_broken(pairs: Counter[Pair]) -> int:
-    return sum(map(pairs.__getitem__, intervals.worse(pairs)))
+def _of_regressions(check: Check, history: History, ids: Set[str], since: int) -> Check:
+    """Only runs later than the baseline's own can have regressed from it."""
+    check = check._replace(status=_at_most(check, check.rate or 0)[0])
+    turn = history.missed_earlier(ids, None, lambda failing: _at_most(check, len(failing)), since)
+    return safety.turned(check, turn, "{:,.0f}".format, leave_out=history.failing)
 
 
-def _of_broken(check: Check, pairs: Counter[Pair], newest: Counter[Pair]) -> Check:
+def _of_broken(check: Check, history: History, before: Mapping[str, Tally], ids: Set[str]) -> Check:
     """To find none means little unless a scenario that always fails now would have been found."""
-    if (alone := _number_broken(newest)) > check.threshold:
-        return check._replace(status=FAIL, note=f"The newest run alone has {alone:,}.")
-    if not intervals.would_show_a_break(pairs):
-        return check._replace(
+
+    def judged(after: Mapping[str, Tally]) -> tuple[str, float]:
+        pairs = _pairs(before, after, ids)
+        return _at_most(check, sum(map(pairs.__getitem__, intervals.worse(pairs))))
+
+    status, number = judged(history.latest())
+    check = check._replace(status=status, rate=number)
+    if status == FAIL:
+        return check
+    newest = {id_: own for run in history.stored for id_, own in tallies.of(run, None).items()}
+    if len(history.stored) > 1 and (alone := judged(newest))[0] == FAIL:
+        return check._replace(status=FAIL, note=f"The newest run alone has {alone[1]:,}.")
+    if not intervals.would_show_a_break(_pairs(before, history.latest(), ids)):
+        check = check._replace(
             status=INCONCLUSIVE,
             note="With so few attempts, even one that went from always passing to always failing "
             "would not show. Five on each side are usually enough.",
         )
-    return check
+    return safety.turned(check, history.in_all(ids, None, judged), "{:,.0f}".format)
 
 
-def _of_drop(check: Check, pairs: Counter[Pair], newest: Counter[Pair]) -> Check:
-    limit, estimate, alone = check.threshold, intervals.drop(pairs), intervals.drop(newest)
-    status = intervals.at_most(estimate, limit)
-    check = check._replace(rate=estimate[0], interval=estimate[1:], status=status)
+def _of_drop(check: Check, history: History, before: Mapping[str, Tally], ids: Set[str]) -> Check:
+    def judged(pairs: Counter[Pair], wider: float = 0) -> tuple[str, float]:
+        estimate = intervals.drop(pairs, wider)
+        return intervals.at_most(estimate, check.threshold), estimate[0]
 
     def adding(to_before: bool, to_after: bool) -> Callable[[int], str]:
         def status_after(more: int) -> str:
             later = Counter[Pair]()
-            for (was, now), number in pairs.items():
+            for (was, now), number in latest.items():
                 was = intervals.with_more(was, more * to_before)
                 later[was, intervals.with_more(now, more * to_after)] += number
-            return intervals.at_most(intervals.drop(later), limit)
+            return judged(later)[0]
 
         return status_after
 
-    if status != FAIL and intervals.at_most(alone, limit) == FAIL:
-        note = f"The newest run alone is {differences.points(-alone[0])}."
-        return check._replace(status=FAIL, note=note)
-    if status == INCONCLUSIVE:
+    latest = _pairs(before, history.latest(), ids)
+    fall, low, high = intervals.drop(latest)
+    check = check._replace(rate=fall, interval=(low, high), status=judged(latest)[0])
+    if check.status == FAIL:
+        return check
+    if check.status == INCONCLUSIVE:
         ways = {name: adding(*sides) for name, sides in SIDES.items()}
-        return requirements.with_what_would_settle(check, ways)
-    return check
+        check = safety.with_what_would_settle(check, ways)
+    turn = history.missed_alone(ids, None, lambda id_, tally: (before[id_], tally), judged)
+    turn = turn or history.in_all(ids, None, lambda view: judged(_pairs(before, view, ids)))
+    return safety.turned(check, turn, lambda fall: differences.points(-fall))

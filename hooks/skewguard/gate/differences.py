@@ -23,7 +23,7 @@ def between(
         pairs = [(old.get(group, {}), new.get(group, {})) for group in groups]
         return [name for was, is_ in pairs for name in setting.differing(was, is_)]
 
-    recorded = conditions.differing(then.digests, now.digests)
+    recorded = conditions.differing(then.system.digests, now.system.digests)
     of_judge = [name for name in recorded if name.startswith(conditions.OF_THE_JUDGE)]
     gates = [
         {**side.state.suite.reading._asdict(), **side.state.suite.requirements._asdict()}
@@ -33,7 +33,7 @@ def between(
         "subject": _step(then.subject, now.subject),
         "subject.files": changed(setting.SUBJECT_FILES, setting.UNTRACKED),
         "judge": [*changed(setting.ORACLE_FILES, setting.MANIFEST), *of_judge],
-        "conditions": [name for name in recorded if name not in (*of_judge, conditions.READING)],
+        "conditions": [name for name in recorded if name not in of_judge],
         "attempts": _step(then.coverage.attempts or then.as_stored.attempts, now.coverage.attempts),
         "policy": [f"gate.{key}" for key, value in gates[0].items() if gates[1][key] != value],
         "corpus": [*changed(setting.CORPUS_FILES), *["its scenarios"] * has_other_scenarios],
@@ -47,10 +47,9 @@ def _step(old: object, new: object) -> list[str]:
 
 def _setting(side: Evaluation) -> Setting:
     """As its newest run recorded it. Where none did, as its snapshot has it."""
-    for run in sorted(side.used or side.runs, key=lambda run: -run.number):
-        if run.manifest and run.manifest.setting is not None:
-            return run.manifest.setting
-    return setting.of(side.state)
+    parts = side.used or [file.part for file in side.stored]
+    recorded = (part.setting for part in sorted(parts, key=lambda part: -part.time) if part.setting)
+    return next(recorded, None) or setting.of(side.state)
 
 
 def move(baseline: Baseline, score: float, differs: Collection[str]) -> str:
@@ -68,10 +67,7 @@ def move(baseline: Baseline, score: float, differs: Collection[str]) -> str:
 def named(then: Evaluation, now: Evaluation, differs: Mapping[str, list[str]]) -> str:
     if parts := [f"{name} ({some(own)})" for name, own in differs.items()]:
         return f"What differs: {'; '.join(parts)}."
-    old, new = (
-        [run.manifest.command for run in side.used if run.manifest and run.manifest.command]
-        for side in (then, now)
-    )
+    old, new = ([part.command for part in side.used if part.command] for side in (then, now))
     if old and new and (names := arguments.differing(old[-1], new[-1], ())):
         return f"This was a rerun, with a command that differs in {some(names)}."
     return "Nothing differs that is recorded, so this was a rerun of the same system."

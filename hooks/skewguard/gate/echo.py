@@ -25,8 +25,13 @@ _LEAST_BEFORE_A_CUT = 20  # characters
 _NOTHING = Echo()
 
 
-def check(results: Sequence[Result], state: SuiteState) -> tuple[list[Finding], list[str], bool]:
-    """Gives the mismatches, what every result was checked for, and whether no input echoes."""
+def check(
+    results: Sequence[Result], state: SuiteState, noted: Collection[Result] = ()
+) -> tuple[list[Finding], list[str], bool]:
+    """Gives the mismatches, what every result was checked for, and whether no input echoes.
+
+    The `noted` are failures from before a new severity, which changes a scenario's hash.
+    """
     required = state.suite.requirements.echo
     if not required and not any(result.echo for result in results):
         return [], [], False
@@ -37,6 +42,9 @@ def check(results: Sequence[Result], state: SuiteState) -> tuple[list[Finding], 
     for kind in (*(ECHOED if required is None else required), "scenario_hash") if results else ():
         is_required = kind in (required or ())
         matches = _COMPARISONS[kind](results, state, is_required)
+        if noted and kind == "scenario_hash":
+            pairs = zip(results, matches, strict=True)
+            matches = [None if own is None else own or result in noted for result, own in pairs]
         if None not in matches:
             checked.append(kind)
         elif kind == "input" and set(matches) == {None}:
@@ -56,7 +64,7 @@ def _mismatches(
             problem = f"records no {kind}, which gate.echo asks for"
         else:
             continue
-        id_, path = result.scenario, result.run.path
+        id_, path = result.scenario, result.path
         message = f"the result for {id_} {problem}"
         yield Finding("mismatched-result", message, path, result.line, scenario=id_, detail=problem)
 
@@ -66,8 +74,6 @@ def _pins(results: Sequence[Result], state: SuiteState, is_required: bool) -> _M
 
     def compare(result: Result) -> bool | None:
         recorded = (result.echo or _NOTHING).scenario_hash
-        if recorded and result.scenario in result.run.noted:  # its severity may have changed
-            return True
         return (
             None
             if recorded in (None, "")

@@ -1,25 +1,40 @@
 """The one way from stored results to a verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Literal
 
-from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
-from skewguard.base.patterns import Pattern, any_match
-from skewguard.base.verdict import FAIL, Verdict
+from skewguard.base.patterns import Pattern
+from skewguard.base.verdict import Verdict
 from skewguard.config.context import Context
-from skewguard.gate import echo, integrity, requirements, reruns, subjects
-from skewguard.gate.attempts import Attempts, grade
+from skewguard.gate import (
+    cleared,
+    deciding,
+    echo,
+    gaps,
+    history,
+    integrity,
+    intervals,
+    requirements,
+    runs,
+    scoring,
+    sources,
+    subjects,
+    tallies,
+)
+from skewguard.gate.deciding import History
+from skewguard.gate.history import System
 from skewguard.gate.integrity import Coverage
+from skewguard.gate.runs import Run, Share
+from skewguard.gate.sources import Purpose, Sources
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import known_failures
-from skewguard.results import conditions, files, ignored, in_use, loading, setting, staleness
-from skewguard.results.table import FAILED, NOTHING_ASKED, Asked, Result, Run
-
-Purpose = Literal["verdict", "baseline", "run"]
-"""A `baseline` may be of any setting. Before a `run`, results may be absent or unreadable."""
+from skewguard.results import files
+from skewguard.results.part import Part
+from skewguard.results.staleness import Stored
+from skewguard.results.table import NOTHING_ASKED, Asked, Result
 
 
 def evaluate(
@@ -35,138 +50,109 @@ def evaluate(
 
     With a `store`, they are read from there and not from the suite's own snapshot.
     """
-    runs = _read(context, state, named or state.suite.results, subject, purpose, asked, store)
-    for run in runs:
-        staleness.mark(run, state, any_setting=purpose == "baseline")
-    groups = subjects.grouped(runs)
+    known = sources.read(state, named, subject, purpose, asked, store)
+    groups = subjects.grouped(known.files)
     if purpose == "baseline":
         groups = {name: subjects.of_one_setting(own, state) for name, own in groups.items()}
-    if subject is not None:
-        own = groups.get(subject, [])
-        if all(run.is_earlier for run in own):  # so that a finding says whose results there are
-            own = [run for run in runs if not run.is_earlier]
-        groups = {subject: own}
-    found = [Evaluation(context, state, own, name) for name, own in (groups or {None: []}).items()]
-    everyone = {run.subject for run in runs}
-    for evaluation in found:
-        evaluation.neighbours = everyone - {evaluation.subject}
+    if subject is not None:  # where it has none, a finding says whose results there are
+        groups = {subject: groups.get(subject) or list(known.files)}
+    found = [Evaluation(context, known, own, name) for name, own in (groups or {None: []}).items()]
     for evaluation in found if purpose == "verdict" else ():
         evaluation.check_scorers()
     return found
 
 
 def with_results(evaluations: Sequence["Evaluation"]) -> Sequence["Evaluation"]:
-    """The subjects that have a current result. Where none has, all that have a file."""
-    current = [one for one in evaluations if one.used]
-    return current or [one for one in evaluations if one.runs] or evaluations[:1]
-
-
-def _read(
-    context: Context,
-    state: SuiteState,
-    patterns: Sequence[Pattern],
-    subject: str | None,
-    purpose: Purpose,
-    asked: Asked,
-    store: files.Store | None,
-) -> list[Run]:
-    if not patterns:
-        raise CannotCheck("name the results, or set gate.results", state.config.path)
-    store, taken = store or files.store_of(state.snapshot), []
-    if not state.snapshot.is_as_committed:
-        if purpose == "run":  # other runs may be writing beside it
-            taken = [pattern for _, pattern in in_use.taken(context.repo)]
-        else:
-            in_use.check(context.repo, patterns)
-        ignored.check(state)
-    requirements.check_settings(state)
-    if purpose == "run":
-        paths = [one for one in files.all_matching(store, patterns) if not any_match(taken, one)]
-        return loading.load(state, paths, asked=asked, store=store)
-    runs = loading.load(state, files.required(store, patterns), subject, asked, store)
-    loading.check_readable(runs)
-    return runs
+    """The subjects that have a results file, be it stale."""
+    return [evaluation for evaluation in evaluations if evaluation.stored] or evaluations[:1]
 
 
 class Evaluation:
-    """One subject's marked results, and what the rules make of them. Only `evaluate` makes one."""
+    """One subject's results, and what the rules make of them. Only `evaluate` makes one."""
 
     def __init__(
-        self, context: Context, state: SuiteState, runs: list[Run], subject: str | None
+        self, context: Context, known: Sources, own: Sequence[Stored], subject: str | None
     ) -> None:
-        self._context = context
-        self.state = state
-        self.subject = subject
-        self.neighbours: set[str | None] = set()  # the other subjects with results beside its own
-        self.files = [run for run in runs if not run.is_earlier]
-        self.runs = [run for run in self.files if not run.is_passed_over]
-        self.used = [run for run in self.runs if any(not one.stale for one in run.results)]
-        self.digests = conditions.of_reading(state.suite.reading)
-        for run in self.used:
-            self.digests |= run.digests
-        self.earlier = [run for run in runs if run.is_earlier]
-        self.failed_earlier = [
-            result for run in self.earlier if self.is_same_system(run) for result in run.current
-        ]
-        self.faults: list[Finding] = []  # which no top-up would cure
-        self.gaps: list[Finding] = []  # which running some scenarios would
+        self._context, self.sources = context, known
+        self.state, self.subject = known.state, subject
+        self.files = [file.part for file in own]
+        self.stored = [file for file in own if not file.part.passed_over]
+        self._waived_files = [part for part in self.files if part.passed_over == sources.WAIVED]
+        self.runs: list[Run] = []  # with their current results
         self.coverage = Coverage([])
-        self.replayed: dict[Result, Run] = {}  # which do not count, each with the run it repeats
+        self.used: list[Part] = []  # the files that hold the latest attempts
+        self.gaps: list[Finding] = []  # which running some scenarios would cure
         self.cross_checked: list[str] = []
         self.has_unechoed_inputs = False
         # Where a file is nobody's or another's, every further finding would follow from that.
-        self.faults += (run.faults[0] for run in self.runs if run.is_unbound and run.faults)
-        if not self.faults and all(run.subject != subject for run in self.files):
+        unbound = [file for file in self.stored if file.part.is_unbound]
+        self.faults = [file.faults[0] for file in unbound if file.faults]  # which no top-up cures
+        if not self.faults and all(part.subject != subject for part in self.files):
             self.faults += subjects.wrong(self.files, subject)
         if self.faults:
-            self.gaps += integrity.aborted(
-                [run for run in self.runs if run.is_unbound], state.corpus.pins.keys(), state.corpus
-            )
+            self.gaps += gaps.aborted(unbound, self.state.corpus.pins.keys(), self.state.corpus)
         else:
             self._judge()
 
     def _judge(self) -> None:
-        corpus, required = self.state.corpus, self.state.suite.requirements
-        current = [result for run in self.used for result in run.current]
-        if unknown := integrity.unknown(current, corpus):
-            current = [result for result in current if result.scenario in corpus.pins]
-        self.coverage = Coverage(current, required.attempts, self.failed_earlier)
-        if replayed := reruns.replayed(self.used, self.coverage):
-            current = [result for result in current if result not in replayed]
-            self.coverage = Coverage(current, required.attempts, self.failed_earlier)
-            self.replayed = replayed
-        mismatches, self.cross_checked, self.has_unechoed_inputs = echo.check(current, self.state)
+        corpus = self.state.corpus
+        unknown = integrity.unknown((r for file in self.stored for r in file.current), corpus)
+        self.runs = self._runs(
+            Share(
+                file.part, self._known(file.current) if unknown else file.current, file.unanswered
+            )
+            for file in self.stored
+        )
+        latest = deciding.latest(self.runs)
+        self.coverage = Coverage(latest, self.state.suite.requirements.attempts)
+        results = [result for run in self.coverage.runs for result in run.all_results]
+        paths = {result.path for run in latest for result in run.all_results}
+        self.used = [file.part for file in self.stored if file.part.path in paths]
+        noted = {r for f in self.stored if f.noted for r in f.current if r.scenario in f.noted}
+        mismatches, self.cross_checked, self.has_unechoed_inputs = echo.check(
+            results, self.state, noted
+        )
         self.faults = [
-            *(fault for run in self.runs for fault in run.faults),
+            *(fault for file in self.stored for fault in file.faults),
             *subjects.wrong(self.used, self.subject),
             *subjects.mixed(self.used),
             *unknown,
             *self.coverage.findings,
+            *self._of_no_known_order(),
             *mismatches,
             *self._ungraded(),
         ]
-        self.gaps = integrity.gaps(self.runs, self.coverage, corpus)
+        self.gaps = gaps.among(self.stored, self.coverage, corpus)
+
+    def _runs(self, shares: Iterable[Share]) -> list[Run]:
+        waived = (Share(part, ()) for part in self._waived_files)
+        attempts = self.state.suite.requirements.attempts
+        return runs.of([*shares, *waived], attempts, self.sources.waived)
+
+    def _known(self, results: Iterable[Result]) -> list[Result]:
+        return [result for result in results if result.scenario in self.state.corpus.pins]
+
+    def _of_no_known_order(self) -> Iterator[Finding]:
+        """Nothing says whether a file without a run manifest is older than a run beside it."""
+        for file in self.stored if len(self.runs) > 1 else ():
+            for result in () if file.part.manifest or file.part.unfinished else file.current:
+                standing = self.coverage.results.get(result.scenario)
+                if standing and result not in standing and result.outcome != "error":
+                    yield integrity.duplicate(standing[0], result)
 
     def check_scorers(self) -> None:
         """Refuses a misspelt scorer, once there are enough results to tell."""
-        suite, results = self.state.suite, self.coverage.results.values()
-        is_named = any(suite.reading.scorers.values()) or any(
-            row.scorer for row in suite.requirements.require
-        )
-        if (
-            is_named
-            and not self.gaps
-            and (judged := [one for own in results for one in own if one.outcome != "error"])
+        suite, rows = self.state.suite, self.state.suite.requirements.require
+        if self.gaps or not (
+            any(suite.reading.scorers.values()) or any(row.scorer for row in rows)
         ):
-            graded = {
-                name
-                for one in judged
-                for name, own in one.grades.items()
-                if name and own != "unscored"
-            }
-            requirements.check_scorers(
-                self.state, graded, set[str]().union(*(run.scorers for run in self.used))
-            )
+            return
+        results = (result for run in self.coverage.runs for result in run.all_results)
+        if judged := [result for result in results if result.outcome != "error"]:
+            grades = {grade for result in judged for grade in result.grades.items()}
+            graded = {scorer for scorer, grade in grades if scorer and grade != "unscored"}
+            named = set[str]().union(*(part.scorers for part in self.used))
+            requirements.check_scorers(self.state, graded, named)
 
     def _ungraded(self) -> Iterator[Finding]:
         """Finds the scenarios that lack a grade from the scorer that a requirement names."""
@@ -176,35 +162,65 @@ class Evaluation:
                 wanted.setdefault(row.scorer, set()).update(ids)
         for scorer, ids in wanted.items():
             for id_ in sorted(ids.intersection(self.coverage.results)):
-                own = self.coverage.results[id_]
-                if all(grade(result, scorer) in (None, "unscored") for result in own):
+                results = self.coverage.results[id_]
+                if all(tallies.grade(result, scorer) in (None, "unscored") for result in results):
                     problem = f"has no grade from {scorer}, which gate.require asks for"
-                    yield integrity.at(own[0], "unscored-result", problem, problem)
+                    yield integrity.at(results[0], "unscored-result", problem, problem)
+
+    @property
+    def neighbours(self) -> set[str | None]:
+        """The other subjects with results beside its own."""
+        return {file.part.subject for file in self.sources.files} - {self.subject}
 
     @cached_property
-    def attempts(self) -> Attempts:
-        lost = self.replaced and reruns.counted(self.replaced, setting.keys_of(self.state))
-        return Attempts(self.coverage, self.state.corpus.pins, lost=lost or None)
+    def system(self) -> System:
+        parts = self.used or [Part("", subjects=set(filter(None, [self.subject])))]
+        return history.system_of(parts)
 
     @cached_property
-    def replaced(self) -> reruns.Replaced | None:
-        """The counts of this system's earlier runs, which its newest whole run replaced."""
-        for run in sorted(self.used, key=lambda run: -run.number):
-            record = run.manifest and run.manifest.replaced
-            if record and not conditions.differing(record["conditions"], self.digests):
-                return record
-        return None
+    def against(self) -> list[Part]:
+        return history.against(self.sources, self.system)
+
+    @cached_property
+    def ledger(self) -> Sequence[Run]:
+        """The runs that count against it. None, if they hold only one run's latest attempts."""
+        if len(self.runs) == 1 and not self.runs[0].partial and self._is_all_current:
+            return ()
+        if self.against:
+            found = history.as_runs(self.state, self.against, self.sources.waived)
+        else:
+            asked = {run.id: run.asked for run in self.coverage.runs}
+            found = [run.narrowed(asked[run.id]) for run in self.runs if run.id in asked]
+        return [run.without(self.coverage.replayed.keys()) for run in found]
+
+    @property
+    def _is_all_current(self) -> bool:
+        """Whether all that counts against it is in its files, and counts for it too."""
+        whole = {f.part.path for f in self.stored if not (f.stale or f.part.is_edited)}
+        return all(part.path in whole and not part.summary for part in self.against)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.coverage.runs, self.ledger)
+
+    @cached_property
+    def lost_runs(self) -> Mapping[str, Part]:
+        """Those that a run names and that cannot be found, each with the part that names it."""
+        return history.missing(self.sources, [*self.against, *self.used])
+
+    @property
+    def missing_runs(self) -> list[Finding]:
+        problem = "makes the verdict worse, and its ledger entry is not here"
+        return [
+            part.finding("missing-run", f"the earlier run {id_} {problem}")
+            for id_, part in sorted(self.lost_runs.items())
+        ]
 
     @cached_property
     def waived(self) -> dict[str, str]:
         """The last day of each waiver that is in force for a scenario that failed."""
-        failed = {id_ for id_, outcome in self.coverage.outcomes.items() if outcome in FAILED}
-        failed |= self.coverage.earlier.keys() - self.coverage.outcomes.keys()
+        failed = self.history.failing.union(*(tallies.failing(run, None) for run in self.ledger))
         return known_failures.in_force(self.state, failed, self.subject)
-
-    def is_same_system(self, run: Run) -> bool:
-        """Whether its conditions agree with those of the current results."""
-        return not conditions.differing(run.digests, self.digests)
 
     @cached_property
     def skew(self) -> list[Finding]:
@@ -215,70 +231,56 @@ class Evaluation:
     @property
     def broken_rules(self) -> list[str]:
         """Empty if the results have a score."""
-        return list(dict.fromkeys(one.rule for one in (*self.skew, *self.faults, *self.gaps)))
+        findings = (*self.skew, *self.faults, *self.gaps, *self.missing_runs)
+        return list(dict.fromkeys(finding.rule for finding in findings))
 
     @cached_property
     def as_stored(self) -> Coverage:
-        """How the scenarios stand on all their results, stale ones too."""
-        stored = [result for run in self.runs for result in run.results]
-        is_the_same = not (self.failed_earlier or self.state.suite.requirements.attempts)
-        if is_the_same and len(stored) == sum(map(len, self.coverage.results.values())):
+        """How the scenarios stand on the latest attempts of one system, stale ones too."""
+        if self.coverage.runs and not any(file.stale for file in self.stored):
             return self.coverage
-        return Coverage(stored)
+        own = subjects.of_one_setting(self.stored, self.state)
+        return Coverage(deciding.latest(self._runs(Share(f.part, f.part.results) for f in own)))
 
     @cached_property
-    def failures(self) -> list[Result]:
-        """Each failed attempt under today's setting, also of scenarios that have changed since."""
-        runs = [run for run in (*self.earlier, *self.runs) if not (run.void or run.is_unbound)]
-        return [result for run in runs for result in run.results if result.outcome in FAILED]
-
-    @property
-    def fails_by_failures(self) -> bool:
-        """Whether it would be FAIL even if each error and each gap turned out a pass."""
-        pins = self.state.corpus.pins
-        current = [
-            one
-            for run in self.used
-            if not run.is_unbound
-            for one in run.current
-            if one.scenario in pins
-        ]
-        attempts = Attempts(
-            Coverage(current, None, self.failed_earlier), pins, forgives_errors=True
-        )
-        return any(
-            check.status == FAIL for check in requirements.checks(self.state, attempts, self.waived)
-        )
+    def edited_after_failure(self) -> Mapping[str, Part]:
+        """The scenarios whose failure under today's subject and judge no longer counts."""
+        if not self.ledger:
+            return {}
+        return history.edited_after_failure(self.against, self.ledger)
 
     @cached_property
     def verdict(self) -> Verdict:
         state, coverage = self.state, self.coverage
-        models = {run.model for run in self.used or self.runs if run.model}
+        models = {part.model for part in self.used or [f.part for f in self.stored] if part.model}
         verdict = Verdict(state.suite.name, self.subject, state.corpus.hash, state.oracle_hash)
         verdict = verdict._replace(model=min(models) if len(models) == 1 else None)
         if self.broken_rules:
             return verdict
-        holding = {result.run.path for result in self.failed_earlier}
+        used, results = {part.path for part in self.used}, self.coverage.results.values()
+        rate = None
+        if coverage.attempts > 1:
+            rate, *_ = intervals.rate(Counter(self.history.latest().values()))
         return verdict._replace(
-            scores=requirements.score(state, self.attempts, self.waived),
-            carried_over=len(state.corpus.pins.keys() - self._fresh()),
+            scores=scoring.scores(state, coverage, self.history, self.waived),
+            carried_over=len(state.corpus.pins) - len(self._fresh()),
             cross_checked=self.cross_checked,
             flaky=coverage.flaky,
-            unused=[run.path for run in self.runs if run.is_unused and run.path not in holding],
+            unused=[f.part.path for f in self.stored if f.part.results and f.part.path not in used],
             attempts=coverage.attempts,
-            attempt_rate=self.attempts.rate if coverage.attempts > 1 else None,
+            attempt_rate=rate,
             are_attempts_required=bool(state.suite.requirements.attempts),
             conditions=subjects.described(self.used),
-            cut_off=sum(result.is_cut_off for run in self.used for result in run.current),
-            failed_earlier=sorted({result.scenario for result in self.failed_earlier}),
-            edited_after_failure=sorted({one.scenario for one in self.failures if one.stale}),
+            cut_off=sum(result.is_cut_off for own in results for result in own),
+            failed_before_change=cleared.failed_before_change(self.sources, self.system),
+            edited_after_failure=sorted(self.edited_after_failure),
         )
 
     def _fresh(self) -> set[str]:
         """The scenarios that have a result from today's corpus and oracle."""
-        fresh = set()
-        for run in self.used:
-            if run.has_todays_hashes:
-                carried = run.manifest.carried_over if run.manifest else ()
-                fresh |= {result.scenario for result in run.current}.difference(carried)
+        fresh, used = set(), {part.path for part in self.used}
+        for file in self.stored:
+            if file.has_todays_hashes and file.part.path in used:
+                carried = file.part.manifest.carried_over if file.part.manifest else ()
+                fresh |= {result.scenario for result in file.current}.difference(carried)
         return fresh

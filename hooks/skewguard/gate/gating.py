@@ -1,6 +1,6 @@
 """Reports the verdict of each suite, on the disk or in a commit hook."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -16,19 +16,18 @@ from skewguard.base.report import (
     Report,
     combined,
 )
-from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores, Verdict
-from skewguard.base.wording import some
+from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
-from skewguard.gate import advice, requirements
-from skewguard.gate.attempts import Attempts
+from skewguard.gate import advice, scoring
+from skewguard.gate.deciding import History
 from skewguard.gate.evaluation import Evaluation, evaluate, with_results
 from skewguard.gate.integrity import Coverage
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, one_suite, suite_states
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
-from skewguard.repo.stored import Index
+from skewguard.repo.stored import Commit, Index
 from skewguard.results import files, in_use
 from skewguard.results.conditions import is_same_model
 
@@ -56,25 +55,47 @@ def on_disk(context: Context, request: Request) -> Report:
     snapshot = context.worktree()
     report = combined(
         [
-            _judge(local, state, request)
+            _of_config(local, _gated(local, snapshot, local.config(snapshot), request), request)
             for local in _contexts(context, snapshot, request)
-            for state in _gated(local, snapshot, local.config(snapshot), request)
         ]
     )
-    report = report._replace(advice=[*report.advice, *_on_absent(report.verdicts or ())])
     if request.integrity_only:
         return _on_integrity_alone(report, "--integrity-only lets that through.")
     return report
 
 
-def _on_absent(verdicts: Sequence[Verdict]) -> Iterator[Advice]:
-    """Suites may be for different subjects, so this fails nothing. `--subject` makes it fail."""
-    suites = dict.fromkeys(one.suite for one in verdicts)
-    for subject in dict.fromkeys(filter(None, (one.subject for one in verdicts))):
-        judged = {one.suite for one in verdicts if one.subject == subject}
-        if lacking := [suite for suite in suites if suite not in judged]:
-            yield Advice(
-                f"{subject} has no verdict for {some(lacking)}. To require one, pass --subject."
+def _of_config(context: Context, states: Sequence[SuiteState], request: Request) -> Report:
+    """Suites that share a subject are one gate, so each of their subjects must pass them all."""
+    reports = [_judge(context, state, request) for state in states]
+    if request.is_promotion:
+        _check_committed(states[0])
+    judged = [{verdict.subject for verdict in own.verdicts or ()} - {None} for own in reports]
+    notes = []
+    for state, own in zip(states, judged, strict=True):
+        required = set[str | None]().union(*(other for other in judged if other & own))
+        for subject in sorted(filter(None, set[str | None]().union(*judged) - own)):
+            if subject in required:
+                reports.append(_judge(context, state, request._replace(subject=subject)))
+            else:
+                absent = f"{subject} has no verdict for {state.suite.name}."
+                notes.append(Advice(f"{absent} To require one, pass --subject."))
+    return combined([*reports, Report(advice=notes)])
+
+
+def _check_committed(state: SuiteState) -> None:
+    """Only what is committed can have been reviewed."""
+    snapshot, config = state.snapshot, state.config
+    head = snapshot.repo.commit("HEAD")
+    committed = Commit(snapshot.repo, head) if head else None
+    for path in (config.path, config.waivers_path):
+        then, now = (
+            side and side.has(path) and side.pins([path]) for side in (committed, snapshot)
+        )
+        if (then or None) != (now or None):
+            raise CannotCheck(
+                "differs from HEAD, and promote acts only on policy that could be reviewed; "
+                "commit it, or take the change back",
+                path,
             )
 
 
@@ -138,17 +159,15 @@ def _gated(
 
 
 def _judge(context: Context, state: SuiteState, request: Request) -> Report:
-    everyone = evaluate(context, state, request.results, request.subject)
-    judged = with_results(everyone)
+    judged = evaluate(context, state, request.results, request.subject)
     if request.baseline is None and request.baseline_subject:  # it is not compared with itself
-        everyone = [one for one in everyone if one.subject != request.baseline_subject] or everyone
-        judged = with_results(everyone)
+        judged = [own for own in judged if own.subject != request.baseline_subject] or judged
+    judged = list(with_results(judged))
     baseline = cache(partial(_baselines, context, state, request))
-    report = combined([_of_subject(context, one, request, baseline) for one in judged])
+    reports = [_of_subject(context, own, request, baseline, len(judged) > 1) for own in judged]
+    report = combined(reports)
     # The skew of a suite is the same for each of its subjects.
     notes = list({(text, *paste): Advice(text, paste) for text, paste in report.advice}.values())
-    if idle := [one.subject for one in everyone if one not in judged and one.runs and one.subject]:
-        notes.append(Advice(f"Not judged, having no current result: {some(idle)}."))
     return report._replace(findings=list(dict.fromkeys(report.findings)), advice=notes)
 
 
@@ -186,6 +205,7 @@ def _of_subject(
     evaluation: Evaluation,
     request: Request,
     found: Callable[[], Sequence[Evaluation]],
+    is_one_of_several: bool,
 ) -> Report:
     if request.is_promotion:
         _check_promotable(evaluation)
@@ -200,8 +220,8 @@ def _of_subject(
         return Report(status=_STATUS[verdict.safety], verdicts=[verdict], advice=notes)
 
     findings, hints = list(evaluation.skew), checking.skew_advice(context, state, evaluation.skew)
-    if evaluation.faults or evaluation.gaps:
-        more, cures = advice.on_results(context, evaluation, request.results)
+    if evaluation.faults or evaluation.gaps or evaluation.missing_runs:
+        more, cures = advice.on_results(context, evaluation, request.results, is_one_of_several)
         findings, hints = findings + more, [*hints, *advice.on_replays(evaluation), *cures]
     if not request.degrade:
         return Report("", FINDINGS, findings, [verdict], advice=hints)
@@ -213,16 +233,14 @@ def _of_subject(
 
 def _degraded(evaluation: Evaluation, findings: Sequence[Finding]) -> Scores:
     """For people, a result that is out of date is better than none."""
-    state, current = evaluation.state, evaluation.coverage.results
+    state = evaluation.state
     lacking = {f.scenario for f in findings if f.rule in ("missing-expectation", "missing-result")}
-    results = [
-        result
-        for id_, own in {**evaluation.as_stored.results, **current}.items()
-        if id_ in state.corpus.pins and id_ not in lacking
-        for result in own
-    ]
-    coverage = Coverage(results, None, evaluation.failed_earlier)
-    return requirements.score(state, Attempts(coverage, state.corpus.pins), evaluation.waived)
+    ids = {id_ for id_ in state.corpus.pins if id_ not in lacking}
+    current = evaluation.coverage.results.keys() & ids
+    stale = (run.narrowed(ids - current) for run in evaluation.as_stored.runs)
+    coverage = Coverage([*stale, *(run.narrowed(current) for run in evaluation.coverage.runs)])
+    history = History(coverage.runs, evaluation.ledger)
+    return scoring.scores(state, coverage, history, evaluation.waived)
 
 
 def _baselines(context: Context, state: SuiteState, request: Request) -> Sequence[Evaluation]:
@@ -237,9 +255,10 @@ def _compared(found: Sequence[Evaluation], now: Evaluation, request: Request) ->
     from skewguard.gate import baselines, comparison
 
     then = baselines.pick(found, now)
-    if request.is_promotion and request.limits and baselines.are_the_same_runs(then, now):
+    if request.is_promotion and request.limits and baselines.share_a_run(then, now):
         raise CannotCheck(
-            "the baseline is the very runs that are being promoted, so its limit would check "
-            "nothing; name the results of the system that is in use, or a commit from before these"
+            "the baseline shares a run with the results that are being promoted, so its limit "
+            "would compare them with themselves; name the results of the system that is in use, "
+            "or a commit from before these"
         )
     return comparison.compare(then, now, request.limits)

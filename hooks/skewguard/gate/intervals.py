@@ -1,63 +1,104 @@
-"""What a rerun could change: one-sided 95% bounds, in closed forms.
+"""Bounds on what chance could have done, in closed forms.
 
-The corpus is a fixed checklist, so only the attempts are sampled. Scenarios with equal records are
-counted together, which keeps a large corpus quick.
+The corpus is a fixed checklist, so the variance is that among the attempts at one scenario.
+Scenarios with equal tallies are counted together, which keeps a large corpus quick.
 """
 
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from math import comb, hypot, sqrt
+from math import comb, hypot, log, sqrt
 
 from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS
+from skewguard.gate.tallies import Tally
 
-Record = tuple[float, float]  # of one scenario: its failed attempts, and its attempts
-Pair = tuple[Record, Record]  # before and after
+Pair = tuple[Tally, Tally]  # before and after
 Estimate = tuple[float, float, float]  # a value, its lower bound and its upper bound
 
-Z = 1.645
 FALSE_DISCOVERIES = 0.025
 MOST_ATTEMPTS = 1000  # that are ever advised
 
 
-def rate(records: Mapping[Record, int]) -> Estimate:
-    """The mean share of attempts that passed.
+def rate(tallies: Mapping[Tally, int], wider: float = 0) -> Estimate:
+    """The mean share of attempts that passed. A scenario with no attempt is taken to pass.
 
-    Scenarios with equally many attempts get one Wilson interval, and these are joined by their
-    variances (Zou and Donner's MOVER). So a few short records cannot hide among many long ones.
+    Scenarios with equally many attempts are bounded together, and the groups are then joined. So
+    one scenario with few attempts cannot widen the bounds of the rest, nor hide among them.
     """
-    scenarios, passed = Counter[float](), dict[float, float]()
-    for (failed, made), number in records.items():
-        scenarios[made] += number
-        passed[made] = passed.get(made, 0) + number * (made - failed)
-    size, mean, below, above = scenarios.total(), 0.0, 0.0, 0.0
-    for made, number in scenarios.items():
-        share, weight = passed[made] / (made * number), number / size
-        mean += weight * share
-        below = hypot(below, weight * (share - _wilson(share, made * number, -1)))
-        above = hypot(above, weight * (_wilson(share, made * number, 1) - share))
-    return mean, max(mean - below, 0), min(mean + above, 1)
+    z = _z((tally.runs, number) for tally, number in tallies.items()) + wider
+    groups: dict[float, list[tuple[Tally, int]]] = defaultdict(list)
+    for tally, number in tallies.items():
+        if tally.made:
+            groups[tally.made].append((tally, number))
+    size, lost, below, above = sum(tallies.values()), 0.0, 0.0, 0.0
+    for made, group in groups.items():
+        scenarios = sum(number for _, number in group)
+        share = sum(tally.failed * number for tally, number in group) / made
+        if made == 1:
+            variance = share * (1 - share / scenarios)
+        else:
+            variance = sum(_variance(tally) * number for tally, number in group)
+        margin = _margin(variance, 1 / made, z)
+        lost += share
+        below = hypot(below, min(margin, scenarios - share))
+        above = hypot(above, min(margin, share))
+    return 1 - lost / size, max(1 - (lost + below) / size, 0), min(1 - (lost - above) / size, 1)
 
 
-def _wilson(share: float, attempts: float, sign: int) -> float:
-    """One of Wilson's bounds, with a continuity correction."""
-    p = min(1, max(0, share + sign / (2 * attempts)))
-    spread = Z * sqrt(p * (1 - p) / attempts + (Z / attempts) ** 2 / 4)
-    return (p + Z * Z / (2 * attempts) + sign * spread) / (1 + Z * Z / attempts)
+def drop(pairs: Mapping[Pair, int], wider: float = 0) -> Estimate:
+    """The fall in the attempt rate, bounded in the same way. Each side has its own variance."""
+    looks = ((before.runs + after.runs - 1, number) for (before, after), number in pairs.items())
+    z = _z(looks) + wider
+    groups: dict[float, list[tuple[Pair, int]]] = defaultdict(list)
+    for (before, after), number in pairs.items():
+        groups[min(before.made, after.made or before.made)].append(((before, after), number))
+    size, fall, below, above = sum(pairs.values()), 0.0, 0.0, 0.0
+    for fewest, group in groups.items():
+        scenarios = change = variance = 0.0
+        for (before, after), number in group:
+            own = _failure_rate(after) - _failure_rate(before)
+            scenarios += number
+            change += number * own
+            variance += number * (
+                own * own if fewest == 1 else _variance(before) + _variance(after)
+            )
+        margin = _margin(variance, 1 / fewest, z)
+        fall += change
+        below = hypot(below, min(margin, scenarios + change))
+        above = hypot(above, min(margin, scenarios - change))
+    return fall / size, max((fall - below) / size, -1), min((fall + above) / size, 1)
 
 
-def drop(pairs: Mapping[Pair, int]) -> Estimate:
-    """The fall in the attempt rate. Its variance is summed within each scenario."""
-    size = sum(pairs.values())
-    fall = variance = step = 0.0
-    for ((was, m), (now, n)), number in pairs.items():
-        pooled = (was + now) / (m + n)
-        fall += number * (now / n - was / m)
-        variance += number * pooled * (1 - pooled) * (1 / m + 1 / n) * (m + n) / (m + n - 1)
-        step = max(step, 1 / min(m, n))  # what one attempt can move
-    # A record with no failure shows no variance, so two unseen failures are allowed for.
-    spread = Z * sqrt(variance + 2 * step * step) + step
-    return fall / size, max((fall - spread) / size, -1), min((fall + spread) / size, 1)
+def _z(looks: Iterable[tuple[int, int]]) -> float:
+    """Each look widens the bounds, so that all looks together pass wrongly under 5% of the time.
+
+    It takes numbers of looks, each with the scenarios that had so many, and uses their median.
+    """
+    ordered = sorted(looks)
+    left = (sum(number for _, number in ordered) + 1) // 2
+    for runs, number in ordered:
+        if (left := left - number) <= 0:
+            return 1.96 + 0.36 * log(max(runs, 1))
+    return 1.96
+
+
+def _failure_rate(tally: Tally) -> float:
+    return tally.failed / tally.made if tally.made else 0
+
+
+def _variance(tally: Tally) -> float:
+    """Of one scenario's rate, from at least two attempts or none."""
+    return _failure_rate(tally) * (1 - _failure_rate(tally)) / (tally.made - 1)
+
+
+def _margin(variance: float, step: float, z: float) -> float:
+    """How far a sum of rates may be off, where one attempt can move it by `step`.
+
+    Were the truth d away, failures that nobody saw could add d * step to the variance. So this
+    solves d * d = z * z * (variance + d * step), and adds half a step for continuity.
+    """
+    half = z * z * step / 2
+    return half + sqrt(half * half + z * z * variance) + step / 2
 
 
 def at_least(estimate: Estimate, limit: float) -> str:
@@ -72,10 +113,10 @@ def at_most(estimate: Estimate, limit: float) -> str:
     return at_least((-value, -high, -low), -limit)
 
 
-def with_more(record: Record, attempts: int) -> Record:
-    """The record after further attempts that go as these did."""
-    failed, made = record
-    return failed * (made + attempts) / made, made + attempts
+def with_more(tally: Tally, attempts: int) -> Tally:
+    """The tally after one further run, whose attempts go as these did."""
+    made = tally.made + attempts
+    return Tally(_failure_rate(tally) * made, made, tally.runs + bool(attempts))
 
 
 def settling(status_after: Callable[[int], str]) -> tuple[int, str] | None:
@@ -98,9 +139,10 @@ def worse(pairs: Mapping[Pair, int]) -> set[Pair]:
     A scenario adds to the expected false discoveries only the p-values that it could attain.
     """
     tails = {
-        pair: _tails(*map(int, (pair[0][1], pair[1][1], pair[0][0] + pair[1][0]))) for pair in pairs
+        (before, after): _tails(*map(int, (before.made, after.made, before.failed + after.failed)))
+        for before, after in pairs
     }
-    seen = {pair: tail[int(pair[1][0])] for pair, tail in tails.items()}
+    seen = {(before, after): tail[int(after.failed)] for (before, after), tail in tails.items()}
     for level in sorted({p for p in seen.values() if p <= FALSE_DISCOVERIES}, reverse=True):
         found = {pair for pair, p in seen.items() if p <= level}
         expected = sum(
@@ -114,8 +156,8 @@ def worse(pairs: Mapping[Pair, int]) -> set[Pair]:
 
 def would_show_a_break(pairs: Counter[Pair]) -> bool:
     """Whether `worse` would find a scenario with the fewest attempts that went from all to none."""
-    before, after = (min((pair[side][1] for pair in pairs), default=1) for side in (0, 1))
-    total_break = (0, before), (after, after)
+    before, after = (min((pair[side].made for pair in pairs), default=1) for side in (0, 1))
+    total_break = Tally(0, before), Tally(after, after)
     return total_break in worse(pairs + Counter([total_break]))
 
 

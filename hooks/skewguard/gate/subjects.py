@@ -8,67 +8,95 @@ from skewguard.base.findings import Finding
 from skewguard.base.hashing import canon
 from skewguard.base.wording import brief, some
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import conditions, setting
+from skewguard.results import arguments, conditions, setting
 from skewguard.results.conditions import ANSWERED_BY, GIVEN, MODEL, VARIES
-from skewguard.results.table import Run
+from skewguard.results.part import Part
+from skewguard.results.staleness import Stored
 
 
-def grouped(runs: Sequence[Run]) -> dict[str | None, list[Run]]:
+def grouped(files: Sequence[Stored]) -> dict[str | None, list[Stored]]:
     """Each subject's files. One that lacks its run manifest goes to all whose it could be."""
-    groups: dict[str | None, list[Run]] = {}
-    strays = [run for run in runs if run.is_unbound and not run.subjects]
-    for run in runs:
-        if run.subjects or not run.is_unbound:
-            groups.setdefault(run.subject, []).append(run)
-    models = {name: {run.model for run in own if run.model} for name, own in groups.items()}
-    for run in strays:
-        owners = [
-            name for name, own in models.items() if not (own and run.model) or run.model in own
-        ]
-        for name in owners or [run.subject]:
-            groups.setdefault(name, []).append(run)
+    groups: dict[str | None, list[Stored]] = {}
+    strays = []
+    for file in files:
+        if file.part.subjects or not file.part.is_unbound:
+            groups.setdefault(file.part.subject, []).append(file)
+        else:
+            strays.append(file)
+    models = {name: {file.part.model for file in own} - {None} for name, own in groups.items()}
+    for file in strays:
+        model = file.part.model
+        owners = [name for name, known in models.items() if not (known and model) or model in known]
+        for name in owners or [file.part.subject]:
+            groups.setdefault(name, []).append(file)
     return dict(sorted(groups.items(), key=lambda group: group[0] or ""))
 
 
-def of_one_setting(runs: Sequence[Run], state: SuiteState) -> list[Run]:
-    """Those of the newest run's setting. An older system's failures would hide regressions."""
-    recorded = {run: run.manifest.setting for run in runs if run.manifest and run.manifest.setting}
+def of_one_setting(files: Sequence[Stored], state: SuiteState) -> list[Stored]:
+    """Those of the newest run's setting, so that no two systems are taken for one."""
+    recorded = [file.part for file in files if file.part.setting]
     if not recorded:
-        return list(runs)
-    past = {run: own for run, own in recorded.items() if any(setting.changes(own, state))}
-    newest = max(recorded, key=lambda run: (run.number, run not in past, len(run.results)))
-    return [run for run in runs if run not in recorded or past.get(run) == past.get(newest)]
+        return list(files)
+    past = {
+        part.path: part.setting for part in recorded if any(setting.changed(part.setting, state))
+    }
+    newest = max(recorded, key=lambda part: (part.time, part.path not in past, len(part.results)))
+    return [
+        file
+        for file in files
+        if not file.part.setting or past.get(file.part.path) == past.get(newest.path)
+    ]
 
 
-def wrong(runs: Sequence[Run], subject: str | None) -> Iterator[Finding]:
+def wrong(parts: Sequence[Part], subject: str | None) -> Iterator[Finding]:
     """Finds the files that are not of this subject, whatever they were filed under."""
-    for run in runs:
-        if subject is not None and run.names != [subject]:
-            others = some([name for name in run.names if name != subject]) or "no subject"
-            yield run.finding("wrong-subject", f"the results are of {others}, not of {subject}")
-        elif run.is_stand_in and subject not in (run.model, run.conditions.get(MODEL)):
-            stand_in = conditions.shown(MODEL, run.conditions.get(MODEL))
+    for part in parts:
+        if subject is not None and part.names != [subject]:
+            others = some([name for name in part.names if name != subject]) or "no subject"
+            yield part.finding("wrong-subject", f"the results are of {others}, not of {subject}")
+        elif part.is_stand_in and subject not in (part.model, part.asked_model):
+            stand_in = conditions.shown(MODEL, part.asked_model)
             problem = f"the harness's stand-in {stand_in} answered, which is not {subject}"
-            yield run.finding("wrong-subject", problem)
+            yield part.finding("wrong-subject", problem)
 
 
-def mixed(runs: Sequence[Run]) -> Iterator[Finding]:
-    """Finds the files whose conditions are not those of most results."""
+def mixed(parts: Sequence[Part]) -> Iterator[Finding]:
+    """Finds the files whose conditions or whose command are not those of most results."""
     votes: dict[tuple[str, str], Counter[bytes]] = defaultdict(Counter)
     values: dict[bytes, Any] = {}
-    recorded = {run: list(conditions.of(run)) for run in runs}
-    for run, own in recorded.items():
-        for field, value in own:
-            votes[field][canon(value)] += len(run.results)
+    for part in parts:
+        for field, value in part.conditions:
+            votes[field][canon(value)] += len(part.results)
             values[canon(value)] = value
     usual = {field: counts.most_common(1)[0][0] for field, counts in votes.items()}
-    for run, own in recorded.items():
-        if odd := [
+    odd_commands = _odd_commands(parts)
+    for part in parts:
+        odd = [
             _difference(field[1], value, values[usual[field]])
-            for field, value in own
+            for field, value in part.conditions
             if canon(value) != usual[field] and canon(VARIES) not in votes[field]
-        ]:
-            yield run.finding("mixed-conditions", f"unlike the other results, {some(odd)}")
+        ]
+        if names := odd_commands.get(part.path):
+            odd.append(f"the command differs in {some(names)}")
+        if odd:
+            yield part.finding("mixed-conditions", f"unlike the other results, {some(odd)}")
+
+
+def _odd_commands(parts: Sequence[Part]) -> dict[str, list[str]]:
+    """The options in which each file's command is unusual. An older version's agrees with any."""
+    manifests = {p.path: p.manifest for p in parts if p.manifest and not p.manifest.is_old}
+    votes = Counter[tuple[str, ...]]()
+    for part in sorted(parts, key=lambda part: part.time):
+        if part.path in manifests:
+            votes[tuple(part.command or ())] += len(part.results)
+    if len(votes) < 2:
+        return {}
+    allowed = {option for manifest in manifests.values() for option in manifest.may_differ}
+    ((usual, _),) = votes.most_common(1)
+    return {
+        path: arguments.differing(manifest.command or (), usual, allowed)
+        for path, manifest in manifests.items()
+    }
 
 
 def _difference(name: str, odd: Any, usual: Any) -> str:
@@ -80,12 +108,12 @@ def _difference(name: str, odd: Any, usual: Any) -> str:
     return f"{name} differs" if None in shown else f"{name} is {shown[0]} and not {shown[1]}"
 
 
-def described(runs: Sequence[Run]) -> dict[str, Any]:
+def described(parts: Sequence[Part]) -> dict[str, Any]:
     """The model that answered and the graders, for a verdict."""
     shown = {
         name: conditions.shown(name, value)
-        for run in runs
-        for (_, name), value in conditions.of(run)
+        for part in parts
+        for (_, name), value in part.conditions
     }
     graders = {name.partition(".")[2]: shown[name] for name in shown if conditions.is_grader(name)}
     return {"model": shown.get(ANSWERED_BY) or shown.get(MODEL), "graders": graders}

@@ -1,5 +1,6 @@
-"""Waivers of scenarios that are known to fail: which still hold, and why the others do not."""
+"""Waivers of known failures and of runs: which still hold, and why the others do not."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from skewguard.base import hashing
@@ -10,7 +11,7 @@ from skewguard.config.context import Context
 from skewguard.lockstep.lasting_keys import lasting_keys
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import waivers_file
-from skewguard.optouts.waivers import KnownFailure, today
+from skewguard.optouts.waivers import AnyWaiver, KnownFailure, WaivedRun, today
 
 EDITED = "is stale, since the scenario or its expectation was edited"
 GONE = "is stale, since the scenario is gone"
@@ -19,14 +20,26 @@ NO_SUITE = "is stale, since its suite is gone"
 
 def of(state: SuiteState, ids: Collection[str]) -> list[KnownFailure]:
     """Those that name one of these scenarios, for any subject and whether or not they hold."""
-    snapshot, path = state.snapshot, state.config.waivers_path
-    if not ids or not snapshot.has(path) or b"scenario" not in snapshot.read(path):
-        return []
     return [
-        one
-        for one in waivers_file.load(snapshot, state.config, state.cache)
-        if isinstance(one, KnownFailure) and one.suite == state.suite.name and one.scenario in ids
+        waiver
+        for waiver in (_waivers_with(state, b"scenario") if ids else ())
+        if isinstance(waiver, KnownFailure)
+        if waiver.suite == state.suite.name and waiver.scenario in ids
     ]
+
+
+def runs(state: SuiteState) -> set[str]:
+    """The runs that are to be taken as never made."""
+    waivers = (waiver for waiver in _waivers_with(state, b"run") if isinstance(waiver, WaivedRun))
+    return {waiver.run for waiver in waivers if not waiver.is_expired(today())}
+
+
+def _waivers_with(state: SuiteState, key: bytes) -> Sequence[AnyWaiver]:
+    """A file without that key is not parsed, so a slip in it stops no gate."""
+    snapshot, path = state.snapshot, state.config.waivers_path
+    if snapshot.has(path) and re.search(rb"\b%s\W?\s*:" % key, snapshot.read(path)):
+        return waivers_file.load(snapshot, state.config, state.cache)
+    return ()
 
 
 def in_force(state: SuiteState, ids: Collection[str], subject: str | None) -> dict[str, str]:
@@ -67,10 +80,12 @@ def _keys(state: SuiteState, like: Mapping[str, Sequence[str]]) -> dict[str, lis
     )
 
 
-def finding(context: Context, config: Config, waiver: KnownFailure, why: str) -> Finding:
+def finding(
+    context: Context, config: Config, waiver: KnownFailure | WaivedRun, why: str
+) -> Finding:
     """An edited scenario may not fail at all, so only the gate offers to renew its waiver."""
     fix = context.fixes(config).command("waive", (), "--prune")
-    if why not in (EDITED, GONE, NO_SUITE):
+    if isinstance(waiver, KnownFailure) and why not in (EDITED, GONE, NO_SUITE):
         suite = next(suite for suite in config.suites if suite.name == waiver.suite)
         fix = renewal(waiver, context.fixes(config, suite))
     message = f"the {waiver.name} {why}"

@@ -12,7 +12,7 @@ from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import codeowners, inputs, known_failures, unowned, unwaived, waivers_file
 from skewguard.optouts.pipelines import loading, readers, selection
 from skewguard.optouts.steps import Step
-from skewguard.optouts.waivers import AnyWaiver, KnownFailure, Waiver, today
+from skewguard.optouts.waivers import AnyWaiver, KnownFailure, WaivedRun, Waiver, today
 from skewguard.repo.changes import Change
 from skewguard.repo.snapshot import Snapshot
 
@@ -60,6 +60,10 @@ class OptOutState:
     def failures(self) -> list[KnownFailure]:
         return [waiver for waiver in self.waivers if isinstance(waiver, KnownFailure)]
 
+    @property
+    def runs(self) -> list[WaivedRun]:
+        return [waiver for waiver in self.waivers if isinstance(waiver, WaivedRun)]
+
     @cached_property
     def _failures_by_suite(self) -> dict[SuiteState, list[KnownFailure]]:
         """A suite that has none is never read."""
@@ -71,13 +75,17 @@ class OptOutState:
         return found
 
     @cached_property
-    def lapsed(self) -> dict[KnownFailure, str]:
-        """Why each known failure that is no longer waived is not."""
+    def lapsed(self) -> dict[KnownFailure | WaivedRun, str]:
+        """Why each failure or run that is no longer waived is not. No clone need have a run."""
         names = {suite.name for suite in self.config.suites}
         found = {one: known_failures.NO_SUITE for one in self.failures if one.suite not in names}
         for state, own in self._failures_by_suite.items():
             found |= known_failures.lapsed(state, own, self._date)
-        return {one: found[one] for one in self.failures if one in found}
+        expired = (waiver for waiver in self.runs if waiver.is_expired(self._date))
+        return {
+            **{waiver: found[waiver] for waiver in self.failures if waiver in found},
+            **{waiver: f"expired on {waiver.expires}" for waiver in expired},
+        }
 
     @property
     def reviewers(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from skewguard.base.findings import Finding
 from skewguard.base.wording import Fixes
 from skewguard.config import Config
 from skewguard.optouts.steps import GATES, GITHUB_WORKFLOWS, GITLAB_ROOT, GUARDS, Step
-from skewguard.optouts.waivers import Waiver
+from skewguard.optouts.waivers import REASON, Waiver
 
 FLAG_RULE = "unwaived-flag"
 CONSUMER_RULE = "ungated-consumer"
@@ -182,7 +182,7 @@ def check(reviewed: Review, config: Config, owners: tuple[str, ...], fixes: Fixe
 
 def _waive_command(opt_out: OptOut, fixes: Fixes, *options: str) -> str:
     place = f"{opt_out.step.path}:{opt_out.line}"
-    return fixes.command("waive", [place], "--reason", "why this is safe", *options)
+    return fixes.command("waive", [place], "--reason", REASON, *options)
 
 
 def _finding(opt_out: OptOut, owners: tuple[str, ...], fixes: Fixes) -> Finding:

@@ -1,4 +1,4 @@
-"""A reviewed exception: to an opt-out rule, or for a scenario that is known to fail."""
+"""A reviewed exception: to an opt-out rule, for a scenario that is known to fail, or for a run."""
 
 import time
 from typing import Any, NamedTuple
@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 KEYS = ("path", "job", "command", "rule", "reason", "expires")
 # The first and the last differ between scenarios, so git keeps each side of a conflict whole.
 FAILURE_KEYS = ("scenario", "suite", "subject", "reason", "expires", "key")
+RUN_KEYS = ("run", "reason", "expires")
+REASON = "why this is safe"  # stands for one in a printed command
 
 
 def today() -> str:
@@ -61,4 +63,24 @@ class KnownFailure(NamedTuple):
         return fnmatchcase(subject or "", self.subject.replace("[", "[[]"))
 
 
-AnyWaiver = Waiver | KnownFailure
+class WaivedRun(NamedTuple):
+    """A run that is to be taken as never made."""
+
+    run: str
+    reason: str
+    expires: str | None  # ISO date
+    line: int | None = None
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in RUN_KEYS}
+
+    @property
+    def name(self) -> str:
+        return f"waiver for the run {self.run}"
+
+    def is_expired(self, today: str) -> bool:
+        return self.expires is not None and self.expires < today
+
+
+AnyWaiver = Waiver | KnownFailure | WaivedRun

@@ -9,7 +9,7 @@ from skewguard.base.rules import WAIVABLE
 from skewguard.config import Config, settings
 from skewguard.config.settings import Settings
 from skewguard.optouts import waivers
-from skewguard.optouts.waivers import AnyWaiver, KnownFailure, Waiver
+from skewguard.optouts.waivers import AnyWaiver, KnownFailure, WaivedRun, Waiver
 from skewguard.repo.cache import Cache
 from skewguard.repo.snapshot import Snapshot
 
@@ -17,7 +17,9 @@ KEYS = {
     "top": ("version", "waivers"),
     "waiver": waivers.KEYS,
     "known_failure": waivers.FAILURE_KEYS,
+    "run": waivers.RUN_KEYS,
 }
+_KINDS: tuple[type[AnyWaiver], ...] = Waiver, KnownFailure, WaivedRun
 _WRITTEN_BY = "remove the entry, and let `skewguard waive --scenario` write it"
 
 
@@ -26,21 +28,26 @@ def load(snapshot: Snapshot, config: Config, cache: Cache) -> list[AnyWaiver]:
     if not snapshot.has(path):
         return []
 
-    def parse(data: bytes, _: str) -> list[tuple[bool, tuple[Any, ...]]]:
-        return [(isinstance(one, Waiver), tuple(one)) for one in read(data, config)]
+    def parse(data: bytes, _: str) -> list[tuple[int, tuple[Any, ...]]]:
+        return [(_KINDS.index(type(waiver)), tuple(waiver)) for waiver in read(data, config)]
 
     (cached,) = cache.map(("waivers", path), snapshot, [path], parse)
-    return [(Waiver if is_opt_out else KnownFailure)._make(row) for is_opt_out, row in cached]
+    return [_KINDS[kind]._make(row) for kind, row in cached]
 
 
 def read(data: bytes, config: Config) -> list[AnyWaiver]:
     top = settings.of(data, config.waivers_path).only(KEYS["top"]).versioned()
-    return [
-        _known_failure(item.only(KEYS["known_failure"]))
-        if "scenario" in item or ("subject" in item and "path" not in item)
-        else _waiver(item.only(KEYS["waiver"]), config)
-        for item in top["waivers"].each()
-    ]
+    return [_of_any_kind(item, config) for item in top["waivers"].each()]
+
+
+def _of_any_kind(item: Settings, config: Config) -> AnyWaiver:
+    if "run" in item and "path" not in item:
+        item = item.only(KEYS["run"])
+        run, reason = item["run"].required().lower(), item["reason"].required()
+        return WaivedRun(run, reason, _any_expiry(item["expires"]), item.line)
+    if "scenario" in item or ("subject" in item and "path" not in item):
+        return _known_failure(item.only(KEYS["known_failure"]))
+    return _waiver(item.only(KEYS["waiver"]), config)
 
 
 def _known_failure(item: Settings) -> KnownFailure:
@@ -59,7 +66,7 @@ def _known_failure(item: Settings) -> KnownFailure:
 
 def _waiver(item: Settings, config: Config) -> Waiver:
     return Waiver(
-        expires=None if item["expires"].value is None else _expiry(item["expires"]),
+        expires=_any_expiry(item["expires"]),
         path=join(config.folder, item["path"].required()),
         job=item["job"].text(),
         command=" ".join(item["command"].required().split()),
@@ -67,6 +74,10 @@ def _waiver(item: Settings, config: Config) -> Waiver:
         reason=item["reason"].required(),
         line=item.line,
     )
+
+
+def _any_expiry(expires: Settings) -> str | None:
+    return None if expires.value is None else _expiry(expires)
 
 
 def _expiry(expires: Settings) -> str:

@@ -9,7 +9,7 @@ from skewguard.config import Config
 from skewguard.formats import yaml_blocks, yaml_text
 from skewguard.formats.spans import Member
 from skewguard.optouts import waivers_file
-from skewguard.optouts.waivers import AnyWaiver, KnownFailure
+from skewguard.optouts.waivers import AnyWaiver, Waiver
 
 _EMPTY = b"version: 1\nwaivers:\n"
 _LIST = ["waivers"]
@@ -49,9 +49,9 @@ def _items(text: str) -> list[Member]:
 
 
 def _position(new: AnyWaiver, waivers: Sequence[AnyWaiver]) -> int:
-    """Known failures go in the order of their ids, so that branches seldom write in one place."""
+    """Failures and runs are sorted by their ids, so that branches seldom write in one place."""
     for position, old in enumerate(waivers):
-        if isinstance(new, KnownFailure) and isinstance(old, KnownFailure) and old[:3] > new[:3]:
+        if type(old) is type(new) is not Waiver and str(old[:3]) > str(new[:3]):
             return position
     return len(waivers)
 

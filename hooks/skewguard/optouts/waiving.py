@@ -12,7 +12,7 @@ from skewguard.lockstep.suite_state import SuiteState, suite_states
 from skewguard.optouts import unowned, waivers_text
 from skewguard.optouts.opt_out_state import OptOutState
 from skewguard.optouts.unwaived import FLAG_RULE, OptOut
-from skewguard.optouts.waivers import AnyWaiver, KnownFailure, Waiver, today
+from skewguard.optouts.waivers import AnyWaiver, KnownFailure, WaivedRun, Waiver, today
 from skewguard.repo.disk import write_file
 
 
@@ -57,6 +57,12 @@ def waive_failure(context: Context, state: OptOutState, request: FailureRequest)
         if old not in same and not old.is_expired(today())
     ]
     return report._replace(advice=[*others, *report.advice])
+
+
+def waive_run(context: Context, state: OptOutState, new: WaivedRun) -> Report:
+    same = [old for old in state.runs if old.run == new.run]
+    _write(context, state, [new._replace(line=same[0].line) if same else new], drop=same[1:])
+    return _waived(context, state, [new])
 
 
 def _suite_with(context: Context, state: OptOutState, id_: str) -> SuiteState:
@@ -147,15 +153,17 @@ def _report(
     summary = f"Wrote {path}."
     if state.reviewers:
         summary += f" It goes to {' '.join(state.reviewers)} for review."
-    rows = [
-        (one.path, one.job or "", one.rule or "", one.command)
-        if isinstance(one, Waiver)
-        else (one.scenario, one.suite, f"on {one.subject}", f"until {one.expires}")
-        for one in waivers
-    ]
     return Report(
         summary,
-        sections=[Section(title, rows, complete=True)],
+        sections=[Section(title, list(map(_row, waivers)), complete=True)],
         advice=[Advice("Stage it:", [context.git_add(path)])],
         data={"owners": state.reviewers},
     )
+
+
+def _row(waiver: AnyWaiver) -> tuple[str, str, str, str]:
+    if isinstance(waiver, Waiver):
+        return waiver.path, waiver.job or "", waiver.rule or "", waiver.command
+    if isinstance(waiver, WaivedRun):
+        return f"run {waiver.run}", "", "taken as never made", ""
+    return waiver.scenario, waiver.suite, f"on {waiver.subject}", f"until {waiver.expires}"

@@ -64,12 +64,19 @@ def _headline(members: Sequence[Finding], names_suite: bool) -> str:
     rule = RULES[first.rule]
     headline = rule.problem
     if rule.noun:
-        headline = f"{count(len(members), rule.noun)} {headline}"
+        headline = f"{count(_number(members), rule.noun)} {headline}"
     if first.suite and names_suite:
         headline += f" (suite {first.suite})"
     if first.commit:
         headline += f" (commit {first.commit[:10]})"
     return headline
+
+
+def _number(members: Sequence[Finding]) -> int:
+    """A scenario counts once, however many subjects lack its result."""
+    if RULES[members[0].rule].noun != "scenario":
+        return len(members)
+    return len({finding.scenario or finding for finding in members})
 
 
 def cells(finding: Finding) -> tuple[str, str, str]:

@@ -4,12 +4,19 @@ from typing import Any
 
 from skewguard.base.findings import Finding
 from skewguard.base.report import Report
-from skewguard.base.verdict import Check, Scores, Tally, Verdict
+from skewguard.base.verdict import Check, Score, Scores, Verdict
 from skewguard.base.wording import json_text
 
 _BESIDE_A_SCORE = (
-    *("attempts", "attempt_rate", "conditions", "cut_off", "failed_earlier"),
-    *("edited_after_failure", "flaky", "carried_over", "cross_checked", "unused"),
+    *("attempts", "attempt_rate", "conditions", "cut_off", "failed_earlier", "earlier_runs"),
+    *(
+        "failed_before_change",
+        "edited_after_failure",
+        "flaky",
+        "carried_over",
+        "cross_checked",
+        "unused",
+    ),
 )
 
 
@@ -89,7 +96,7 @@ def _check(check: Check) -> dict[str, Any]:
     return {key: value for key, value in check.as_json().items() if key != "note" or value}
 
 
-def _tally(tally: Tally) -> dict[str, Any]:
+def _tally(tally: Score) -> dict[str, Any]:
     return {
         "passed": tally.passed,
         "total": tally.total,

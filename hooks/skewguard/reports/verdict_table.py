@@ -16,8 +16,8 @@ from skewguard.base.verdict import (
     PASS_RATE,
     REGRESSIONS,
     Check,
+    Score,
     Scores,
-    Tally,
     Verdict,
 )
 from skewguard.base.wording import LISTED, count, percent, some
@@ -59,7 +59,7 @@ def notes(verdict: Verdict) -> Iterator[str]:
         yield "The score counts scenarios that passed every attempt, so more attempts lower it."
         yield f"Flaky, having passed some attempts and not others: {some(verdict.flaky)}."
     if verdict.unused:
-        yield f"Unused, being out of date: {some(verdict.unused)}."
+        yield f"Unused, being out of date or run again since: {some(verdict.unused)}."
 
 
 def _on_checks(verdict: Verdict, scores: Scores) -> Iterator[str]:
@@ -83,6 +83,9 @@ def _on_failures(verdict: Verdict) -> Iterator[str]:
             f"Failed in an earlier run of the same system: {some(verdict.failed_earlier)}. Running "
             "again does not clear that. If the system has really changed, give it a new --subject."
         )
+    if verdict.failed_before_change:
+        changed = some(verdict.failed_before_change)
+        yield f"This subject was failing before a change to: {changed}."
     if verdict.edited_after_failure:
         yield f"Edited or removed after a failure: {some(verdict.edited_after_failure)}."
 
@@ -115,17 +118,19 @@ def table(scores: Scores) -> list[list[str]]:
     return [header, *([name, *_cells(tally)] for name, tally in _tallies(scores))]
 
 
-def _tallies(scores: Scores) -> list[tuple[str, Tally]]:
+def _tallies(scores: Scores) -> list[tuple[str, Score]]:
     return [*scores.by_severity.items(), (OVERALL, scores.overall)]
 
 
-def _cells(tally: Tally) -> list[str]:
+def _cells(tally: Score) -> list[str]:
     counts = [f"{number:,}" for number in (tally.passed, tally.total, tally.errors)]
     if tally.min_pass_rate is None:
         return [*counts, percent(tally.rate), "-", _bar(tally.rate), ""]
     state = "ok" if tally.ok else "MISSED"
     if tally.ok and tally.rate < tally.min_pass_rate:
         state = "ok, by a waiver"
+    elif not tally.ok and tally.rate >= tally.min_pass_rate:
+        state = "in an earlier run, MISSED"
     return [*counts, percent(tally.rate), _threshold(tally.min_pass_rate), _bar(tally.rate), state]
 
 
@@ -200,6 +205,8 @@ def miss(check: Check) -> str | None:
     value, interval, limit = figures(check)
     if check.status == PASS:
         return None
+    if check.rate is None:
+        return check.note.rstrip(".")
     if check.measure in COUNTS:
         are = "newly failing" if check.measure == REGRESSIONS else "broken"
         why = f"{count(int(check.rate or 0), 'scenario')} {are}"

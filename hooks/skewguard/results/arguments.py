@@ -27,7 +27,7 @@ def recorded(command: Sequence[str], as_path: Callable[[str], str | None]) -> li
     found, position = [f"program={hashing.digest(name)}"], 0
     for option, value in _paired(words):
         key, _, last = value.rpartition("=")
-        if is_secret(option) or is_secret(key.partition("=")[0]):
+        if is_secret(option, value) or is_secret(key.partition("=")[0], last):
             continue
         if IDS in value:
             found += [f"{option}={IDS}"] * bool(option)

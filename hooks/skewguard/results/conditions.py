@@ -5,13 +5,13 @@ grader's model, and whatever else starts with `grader.` or `scorer.` is of the j
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from skewguard.base import hashing
 from skewguard.base.wording import is_label
 from skewguard.config import Reading
-from skewguard.results.table import WHOLE, Run
+from skewguard.results.table import WHOLE, Sheet
 
 MODEL, ANSWERED_BY = "model", "answered_by"
 VARIES = (
@@ -19,11 +19,13 @@ VARIES = (
 )
 GIVEN = ".given"  # ends the name of a list of the settings that are not left at their default
 OF_THE_JUDGE = ("grader.", "scorer.")
-READING = "gate.reading"
+
+Condition = tuple[tuple[str, str], Any]  # its task and its name, and its value
 
 # Names are matched as lower-case words with a space between them.
 _SECRET = (
-    r"\b(api ?keys?|keys?|secrets?|passw(or)?d|credentials?|auth(orization)?|headers?|cookies?)\b"
+    r"\b(secrets?|passw(or)?d|credentials?|auth(orization)?|headers?|cookies?)\b"
+    r"|(^|\b(api|access|private|app|client|account|service|subscription|license|ssh) ?)keys?\b"
     r"|(?<![be]os )(?<!end )(?<!pad )(?<!stop )\b(token|pat)$"
 )
 _CANNOT_CHANGE_AN_ANSWER = (
@@ -37,9 +39,10 @@ _CANNOT_CHANGE_AN_ANSWER = (
 _SECRET_VALUE = (
     r"^(?!file:)\w+://|^(sk|pk|hf|gh[pos]|xox.)[-_]|^(?=.*\d)(?=.*[A-Z])[A-Za-z0-9+=]{20,}$"
 )
+_LIKE_A_KEY = r"^(sk|pk|hf|gh[pos]|xox.)[-_]|[A-Za-z0-9]{16}|^[0-9a-fA-F-]{32,}$"
 
 
-def note(run: Run, name: str, value: Any) -> None:
+def note(sheet: Sheet, name: str, value: Any) -> None:
     """Notes a value, or each value of a mapping, unless it is a secret or cannot matter."""
     if isinstance(value, list):
         value = {"length": len(value), **dict(enumerate(value))}
@@ -47,57 +50,54 @@ def note(run: Run, name: str, value: Any) -> None:
         for key, part in value.items():
             words = _words(str(key))
             is_model = words in ("model id", "adapter id")
-            if is_model or not (is_secret(str(key)) or re.search(_CANNOT_CHANGE_AN_ANSWER, words)):
-                note(run, f"{name}.{key}", part)
+            is_idle = is_secret(str(key), part) or re.search(_CANNOT_CHANGE_AN_ANSWER, words)
+            if is_model or not is_idle:
+                note(sheet, f"{name}.{key}", part)
     elif value is not None and not (isinstance(value, str) and re.search(_SECRET_VALUE, value)):
-        run.conditions[name] = (
+        sheet.conditions[name] = (
             int(value) if isinstance(value, float) and value.is_integer() else value
         )
 
 
-def is_secret(name: str) -> bool:
-    """Whether an option or a setting of this name holds a key."""
-    return bool(re.search(_SECRET, _words(name)))
+def is_secret(name: str, value: object) -> bool:
+    """Whether an option or a setting holds a key. `--model-key` may as well hold a model's name."""
+    words = _words(name)
+    if re.search(_SECRET, words):
+        return True
+    return bool(re.search(r"\bkeys?\b", words) and re.search(_LIKE_A_KEY, str(value)))
 
 
 def _words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", name)).lower()
 
 
-def complete(run: Run, reading: Reading) -> None:
-    """Does for a file that has been read what is the same for every harness."""
-    if run.model:
-        run.conditions.setdefault(MODEL, run.model)
-    asked = run.conditions.get(MODEL)
-    served = {result.model for result in run.results if result.model and asked}
-    run.other_models = {
-        name for name in served if not is_same_model(str(asked), name, reading.served_as)
-    }
-    for result in run.results if run.other_models else ():
-        if result.model in run.other_models:
+def disown_other_models(sheet: Sheet, reading: Reading) -> set[str]:
+    """Takes the grades off answers from other models than the one asked for, and names those."""
+    asked = sheet.conditions.get(MODEL)
+    served = {result.model for result in sheet.results if result.model and asked}
+    others = {name for name in served if not is_same_model(str(asked), name, reading.served_as)}
+    for result in sheet.results if others else ():
+        if result.model in others:
             result.grade({WHOLE: "foreign"})
             result.cause = f"{shown(MODEL, result.model)} answered for {shown(MODEL, asked)}"
             result.model = None
-    hashed = {
-        f"{name} {task}".strip(): hashing.digest(value)
-        for (task, name), value in of(run)
-        if value != VARIES
-    }
-    run.digests = hashed | of_reading(reading)
+    return others
 
 
-def of(run: Run) -> Iterator[tuple[tuple[str, str], Any]]:
-    """Each condition, after its task and its name. The model is the same in every task."""
-    for name, value in run.conditions.items():
-        yield ("" if name == MODEL else run.task, name), value
-    for model in sorted({result.model for result in run.results if result.model}):
+def of(sheet: Sheet) -> Iterator[Condition]:
+    """The model is the same in every task."""
+    for name, value in sheet.conditions.items():
+        yield ("" if name == MODEL else sheet.task, name), value
+    for model in sorted({result.model for result in sheet.results if result.model}):
         yield ("", ANSWERED_BY), model
 
 
-def of_reading(reading: Reading) -> dict[str, str]:
-    """A digest of the settings that say what a failure is. One that was misread is none."""
-    values = reading.pass_values, reading.fail_values, reading.pass_when
-    return {READING: hashing.digest([reading.where, reading.verdict, *values])}
+def digests(conditions: Iterable[Condition]) -> dict[str, str]:
+    return {
+        f"{name} {task}".strip(): hashing.digest(value)
+        for (task, name), value in conditions
+        if value != VARIES
+    }
 
 
 def differing(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, Protocol
 from skewguard import formats
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, any_match, join
-from skewguard.config import results_path
+from skewguard.config import ENTRY_SUFFIX, results_path
 from skewguard.formats import Document, json_file, large_json
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.cache import Cache
@@ -41,6 +41,7 @@ class Store(Protocol):
     def select(self, pattern: Pattern) -> list[str]: ...
     def has(self, path: str) -> bool: ...
     def read(self, path: str) -> bytes: ...
+    def read_all(self, paths: Sequence[str]) -> Iterator[bytes]: ...
     def open(self, path: str) -> BinaryIO: ...
 
 
@@ -79,6 +80,9 @@ class Disk:
     def read(self, path: str) -> bytes:
         return read_file(self._repo.on_disk(path), path)
 
+    def read_all(self, paths: Sequence[str]) -> Iterator[bytes]:
+        return map(self.read, paths)
+
     def open(self, path: str) -> BinaryIO:
         return open(self._repo.on_disk(path), "rb")
 
@@ -111,8 +115,8 @@ def all_matching(store: Store, patterns: Iterable[Pattern]) -> list[str]:
 def required(store: Store, patterns: Sequence[Pattern]) -> list[str]:
     """As `all_matching`, but each pattern must match some results."""
     for pattern in patterns:
-        is_run_manifest = results_path(pattern.path) != pattern.path  # a shell glob takes those too
-        if not is_run_manifest and not matching(store, pattern):
+        is_a_record = results_path(pattern.path) != pattern.path  # a shell glob takes those too
+        if not is_a_record and not matching(store, pattern):
             problem = f"no results here in {store.name}; they were deleted, or never written"
             raise CannotCheck(
                 f"{problem} (to write some: skewguard run -- YOUR_HARNESS)", pattern.path
@@ -123,8 +127,26 @@ def required(store: Store, patterns: Sequence[Pattern]) -> list[str]:
     return paths
 
 
+def entries_among(store: Store, patterns: Iterable[Pattern]) -> list[str]:
+    """The ledger entries that these match, and those in the folder of a file that they name."""
+    wider = set()
+    for pattern in patterns:
+        if pattern.glob:
+            wider |= {pattern, Pattern(f"{pattern.glob}.*{ENTRY_SUFFIX}", pattern.root)}
+        elif is_results(pattern.root) or store.has(pattern.root):
+            wider.add(Pattern(f"*{ENTRY_SUFFIX}", posixpath.dirname(pattern.root)))
+        else:
+            wider.add(pattern)
+    paths = {path for pattern in wider for path in store.select(pattern)}
+    return sorted(path for path in paths if is_entry(path))
+
+
+def is_entry(path: str) -> bool:
+    return path.endswith(ENTRY_SUFFIX) and results_path(path) != path
+
+
 def of_unknown_kind(state: SuiteState, patterns: Sequence[Pattern]) -> list[str]:
-    """Other files that a harness could resume from, such as `run.jsonl.partial`."""
+    """Other files that a harness could resume from or trip over, such as `run.jsonl.partial`."""
     store, suite, paths = store_of(state.snapshot), state.suite, set[str]()
     for pattern in patterns:
         if pattern.path:
@@ -134,7 +156,7 @@ def of_unknown_kind(state: SuiteState, patterns: Sequence[Pattern]) -> list[str]
         path
         for path in paths
         if not (is_results(path) or path.endswith(_NEVER_RESULTS) or re.search(_STAYS, path))
-        if results_path(path) == path and not any_match(inputs, path)
+        if is_entry(path) or (results_path(path) == path and not any_match(inputs, path))
     ]
 
 

@@ -5,13 +5,16 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from skewguard.base import hashing
 from skewguard.base.errors import CannotCheck
 from skewguard.config import RUN_MANIFEST_SUFFIX, SHORT_RUN_MANIFEST_SUFFIX
 from skewguard.formats import Document, json_file
 
 INSPECT_JSON = rb'\s*\{\s*("version":\s*\d+,\s*)?"status":\s*"\w+",\s*"eval":'
-VERSION = 3
+VERSION = 4
 CURE = "restore it from git, or remove it with its results and run again"
+NO_ID = "old"  # the id of the one run that all whole results from before version 3 make up
+_FIRST_TIME = 10**12  # any earlier time is the mere number that an older version gave a run
 _ENDING = ("status", "unfinished", "shows_failure")
 
 Setting = Mapping[str, Mapping[str, str]]
@@ -26,7 +29,7 @@ class RunManifest(NamedTuple):
     results_hash: str
     # Version 1 ends here.
     top_up: bool = False
-    status: int | None = None  # the harness's; None where `run` did not live to see it
+    status: int | None = 0  # the harness's; None where `run` did not live to see it
     unfinished: str | None = None  # why
     shows_failure: bool = False  # some file of this run has a failure or an error
     setting: Setting | None = None
@@ -35,15 +38,26 @@ class RunManifest(NamedTuple):
     verdicts: Mapping[str, str] | None = None
     carried_over: Sequence[str] = ()  # rows that an earlier run filled
     # Version 2 ends here.
-    id: str = ""  # of the run, which may have written several files
-    number: int = 0  # higher than that of any run that was stored when it began
+    id: str = NO_ID  # of the run, which may have written several files
     scenarios: int = 0  # in its whole corpus
-    adds: bool = False  # its attempts come on top of the others
+    adds: bool = False  # it had --add
     command: Sequence[str] | None = None
     side_files: Mapping[str, str] = {}  # the hashes of those that it is read with, by name
-    failed: Mapping[str, Sequence[str]] = {}  # the lasting key of each scenario that failed
-    failed_earlier: Sequence[Mapping[str, Any]] = ()
-    replaced: Mapping[str, Any] | None = None  # counts the attempts of the same system's past runs
+    lasting_keys: Mapping[str, Sequence[str]] = {}  # of each failed scenario; in an entry, of all
+    # Version 3 ends here.
+    time: int = 1  # milliseconds since 1970, and later than that of any run that it saw
+    commit: str | None = None
+    folder: str | None = None  # of the config
+    may_differ: Sequence[str] = ()
+    adds_to: Sequence[str] | None = ()  # runs; None for whichever came before it
+    unanswered: Mapping[str, str] = {}  # the keys of what the run was asked for and left out
+    resumed: Mapping[str, Sequence[str]] = {}  # by run, the scenarios whose rows it took over
+    resumed_lines: int = 0  # that the file had before the harness appended to it
+    earlier_runs: Mapping[str, int] = {}  # that make the verdict worse, and the files of each
+
+    @property
+    def is_old(self) -> bool:
+        return self.time < _FIRST_TIME
 
 
 def names(results: str) -> tuple[str, str]:
@@ -60,45 +74,63 @@ def name_for(results: str, on_disk: str) -> str:
     return short if is_json_log else usual
 
 
-def render(manifest: RunManifest) -> bytes:
-    values = manifest._asdict()
+def as_json(manifest: RunManifest) -> dict[str, Any]:
+    values = manifest._asdict() | {"failed": manifest.lasting_keys}
     values["ending"] = {key: values[key] for key in _ENDING}
-    fields = {
-        "version": VERSION,
-        **{key: values[key] for key in (*_VERSION_1, *_VERSION_2, *_VERSION_3)},
-    }
+    fields = {"version": VERSION} | {key: values[key] for keys in _KEYS for key in keys}
     if manifest.verdicts is None:
         del fields["verdicts"], fields["carried_over"]
-    for key in ("keys", "failed"):  # the long ones last
+    for key in ("unanswered", "keys", "failed"):  # the long ones last
         fields[key] = fields.pop(key)
-    return (json.dumps(fields, indent=2) + "\n").encode()
+    return fields
 
 
-def read(data: bytes, path: str) -> RunManifest:
+def render(manifest: RunManifest) -> bytes:
+    return (json.dumps(as_json(manifest), indent=2) + "\n").encode()
+
+
+def parse(data: bytes, path: str) -> Document:
     try:
-        document = json_file.read(data, path)
+        return json_file.read(data, path)
     except CannotCheck as error:
-        raise CannotCheck(f"{error.message}; {CURE}", path, error.line) from None
-    fields = document.value
-    version = fields.get("version") if isinstance(fields, dict) else None
+        cure = CURE
+        if b"\n<<<<<<<" in data:
+            cure = "take one side's results and run manifest; the ledger keeps both runs"
+        raise CannotCheck(f"{error.message}; {cure}", path, error.line) from None
+
+
+def read(document: Document, path: str) -> RunManifest:
+    version = document.value.get("version") if isinstance(document.value, dict) else None
     if type(version) is not int or version < 1:
         raise CannotCheck(f"is no run manifest; {CURE}", path, 1)
     if version > VERSION:
         raise CannotCheck(f"is of version {version}, which needs a later skewguard", path, 1)
-    first = _checked(document, _VERSION_1, path)
-    if version == 1:
-        return RunManifest(**first)
-    later = _checked(document, _VERSION_2, path)
-    later |= later.pop("ending") | {"carried_over": later["carried_over"] or ()}
+    fields: dict[str, Any] = {}
+    for checks in _KEYS[:version]:
+        fields |= checked(document, checks, path)
+    if version > 1:
+        fields |= fields.pop("ending") | {"carried_over": fields["carried_over"] or ()}
     if version > 2:
-        later |= _checked(document, _VERSION_3, path)
-    return RunManifest(**first, **later)
+        fields["lasting_keys"] = fields.pop("failed")
+    manifest = RunManifest(**fields)
+    if version == VERSION:
+        return manifest
+    number = checked(document, {"number": _NUMBER}, path)["number"] if version == 3 else 0
+    return _placed_among_runs(manifest, number)
 
 
-_Check = tuple[Callable[[Any], bool], str]
+def _placed_among_runs(old: RunManifest, number: int) -> RunManifest:
+    """An older version pooled a run with all that was stored, unless it was a finished whole."""
+    if old.top_up and old.id == NO_ID:
+        old = old._replace(id=hashing.digest(old.results_hash)[:8])
+    is_pooled = old.top_up or old.adds or (old.unfinished and old.id != NO_ID)
+    return old._replace(time=1 + 2 * number + old.top_up, adds_to=None if is_pooled else ())
 
 
-def _checked(document: Document, checks: dict[str, _Check], path: str) -> dict[str, Any]:
+Check = tuple[Callable[[Any], bool], str]
+
+
+def checked(document: Document, checks: Mapping[str, Check], path: str) -> dict[str, Any]:
     fields = {key: document.value.get(key) for key in checks}
     for key, (is_valid, wanted) in checks.items():
         if not is_valid(fields[key]):
@@ -106,20 +138,24 @@ def _checked(document: Document, checks: dict[str, _Check], path: str) -> dict[s
     return fields
 
 
+def is_pins(value: Any) -> bool:
+    return isinstance(value, dict) and set(map(type, value.values())) <= {str}
+
+
+def is_texts(value: Any) -> bool:
+    return isinstance(value, list) and set(map(type, value)) <= {str}
+
+
 def _is_text(value: Any) -> bool:
     return isinstance(value, str)
 
 
-def _is_pins(value: Any) -> bool:
-    return isinstance(value, dict) and set(map(type, value.values())) <= {str}
+def _is_id(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"\w{1,32}", value, re.ASCII))
 
 
-def _is_setting(value: Any) -> bool:
-    return isinstance(value, dict) and all(map(_is_pins, value.values()))
-
-
-def _is_ids(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_text, value))
+def _is_number(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 10**13
 
 
 def _is_ending(value: Any) -> bool:
@@ -132,75 +168,55 @@ def _is_ending(value: Any) -> bool:
     )
 
 
-def _is_failed(value: Any) -> bool:
-    return isinstance(value, dict) and all(key and _is_ids(key) for key in value.values())
-
-
-def _is_earlier(record: Any) -> bool:
-    match record:
-        case {"subject": str() | None, "conditions": digests, "failures": dict(failures)}:
-            return _is_pins(digests) and all(map(_is_failure, failures.values()))
-    return False
-
-
-def _is_failure(failure: Any) -> bool:
-    match failure:
-        case {"key": str(), "lasting_key": lasting, "attempts": list(attempts)}:
-            return (lasting is None or _is_ids(lasting)) and all(map(_is_ids, attempts))
-    return False
-
-
-def _is_replaced(record: Any) -> bool:
-    match record:
-        case {"conditions": digests, "attempts": int(made), "failures": dict(failures)}:
-            return made > 0 and _is_pins(digests) and all(map(_is_counts, failures.values()))
-    return False
-
-
-def _is_counts(failure: Any) -> bool:
-    match failure:
-        case {"key": str(), "by": dict(by)}:
-            return all(map(_is_record, by.values()))
-    return False
-
-
-def _is_record(record: Any) -> bool:
-    match record:
-        case [int(failed), int(made)]:
-            return 0 <= failed <= made
-    return False
+def _mapping_to(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, dict) and all(map(is_valid, value.values()))
 
 
 def _or_null(is_valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: value is None or is_valid(value)
 
 
-_VERSION_1: dict[str, _Check] = {
-    "suite": (_or_null(_is_text), "text"),
-    "subject": (_or_null(_is_text), "text"),
-    "corpus_hash": (_is_text, "a hash"),
-    "oracle_hash": (_is_text, "a hash"),
-    "results_hash": (_is_text, "a hash"),
-}
-_VERSION_2: dict[str, _Check] = {
-    "top_up": (lambda value: isinstance(value, bool), "true or false"),
-    "ending": (_is_ending, "how the harness ended"),
-    "setting": (_is_setting, "groups of hashes"),
-    "keys": (_is_pins, "a mapping from id to hash"),
-    "verdicts": (_or_null(_is_pins), "a mapping from id to hash"),
-    "carried_over": (_or_null(_is_ids), "a list of ids"),
-}
-_VERSION_3: dict[str, _Check] = {
-    "id": (_is_text, "text"),
-    "number": (lambda value: type(value) is int, "a whole number"),
-    "scenarios": (lambda value: type(value) is int, "a whole number"),
-    "adds": (lambda value: isinstance(value, bool), "true or false"),
-    "command": (_or_null(_is_ids), "a list of arguments"),
-    "side_files": (_is_pins, "a mapping from name to hash"),
-    "failed": (_is_failed, "a mapping from id to a hash and its fields"),
-    "failed_earlier": (
-        lambda value: isinstance(value, list) and all(map(_is_earlier, value)),
-        "a list of earlier runs' failures",
-    ),
-    "replaced": (_or_null(_is_replaced), "the counts of earlier runs' attempts"),
-}
+_TEXT: Check = _or_null(_is_text), "text"
+_HASH: Check = _is_text, "a hash"
+_FLAG: Check = (lambda value: isinstance(value, bool)), "true or false"
+_NUMBER: Check = _is_number, "a whole number"
+_BY_ID: Check = is_pins, "a mapping from id to hash"
+_KEYS: Sequence[Mapping[str, Check]] = (  # that each version added
+    {
+        "suite": _TEXT,
+        "subject": _TEXT,
+        "corpus_hash": _HASH,
+        "oracle_hash": _HASH,
+        "results_hash": _HASH,
+    },
+    {
+        "top_up": _FLAG,
+        "ending": (_is_ending, "how the harness ended"),
+        "setting": (_mapping_to(is_pins), "groups of hashes"),
+        "keys": _BY_ID,
+        "verdicts": (_or_null(is_pins), "a mapping from id to hash"),
+        "carried_over": (_or_null(is_texts), "a list of ids"),
+    },
+    {
+        "id": (_is_id, "a run's id"),
+        "scenarios": _NUMBER,
+        "adds": _FLAG,
+        "command": (_or_null(is_texts), "a list of arguments"),
+        "side_files": (is_pins, "a mapping from name to hash"),
+        "failed": (
+            _mapping_to(lambda key: bool(key) and is_texts(key)),
+            "a mapping from id to a hash and its fields",
+        ),
+    },
+    {
+        "time": _NUMBER,
+        "commit": _TEXT,
+        "folder": _TEXT,
+        "may_differ": (is_texts, "a list of options"),
+        "adds_to": (_or_null(is_texts), "a list of runs"),
+        "unanswered": _BY_ID,
+        "resumed": (_mapping_to(is_texts), "a mapping from run to ids"),
+        "resumed_lines": _NUMBER,
+        "earlier_runs": (_mapping_to(_is_number), "a mapping from run to its number of files"),
+    },
+)

@@ -5,8 +5,9 @@ Run manifests store both, so their formulas are frozen.
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
+from typing import NamedTuple
 
 from skewguard.base import hashing
 from skewguard.base.patterns import join
@@ -23,6 +24,17 @@ UNTRACKED = "untracked"  # code that the command named, and that need never be c
 HALF = 16  # a key has this many hex digits of the pin, and then as many of the entry's hash
 _MOST_NAMES = 100  # in a group, so that a run manifest does not grow with the corpus
 CACHES = r"(^|/)(__pycache__/|\.\w+_cache/|\.DS_Store$)"  # even where git would add them
+GONE, NEW, CHANGED = "is gone", "is new", "changed"
+
+
+class Change(NamedTuple):
+    group: str
+    name: str  # of a file, or of a field of the manifest
+    how: str
+
+    @property
+    def what(self) -> str:
+        return f"the manifest's field {self.name}" if self.group == MANIFEST else self.name
 
 
 def keys(pins: Mapping[str, str], entries: Mapping[str, Entry]) -> dict[str, str]:
@@ -110,29 +122,27 @@ def pins_named(state: SuiteState, names: frozenset[str]) -> dict[str, str]:
     return state.pins_of(list(filter(state.snapshot.has, paths)), "named")
 
 
-def changes(recorded: Setting, state: SuiteState) -> Iterator[str]:
-    """Says how today's setting differs from one that a run recorded."""
+def changed(recorded: Setting, state: SuiteState) -> Iterator[Change]:
+    """How today's setting differs from one that a run recorded."""
     today = of(state)
-    for group in (CORPUS_FILES, ORACLE_FILES):
-        yield from differences(recorded.get(group, {}), today[group])
-    for field in differences(recorded.get(MANIFEST, {}), today[MANIFEST]):
-        yield f"the manifest's field {field}"
+    for group in (CORPUS_FILES, ORACLE_FILES, MANIFEST):
+        yield from _changed(group, recorded.get(group, {}), today[group])
     untracked = recorded.get(UNTRACKED, {})
     was = {**untracked, **recorded.get(SUBJECT_FILES, {})}
-    unlisted = pins_named(state, frozenset(was.keys() - today[SUBJECT_FILES].keys()))
-    yield from differences(was, {**untracked, **unlisted, **today[SUBJECT_FILES]})
+    yield from _changed(SUBJECT_FILES, was, {**untracked, **subject_pins(state, was)})
+
+
+def subject_pins(state: SuiteState, named: Collection[str]) -> dict[str, str]:
+    """Today's pins of `subject.files`, and of those of the named files that are still there."""
+    listed = of(state)[SUBJECT_FILES]
+    return {**pins_named(state, frozenset(named).difference(listed)), **listed}
+
+
+def _changed(group: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:
+    for name in differing(old, new):
+        yield Change(group, name, GONE if name not in new else CHANGED if name in old else NEW)
 
 
 def differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     """The names that are gone, new or changed."""
     return sorted({name for name, _ in old.items() ^ new.items()})
-
-
-def differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
-    for name in differing(old, new):
-        if name not in new:
-            yield f"{name} is gone"
-        elif name not in old:
-            yield f"{name} is new"
-        else:
-            yield f"{name} changed"

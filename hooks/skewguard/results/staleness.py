@@ -1,4 +1,4 @@
-"""Marks each result once: it counts, or it is stale, and why.
+"""Says of each results file what still counts for its subject, and why the rest does not.
 
 A file is bound by the two hashes, in itself or in a run manifest of version 1; or by a setting and
 a key for each scenario; or, where it is the corpus too, also by a hash of each row. Nothing after
@@ -7,66 +7,85 @@ this module tells those apart.
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from functools import cache
+from typing import NamedTuple
 
 from skewguard.base import hashing
 from skewguard.base.findings import Finding
 from skewguard.base.wording import short_hash, some
+from skewguard.lockstep.lasting_keys import lasting_keys
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import failures, run_manifest, setting
+from skewguard.results import run_manifest, setting
+from skewguard.results.part import Part
 from skewguard.results.run_manifest import RunManifest
-from skewguard.results.table import FAILED, Run
+from skewguard.results.table import FAILED, Result
 
 REMOVED = "its scenario is gone"
 
 
-def mark(run: Run, state: SuiteState, *, any_setting: bool = False) -> None:
-    """Marks a file's results. A baseline is of another system, so it may have `any_setting`."""
-    other_hashes = list(_other_hashes(run, state))
-    run.has_todays_hashes = not other_hashes
-    run.faults = list(_faults(run, state, other_hashes, any_setting))
-    if run.faults:
-        return  # its results stay, so that one cause gives one finding
-    recorded = run.manifest.setting if run.manifest else None
+class Stored(NamedTuple):
+    """A results file, and what today's snapshot makes of it."""
+
+    part: Part
+    current: Sequence[Result]
+    has_todays_hashes: bool
+    faults: Sequence[Finding] = ()  # in its binding, for which no other file can make up
+    stale: Mapping[str, str] = {}  # why, for each scenario whose results do not count
+    void: str | None = None  # why the whole file is stale, such as a changed prompt
+    noted: Set[str] = frozenset()  # scenarios whose failure counts, though their key has changed
+    unanswered: Set[str] = frozenset()  # scenarios that its run was asked for, and left out
+
+
+def mark(part: Part, state: SuiteState, *, any_setting: bool = False) -> Stored:
+    """A baseline is of another system, so it may have `any_setting`."""
+    other_hashes = list(_other_hashes(part, state))
+    stored = Stored(part, part.results, has_todays_hashes=not other_hashes)
+    if faults := list(_faults(part, state, other_hashes, any_setting)):
+        return stored._replace(faults=faults)  # its results stay, so one cause gives one finding
+    if void := _why_void(part, state, other_hashes, any_setting):
+        ids = (result.scenario for result in part.results)
+        stale = {id_: void if id_ in state.corpus.pins else REMOVED for id_ in ids}
+        return stored._replace(current=(), stale=stale, void=void)
+    if not part.manifest or part.manifest.setting is None:
+        return stored
+    stored = stored._replace(unanswered=unanswered(part.manifest, state))
+    stale = _by_keys(stored, part.manifest.keys, setting.keys_of(state))
+    if not stale:
+        return stored
+    noted = _noted_failures(part, part.manifest, stale, state)
+    stale = {id_: why for id_, why in stale.items() if id_ not in noted}
+    current = [result for result in part.results if result.scenario not in stale]
+    return stored._replace(current=current, stale=stale, noted=noted)
+
+
+def unanswered(manifest: RunManifest, state: SuiteState) -> set[str]:
+    today = setting.keys_of(state)
+    return {id_ for id_, key in manifest.unanswered.items() if today.get(id_) == key}
+
+
+def _why_void(
+    part: Part, state: SuiteState, other_hashes: Sequence[str], any_setting: bool
+) -> str | None:
+    recorded = part.manifest.setting if part.manifest else None
+    changes = [] if recorded is None or any_setting else list(setting.changed(recorded, state))
+    if changes:
+        return f"{some([f'{change.what} {change.how}' for change in changes])} since the run"
     if recorded is None or (state.suite.subject_files is None and not any_setting):
-        run.void = "; ".join(other_hashes) or None
-    if (
-        recorded is not None
-        and not any_setting
-        and (changes := [*setting.changes(recorded, state)])
-    ):
-        run.void = f"{some(changes)} since the run"
-    if run.void:
-        for result in run.results:
-            result.stale = run.void if result.scenario in state.corpus.pins else REMOVED
-    elif run.manifest and recorded is not None:
-        _mark_by_keys(run, run.manifest.keys, setting.keys_of(state))
-        if not run.has_todays_hashes or run.is_earlier:
-            _keep_noted_failures(run, run.manifest, state)
+        return "; ".join(other_hashes) or None
+    return None
 
 
-def _keep_noted_failures(run: Run, manifest: RunManifest, state: SuiteState) -> None:
-    failed = [
-        result
-        for result in run.results
-        if result.stale not in (None, REMOVED) and result.outcome in FAILED
-        if result.scenario not in run.edited_rows
-    ]
-    if failed and state.suite.subject_files is not None:
-        run.noted = failures.only_noted(state, manifest, {result.scenario for result in failed})
-        for result in failed:
-            if result.scenario in run.noted:
-                result.stale = None
-
-
-def _mark_by_keys(run: Run, recorded: Mapping[str, str], today: Mapping[str, str]) -> None:
-    for result in run.results:
+def _by_keys(
+    stored: Stored, recorded: Mapping[str, str], today: Mapping[str, str]
+) -> dict[str, str]:
+    stale = dict.fromkeys(stored.part.edited_rows, "its verdict was edited")
+    for result in stored.current:
         was, now = recorded.get(result.scenario), today.get(result.scenario)
-        if result.scenario in run.edited_rows:
-            result.stale = "its verdict was edited"
         # A result has no key if the config did not yet tell it apart when the run was bound.
-        elif was != now and not (was is None and run.has_todays_hashes):
-            result.stale = _key_change(was, now)
+        if was != now and not (was is None and stored.has_todays_hashes):
+            stale.setdefault(result.scenario, _key_change(was, now))
+    return stale
 
 
 def _key_change(was: str | None, now: str | None) -> str:
@@ -79,43 +98,85 @@ def _key_change(was: str | None, now: str | None) -> str:
     return "its entry in the manifest changed"
 
 
-def _other_hashes(run: Run, state: SuiteState) -> Iterator[str]:
+def _noted_failures(
+    part: Part, manifest: RunManifest, stale: Collection[str], state: SuiteState
+) -> set[str]:
+    """A scenario that failed every attempt needs no rerun after a mere note."""
+    if state.suite.subject_files is None:
+        return set()
+    not_failed = {result.scenario for result in part.results if result.outcome not in FAILED}
+    return only_noted(state, manifest, set(stale) - not_failed - part.edited_rows)
+
+
+def only_noted(state: SuiteState, manifest: RunManifest, ids: Set[str]) -> set[str]:
+    """Those of these scenarios that have gained no more than a note since the run."""
+    ids = ids & state.corpus.pins.keys()
+    recorded = {
+        id_: tuple(manifest.lasting_keys[id_]) for id_ in ids & manifest.lasting_keys.keys()
+    }
+    known = _lasting_today(state)
+    if unknown := {id_: key for id_, key in recorded.items() if (id_, key[1:]) not in known}:
+        for id_, (digest, *fields) in lasting_keys(state, unknown, unknown).items():
+            known[id_, tuple(fields)] = digest
+    noted = {id_ for id_, key in recorded.items() if known[id_, key[1:]] == key[0]}
+    keyless = ids - recorded.keys()
+    return noted | {id_ for id_ in keyless if manifest.keys.get(id_, "") in _unnoted(state, id_)}
+
+
+@cache
+def _lasting_today(state: SuiteState) -> dict[tuple[str, tuple[str, ...]], str]:
+    """By id and fields. Each takes a second parse of its corpus file, and many runs ask."""
+    return {}
+
+
+def _unnoted(state: SuiteState, id_: str) -> Iterator[str]:
+    """The keys that a scenario may have had before a note, for a run that stored no lasting one."""
+    entry = state.oracle_fields["expectations"].get(id_, {})
+    rest = {name: value for name, value in entry.items() if name != "required"}
+    as_synced = {name: rest[name] for name in ("severity", "expected") if name in rest}
+    less_one = [{k: v for k, v in rest.items() if k != name} for name in rest]
+    for fields in (rest, as_synced, *less_one):
+        for required in ({}, {"required": True}, {"required": False}):
+            yield setting.keys({id_: state.corpus.pins[id_]}, {id_: fields | required})[id_]
+
+
+def _other_hashes(part: Part, state: SuiteState) -> Iterator[str]:
     today = {"corpus": state.corpus.hash, "oracle": state.oracle_hash}
-    for name, recorded in run.hashes.items():
+    for name, recorded in part.hashes.items():
         if others := sorted(recorded - {today[name]}):
             was, now = some([short_hash(text) for text in others]), short_hash(today[name])
             yield f"the run used {name} {was}; the {name} is now {now}"
 
 
 def _faults(
-    run: Run, state: SuiteState, other_hashes: list[str], any_setting: bool
+    part: Part, state: SuiteState, other_hashes: list[str], any_setting: bool
 ) -> Iterator[Finding]:
-    if absent := [f"{name} hash" for name, hashes in run.hashes.items() if not hashes]:
+    if absent := [f"{name} hash" for name, hashes in part.hashes.items() if not hashes]:
         problem = f"the results record no {' and no '.join(absent)}"
-        if run.is_unbound:
-            short, usual = run_manifest.names(posixpath.basename(run.path))
-            is_log = run.retry or run.path.endswith(".eval")
+        if part.is_unbound:
+            short, usual = run_manifest.names(posixpath.basename(part.path))
+            is_log = part.retry or part.path.endswith(".eval")
             problem += f", and their run manifest {short if is_log else usual} is not beside them"
-        yield run.finding("unbound-results", problem)
-    if run.is_edited:
-        yield run.finding("stale-results", "the results changed after their run was recorded")
-    has_setting = run.manifest is not None and run.manifest.setting is not None
-    if not _is_one_run(run, state, has_setting):
-        yield from (run.finding("stale-results", problem) for problem in other_hashes)
+        yield part.finding("unbound-results", problem)
+    if part.is_edited:
+        yield part.finding("stale-results", "the results changed after their run was recorded")
+    has_setting = part.manifest is not None and part.manifest.setting is not None
+    if not _is_one_run(part, state, has_setting):
+        yield from (part.finding("stale-results", problem) for problem in other_hashes)
     has_hashes_alone = not (has_setting or absent or other_hashes)
     if has_hashes_alone and not any_setting and (files := _unhashed(state)):
         problem = f"the results record only the two hashes, which do not cover {files}"
-        yield run.finding("unbound-results", problem)
+        yield part.finding("unbound-results", problem)
 
 
-def _is_one_run(run: Run, state: SuiteState, has_setting: bool) -> bool:
+def _is_one_run(part: Part, state: SuiteState, has_setting: bool) -> bool:
     """Whether it is plainly one run of this suite, which may then be merely out of date."""
-    for hashes in run.hashes.values():
+    for hashes in part.hashes.values():
         if len(hashes) != 1 or not re.fullmatch(r"(blake3|sha256):[0-9a-f]{64}", min(hashes)):
             return False
-    if run.manifest:
-        return bool(run.results) or has_setting
-    return any(result.scenario in state.corpus.pins for result in run.results)
+    if part.manifest:
+        return bool(part.results) or has_setting
+    return any(result.scenario in state.corpus.pins for result in part.results)
 
 
 def _unhashed(state: SuiteState) -> str | None:

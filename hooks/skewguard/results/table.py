@@ -1,10 +1,10 @@
 """The table of results: a row for each attempt at a scenario, with a grade from each scorer."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from skewguard.base.findings import Finding
-from skewguard.results.run_manifest import RunManifest
+from skewguard.base import hashing
 
 Outcome = Literal["pass", "fail", "error", "failed-error", "unscored", "foreign"]
 """`failed-error` is an error that also holds a failure, which no later verdict may replace.
@@ -14,7 +14,8 @@ Grades = Mapping[str, Outcome]  # by scorer
 
 WHOLE = ""  # the scorer of a verdict on the whole attempt, which overrules the other grades
 FAILED = ("fail", "failed-error")
-_WORST_FIRST = ("foreign", "unscored", "failed-error", "error", "fail", "pass")
+JUDGED = ("pass", *FAILED)
+_WORST_FIRST = ("foreign", "failed-error", "fail", "unscored", "error", "pass")
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
@@ -66,13 +67,13 @@ class Result:
 
     __slots__ = (
         *("attempt", "cause", "echo", "grades", "is_cut_off", "line", "model", "outcome"),
-        *("own_attempts", "run", "scenario", "stale", "variant"),
+        *("own_attempts", "path", "scenario", "variant"),
     )
 
     def __init__(
-        self, run: "Run", scenario: str, attempt: str, grades: Grades, line: int | None
+        self, path: str, scenario: str, attempt: str, grades: Grades, line: int | None
     ) -> None:
-        self.run = run
+        self.path = path
         self.scenario = scenario
         self.attempt = attempt  # a number, or the name of a test
         self.line = line
@@ -83,17 +84,28 @@ class Result:
         self.cause: str | None = None  # of an outcome that is no verdict
         self.model: str | None = None  # that answered, where the file says so
         self.is_cut_off = False  # its answer has text, and ends at the token limit
-        self.stale: str | None = None  # why it does not count; `staleness.mark` decides
+
+    @property
+    def slot(self) -> tuple[str, str, str]:
+        """What tells it from the other results of its run, in a file and in the ledger alike."""
+        return self.scenario, _without_text(self.variant), _without_text(self.attempt)
 
     def grade(self, grades: Grades) -> None:
         self.grades = grades
         self.outcome = grades.get(WHOLE) or worst(grades.values())
 
 
-class Run:
-    """One results file."""
+@cache
+def _without_text(name: str) -> str:
+    """A test's name may hold a scenario's text."""
+    if not name or name.isdecimal() or (name[0] == "#" and len(name) == 17):
+        return name
+    return f"#{hashing.hashed_id(name)}"
 
-    # As the file records them:
+
+class Sheet:
+    """What a reader notes of one results file. Loading makes a `Part` of it."""
+
     model: str | None = None
     attempts: int | None = None  # for each scenario
     numbers_attempts = False
@@ -104,23 +116,6 @@ class Run:
     unfinished: str | None = None  # why
     retry: tuple[str, str] | None = None  # its task and its start: the latest supersedes the others
     left_out = 0  # the rows that `gate.where` does not keep
-    # As loading finds them:
-    error: Exception | None = None  # why it cannot be read
-    manifest: RunManifest | None = None
-    records_hashes = False  # in itself, beside those of its manifest
-    is_empty = False
-    is_cut_off = False  # it ends in the middle of a row
-    is_copy = False  # of another file here
-    is_earlier = False  # it is no file, but failures that the run of the file at `path` took over
-    other_models: Collection[str] = ()  # that answered in place of the one that was asked for
-    digests: Mapping[str, str] = {}  # of its conditions
-    is_edited = False
-    edited_rows: frozenset[str] = frozenset()  # of a file that is corpus and results at once
-    # As `staleness.mark` decides:
-    faults: Sequence[Finding] = ()  # in its binding, for which no other file can make up
-    void: str | None = None  # why no result counts, where that is no matter of keys
-    has_todays_hashes = False
-    noted: Collection[str] = ()  # scenarios whose failure counts, though their key has changed
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -133,49 +128,17 @@ class Run:
         self.systems: dict[str, set[str]] = {}  # the models, providers and so on that it names
 
     def add(self, scenario: str, attempt: str, grades: Grades, line: int | None = None) -> Result:
-        result = Result(self, scenario, attempt, grades, line)
+        result = Result(self.path, scenario, attempt, grades, line)
         self.results.append(result)
         return result
 
-    def finding(self, rule: str, message: str) -> Finding:
-        return Finding(rule, message, self.path, 1)
 
-    @property
-    def current(self) -> list[Result]:
-        return [result for result in self.results if not result.stale]
+def by_scenario(results: Iterable[Result]) -> dict[str, list[Result]]:
+    found: dict[str, list[Result]] = {}
+    for result in results:
+        found.setdefault(result.scenario, []).append(result)
+    return found
 
-    @property
-    def is_unused(self) -> bool:
-        return bool(self.results) and all(result.stale for result in self.results)
 
-    @property
-    def names(self) -> list[str]:
-        """The names of the system under test: as people gave them, or else as the harness did."""
-        return sorted(self.subjects or filter(None, [self.model]))
-
-    @property
-    def subject(self) -> str | None:
-        return self.given_subject or next(iter(self.names), None)
-
-    @property
-    def is_unbound(self) -> bool:
-        return not any(self.hashes.values())
-
-    @property
-    def is_passed_over(self) -> bool:
-        """Whether it is a copy or empty, or `gate.where` keeps none of it."""
-        is_empty = self.is_empty and not self.is_edited
-        return self.is_copy or is_empty or (not self.results and bool(self.left_out))
-
-    @property
-    def given_subject(self) -> str | None:
-        """The `--subject` that it was run with."""
-        return self.manifest.subject if self.manifest else None
-
-    @property
-    def number(self) -> int:
-        return self.manifest.number if self.manifest else 0
-
-    @property
-    def is_top_up(self) -> bool:
-        return self.manifest is not None and self.manifest.top_up
+def failing(results: Iterable[Result]) -> set[str]:
+    return {result.scenario for result in results if result.outcome in FAILED}

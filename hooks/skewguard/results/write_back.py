@@ -1,7 +1,7 @@
 """A file that is corpus and results at once, because the harness writes its verdicts into it."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from skewguard import formats
@@ -15,7 +15,6 @@ from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses import rows
 from skewguard.results.harnesses.reading import Ids, placed
-from skewguard.results.table import Outcome, Run
 
 
 def verdict_hashes(state: SuiteState, file: ResultsFile) -> dict[str, str]:
@@ -32,26 +31,6 @@ def edited_rows(state: SuiteState, file: ResultsFile, bound: Mapping[str, str]) 
     return frozenset(
         id_ for id_, now in verdict_hashes(state, file).items() if bound.get(id_) != now
     )
-
-
-def still_wanted(
-    wanted: list[str], runs: Sequence[Run], outcomes: Mapping[str, Outcome]
-) -> list[str]:
-    """Narrows a top-up. These files are resumed, so their rows stay though a run broke off."""
-    resumed = {
-        result.scenario for run in runs for result in run.current if result.outcome != "error"
-    }
-    if lacking := [id_ for id_ in wanted if id_ not in resumed]:
-        return lacking
-    # It was killed after its last row, and only a harness that ends well can finish it.
-    return [id_ for id_ in wanted if outcomes[id_] == "pass"][-1:]
-
-
-def carried_over(run: Run, kept: set[str]) -> list[str]:
-    """The rows that keep a verdict from before today's corpus and oracle."""
-    if run.manifest and run.has_todays_hashes:
-        return sorted(kept.intersection(run.manifest.carried_over))
-    return sorted(kept.intersection(result.scenario for result in run.current))
 
 
 def emptied(state: SuiteState, kept: Mapping[str, Collection[str]]) -> dict[str, bytes]:

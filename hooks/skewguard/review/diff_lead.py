@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from skewguard.base.wording import brief, count, some
 from skewguard.config import results_path
+from skewguard.results import files
 from skewguard.review import was_failing
 from skewguard.review.diff_report import Found
 from skewguard.review.scenario_changes import RISKY
@@ -20,7 +21,7 @@ _FATES = {
 
 def alerts(configs: Mapping[str, Found]) -> list[str]:
     """What no finding warns of. `configs` are by their folders."""
-    return _in_turn(configs, _was_failing, _judge, _copies)
+    return _in_turn(configs, _waived_runs, _was_failing, _judge, _copies)
 
 
 def lead(configs: Mapping[str, Found]) -> list[str]:
@@ -35,6 +36,12 @@ def _in_turn(configs: Mapping[str, Found], *topics: Callable[[Found], Iterator[s
         for folder, found in configs.items()
         for line in topic(found)
     ]
+
+
+def _waived_runs(found: Found) -> Iterator[str]:
+    if ids := [str(row["run"]) for row in found.waived_runs]:
+        verb = "is" if len(ids) == 1 else "are"
+        yield f"{count(len(ids), 'run')} {verb} to be taken as never made: {some(ids)}."
 
 
 def _was_failing(found: Found) -> Iterator[str]:
@@ -149,10 +156,12 @@ def _summary(found: Found) -> Iterator[str]:
 
 
 def _of_results(paths: Sequence[str]) -> list[tuple[int, str, str]]:
-    manifests = sum(results_path(path) != path for path in paths)
+    entries = sum(map(files.is_entry, paths))
+    manifests = sum(results_path(path) != path for path in paths) - entries
     return [
-        (len(paths) - manifests, "results file", "changed"),
+        (len(paths) - manifests - entries, "results file", "changed"),
         (manifests, "run manifest", "changed"),
+        (entries, "ledger file", "changed"),
     ]
 
 

@@ -23,7 +23,7 @@ class Found(NamedTuple):
     opt_outs: OptOutDifferences
     loosened: Sequence[Finding]
     pipelines: Sequence[PipelineChange]
-    results: Sequence[str]  # the results files and run manifests that changed
+    results: Sequence[str]  # the results files, run manifests and ledger entries that changed
     other_files: Sequence[str]  # guarded files that changed, and that no list above explains
     reviewers: Mapping[Owners, list[str]]
     notes: Sequence[Advice]
@@ -33,6 +33,10 @@ class Found(NamedTuple):
     @property
     def copies(self) -> list[Copies]:
         return copies.worst_first(one for suite in self.suites.values() for one in suite.copies)
+
+    @property
+    def waived_runs(self) -> list[Row]:
+        return [row for row in self.opt_outs.waivers_added if "run" in row]
 
     @property
     def pinned_files(self) -> list[str]:
@@ -53,13 +57,15 @@ def report(found: Found, reveal: bool) -> Report:
     odd_copies, plain_copies = copies.sections(found.copies)
     judges = [one.shared.of_judge for one in suites.values()]
     systems = [one.shared.of_system for one in suites.values()]
+    other_waivers = [row for row in opt_outs.waivers_added if "run" not in row]
     sections = [
+        _of_rows("Runs taken as never made", found.waived_runs)._replace(complete=True, leads=True),
         *scenario_rows.of_failures(suites, reveal),
         _beyond_the_lead("Changes to the judge", judges),
         odd_copies,
         Section("Changed files that gate or promote", jobs, complete=True),
         _of_rows("New opt-outs", opt_outs.opt_outs_added)._replace(complete=True),
-        _of_rows("New or changed waivers", opt_outs.waivers_added)._replace(complete=True),
+        _of_rows("New or changed waivers", other_waivers)._replace(complete=True),
         *scenario_rows.of_kinds(suites, RISKY, reveal),
         plain_copies,
         Section("Pipeline files that changed", others, complete=True),

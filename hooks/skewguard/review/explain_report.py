@@ -94,6 +94,8 @@ def _summary(name: str, suite: Facts) -> Iterator[str]:
         if (detail := subject["detail"]) and subject["outcome"] != "pass":
             sentence += f" {detail}" if detail.startswith(("in ", "(")) else f": {detail}"
         yield f"{sentence}."
+        if subject["failed_earlier"]:
+            yield "It failed in an earlier run of the same system, which still turns a check."
         if waiver := subject["waiver"]:
             yield f"It is waived until {waiver['expires']}: in the score, but in no check."
             yield f"The waiver's reason: {waiver['reason']}"

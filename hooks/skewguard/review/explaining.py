@@ -8,17 +8,18 @@ from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern
 from skewguard.base.verdict import ATTEMPT_RATE, PASS_RATE
-from skewguard.base.wording import brief, some
+from skewguard.base.wording import brief
 from skewguard.config.context import Context
-from skewguard.gate import requirements
+from skewguard.gate import requirements, scoring
 from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.gate.sources import WAIVED
 from skewguard.lockstep import checking, corpus_loading
 from skewguard.lockstep.manifest import expectation
 from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
 from skewguard.optouts import known_failures
-from skewguard.results import conditions
+from skewguard.results.part import Part
 from skewguard.results.staleness import REMOVED
-from skewguard.results.table import FAILED, Asked, Result, Texts
+from skewguard.results.table import JUDGED, Asked, Result, Texts
 from skewguard.review.revealing import as_text
 
 Facts = dict[str, Any]
@@ -59,9 +60,7 @@ def _of_suite(
         "findings": _findings(skew, id_),
         "cannot_check": refusal,
         "subjects": [
-            _of_subject(one, asked, is_refused=bool(refusal))
-            for one in evaluations
-            if one.files or one.earlier
+            _of_subject(one, asked, is_refused=bool(refusal)) for one in evaluations if one.files
         ],
     }
 
@@ -121,17 +120,24 @@ def _findings(findings: Sequence[Finding], id_: str) -> list[Facts]:
 
 def _of_subject(evaluation: Evaluation, asked: Asked, is_refused: bool) -> Facts:
     id_, state = asked.scenario or "", evaluation.state
-    runs = (*evaluation.files, *evaluation.earlier)
-    stored = [result for run in runs for result in run.results if result.scenario == id_]
     faults = [one for one in evaluation.faults if one.scenario in (None, id_)]
-    tests = list(dict.fromkeys(result.variant for result in stored if result.variant))
+    paths = {part.path for part in evaluation.files}
+    earlier = [part for part in evaluation.against if part.summary or part.path not in paths]
+    stored = [
+        (part, result)
+        for part in (*evaluation.files, *earlier)
+        for result in part.results
+        if result.scenario == id_
+    ]
+    tests = list(dict.fromkeys(result.variant for _, result in stored if result.variant))
     results = []
-    for result in stored:
-        counts, why = _why(result, evaluation, faults)
-        results.append({**_result(result, tests, asked.reveals), "counts": counts, "why": why})
+    for part, result in stored:
+        counts, why = _why(part, result, evaluation, faults)
+        facts = _result(part, result, tests, asked.reveals)
+        results.append({**facts, "counts": counts, "why": why})
     outcome = detail = None
-    if any(result["counts"] for result in results):
-        (standing,) = requirements.standings(state, evaluation.attempts, [id_])
+    if id_ in evaluation.coverage.outcomes and any(result["counts"] for result in results):
+        (standing,) = scoring.standings(state, evaluation.coverage, evaluation.history, [id_])
         outcome, detail = standing.outcome, standing.detail
     scores = None if is_refused else evaluation.verdict.scores
     checks = zip(_checks(state), scores.checks, strict=True) if scores else ()
@@ -142,6 +148,7 @@ def _of_subject(evaluation: Evaluation, asked: Asked, is_refused: bool) -> Facts
     ]
     return {
         "subject": evaluation.subject,
+        "failed_earlier": bool(scores) and id_ in evaluation.verdict.failed_earlier,
         "outcome": outcome,
         "detail": detail or None,
         "waiver": until and {"expires": until, "reason": reasons[0]},
@@ -153,14 +160,15 @@ def _of_subject(evaluation: Evaluation, asked: Asked, is_refused: bool) -> Facts
     }
 
 
-def _result(result: Result, tests: Sequence[str], reveals: bool) -> Facts:
+def _result(part: Part, result: Result, tests: Sequence[str], reveals: bool) -> Facts:
     def name(test: str) -> str:
         is_safe = _TEST_NAME.fullmatch(test.replace(result.scenario, "")) or reveals
         return test if is_safe else brief(test)
 
     test = result.variant if result.variant and len(tests) > 1 else None
     facts = {
-        "path": result.run.path,
+        "run": part.manifest and part.run,
+        "path": result.path,
         "line": result.line,
         "attempt": name(result.attempt),
         "test": test and (f"test {tests.index(test) + 1}" if _HASH.match(test) else name(test)),
@@ -173,7 +181,7 @@ def _result(result: Result, tests: Sequence[str], reveals: bool) -> Facts:
         "cause": result.cause,
         "cut_off": result.is_cut_off,
     }
-    return facts | {"texts": _texts(result.run.texts.get(result, Texts()))} if reveals else facts
+    return facts | {"texts": _texts(part.texts.get(result, Texts()))} if reveals else facts
 
 
 def _texts(texts: Texts) -> Facts:
@@ -187,44 +195,43 @@ def _texts(texts: Texts) -> Facts:
 
 
 def _why(
-    result: Result, evaluation: Evaluation, faults: Sequence[Finding]
+    part: Part, result: Result, evaluation: Evaluation, faults: Sequence[Finding]
 ) -> tuple[bool, str | None]:
     """Whether it counts, and why, unless it plainly does. It only reads what `evaluate` decided."""
-    run = result.run
-    if why := _why_set_aside(result, evaluation, faults):
+    id_, coverage = result.scenario, evaluation.coverage
+    if why := _why_set_aside(part, id_, evaluation, faults):
         return False, why
-    if run.is_earlier:
-        return True, "a failure of an earlier run, kept by this file's run"
-    stands = result in evaluation.coverage.results.get(result.scenario, ())
-    if run.unfinished:
-        why = f"of a run that did not finish, which makes up no missing attempt ({run.unfinished})"
-        is_judged = (
-            result.outcome == "pass" and result.scenario not in evaluation.coverage.unfinished
-        )
-        return stands and (is_judged or result.outcome in FAILED), why
-    if first := evaluation.replayed.get(result):
+    if first := coverage.replayed.get(result):
         return False, f"a repeat of {first.path}, as from a fixed seed"
-    if not stands:
-        return False, "an error that a later top-up replaced"
-    if result.scenario in run.noted:
-        return True, "a failure stays, since its scenario has gained only a note"
-    return True, None
+    if result in coverage.results.get(id_, ()):
+        is_noted = any(id_ in file.noted for file in evaluation.stored if file.part is part)
+        return (
+            True,
+            "a failure stays, since its scenario has gained only a note" if is_noted else None,
+        )
+    if result.outcome not in JUDGED:
+        return False, "a later run has replaced it"
+    if any(result in run.results.get(id_, ()) for run in evaluation.ledger):
+        return True, f"of the earlier run {part.run}, so it can only count against the subject"
+    if part.unfinished:
+        return False, f"of a run that did not finish ({part.unfinished})"
+    is_stored = any(file.part is part for file in evaluation.stored)
+    return False, "a later run has replaced it" if is_stored else "the scenario changed since"
 
 
-def _why_set_aside(result: Result, evaluation: Evaluation, faults: Sequence[Finding]) -> str | None:
-    run = result.run
-    if run.is_copy:
-        return "its file is a copy of another here, which counts once"
-    if result.stale:
-        return f"{'an earlier failure, now ' * run.is_earlier}stale: {result.stale}"
-    if run.is_earlier:
-        if others := conditions.differing(run.digests, evaluation.digests):
-            return f"an earlier failure of another system, which differs in {some(others)}"
-    elif fault := next((one for one in (*run.faults, *faults) if one.path == run.path), None):
-        return f"{fault.rule}: {fault.message}"
-    if result.scenario not in evaluation.state.corpus.pins:
+def _why_set_aside(
+    part: Part, id_: str, evaluation: Evaluation, faults: Sequence[Finding]
+) -> str | None:
+    if part.passed_over or part.run in evaluation.sources.waived:
+        return part.passed_over or WAIVED
+    for file in (file for file in evaluation.stored if file.part is part):
+        if id_ in file.stale:
+            return f"stale: {file.stale[id_]}"
+        if fault := next((one for one in (*file.faults, *faults) if one.path == part.path), None):
+            return f"{fault.rule}: {fault.message}"
+    if id_ not in evaluation.state.corpus.pins:
         return REMOVED
-    if evaluation.faults and not evaluation.coverage.runs:
+    if evaluation.faults and not evaluation.runs:
         first = evaluation.faults[0]
         return f"nothing is judged while {first.path} has the finding {first.rule}"
     return None

@@ -67,7 +67,7 @@ def load(
 def _manifest(disk: files.Disk, path: str) -> RunManifest | None:
     for name in filter(disk.has, run_manifest.names(path)):
         with suppress(CannotCheck):  # the suite whose folder it is in will refuse it
-            return run_manifest.read(disk.read(name), name)
+            return run_manifest.read(run_manifest.parse(disk.read(name), name), name)
     return None
 
 

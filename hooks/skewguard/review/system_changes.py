@@ -64,7 +64,7 @@ def successor(then: Evaluation, old: SideResults, new: SideResults) -> Evaluatio
 
 def differing(then: Evaluation, now: Evaluation) -> tuple[list[str], list[str]]:
     """The conditions that their results record otherwise: the system's, and the judge's."""
-    names = [n for n in conditions.differing(then.digests, now.digests) if n != conditions.READING]
+    names = conditions.differing(then.system.digests, now.system.digests)
     of_judge = [name for name in names if name.startswith(conditions.OF_THE_JUDGE)]
     if then.subject and now.subject and then.subject != now.subject:
         names.append(f"the subject ({then.subject} → {now.subject})")
@@ -93,9 +93,8 @@ def _system_patterns(side: SideResults) -> Iterable[Pattern]:
     recorded = {
         name
         for evaluation in side.evaluations
-        for run in evaluation.used
-        if run.manifest and run.manifest.setting
-        for name in run.manifest.setting.get(setting.SUBJECT_FILES, ())
+        for part in evaluation.used
+        for name in part.setting.get(setting.SUBJECT_FILES, ())
         if not name.endswith("/")  # a folder stands for the listed files in it
     }
     named = (exactly(join(state.config.folder, name)) for name in recorded)

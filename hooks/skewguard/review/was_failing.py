@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 from skewguard.base import dotted
 from skewguard.base.severities import label
+from skewguard.config import results_path
 from skewguard.gate.evaluation import Evaluation, with_results
+from skewguard.gate.runs import Run
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import known_failures
-from skewguard.results import setting
+from skewguard.results import setting, table
+from skewguard.results.part import Part
 from skewguard.results.table import FAILED, Result
 from skewguard.review import system_changes
 from skewguard.review.scenario_changes import severity_rank
@@ -61,23 +64,26 @@ def _of_results(
         yield from _of_subject(then, old, new, shared, renamed)
 
 
-def _current(evaluation: Evaluation) -> list[Result]:
-    return [*(one for run in evaluation.used for one in run.current), *evaluation.failed_earlier]
-
-
 def _failing(evaluation: Evaluation) -> dict[str, Result]:
-    return {one.scenario: one for one in _current(evaluation) if one.outcome in FAILED}
+    """A failure of each scenario that has one in its latest attempts, or that turned a check."""
+    turned = set(evaluation.verdict.failed_earlier)
+    earlier = (run.narrowed(turned) for run in evaluation.ledger if turned)
+    return _failures([*earlier, *evaluation.coverage.runs])
+
+
+def _failures(runs: Iterable[Run]) -> dict[str, Result]:
+    return {r.scenario: r for run in runs for r in run.all_results if r.outcome in FAILED}
 
 
 def _last_seen_failing(evaluation: Evaluation) -> dict[str, Result]:
     """Where a scenario has no current result, its newest run speaks for it."""
     pins, found = evaluation.state.corpus.pins, dict[str, Result]()
-    settled = {one.scenario for one in _current(evaluation)}
-    for run in sorted(evaluation.runs, key=lambda run: -run.number):
-        own = [one for one in run.results if one.scenario not in settled]
-        found |= {one.scenario: one for one in own if one.outcome in FAILED}
-        settled.update(one.scenario for one in own)
-    return {id_: one for id_, one in (found | _failing(evaluation)).items() if id_ in pins}
+    settled = set(evaluation.coverage.results)
+    for file in sorted(evaluation.stored, key=lambda file: -file.part.time):
+        results = [result for result in file.part.results if result.scenario not in settled]
+        found |= {result.scenario: result for result in results if result.outcome in FAILED}
+        settled.update(result.scenario for result in results)
+    return {id_: result for id_, result in (found | _failing(evaluation)).items() if id_ in pins}
 
 
 def _of_subject(
@@ -93,21 +99,22 @@ def _of_subject(
     still = {id_: new_id for id_, new_id in ids.items() if new_id in failing}
     relabelled = _relabelled(before, after, still) if after else set()
     otherwise = _of_untouched(then, now, new, shared)
-    # A sampled system fails other scenarios in each run, and its rates keep count of the old ones.
-    is_sampled = then.coverage.attempts > 1
-    still_counted = now.replaced["failures"] if now and now.replaced and is_sampled else ()
+    remembered = _failures(now.ledger) if now else {}  # which the ledger still counts
+    stale = {(file.part.path, id_) for file in then.stored for id_ in file.stale}
+    run_waived = {part.path for part in then.used if now and part.run in now.sources.waived}
     for id_, result in failed.items():
         how: str | None
-        if ids[id_] in waived:
+        if ids[id_] in waived or (result.path in run_waived and id_ not in still):
             how = WAIVED
         elif id_ in still:
             how = RELABELLED if id_ in relabelled else None
         else:
-            how = _edit(before, after, id_, ids[id_]) or (None if result.stale else otherwise)
-        if how == DISCARDED and id_ in still_counted:
+            how = _edit(before, after, id_, ids[id_])
+            how = how or (None if (result.path, id_) in stale else otherwise)
+        if how == DISCARDED and id_ in remembered:
             continue
         if how:
-            yield Gone(id_, then.subject, how, before.corpus.severities[id_], result.run.path)
+            yield Gone(id_, then.subject, how, before.corpus.severities[id_], result.path)
 
 
 def _edit(before: SuiteState | None, after: SuiteState | None, id_: str, new_id: str) -> str | None:
@@ -175,19 +182,23 @@ def _since_the_base(
     before, after, failing = old.state, now.state, _failing(now)
     severities = ChainMap(before.corpus.severities if before else {}, after.corpus.severities)
     for id_ in sorted(_newly_waived(before, after, failing, now.subject)):
-        yield Gone(id_, now.subject, WAIVED, severities.get(id_), failing[id_].run.path)
-    known = {_origin(one) for then in old.evaluations for one in then.failures}
-    stale = {one.scenario: one for one in now.failures if one.stale and _origin(one) not in known}
-    for id_, result in stale.items():
+        yield Gone(id_, now.subject, WAIVED, severities.get(id_), failing[id_].path)
+    known = {
+        _origin(id_, part)
+        for then in old.evaluations
+        for part in (*then.files, *then.against)
+        for id_ in table.failing(part.results)
+    }
+    stale = {id_: p for id_, p in now.edited_after_failure.items() if _origin(id_, p) not in known}
+    for id_, part in stale.items():
         new_id = renamed.get(id_, id_)
         # Without the base's results, one that neither side has may have gone long ago.
         if new_id in failing or not (id_ in severities or old.evaluations):
             continue
         if how := _edit(before, after, id_, new_id):
-            yield Gone(id_, now.subject, how, severities.get(id_), result.run.path)
+            yield Gone(id_, now.subject, how, severities.get(id_), results_path(part.path))
 
 
-def _origin(result: Result) -> tuple[str, str | None]:
-    """A failure's scenario as it then was. That stays the same when a later run takes it over."""
-    manifest = result.run.manifest
-    return result.scenario, manifest.keys.get(result.scenario) if manifest else None
+def _origin(id_: str, part: Part) -> tuple[str, str | None]:
+    """A failure's scenario as it then was."""
+    return id_, part.manifest.keys.get(id_) if part.manifest else None

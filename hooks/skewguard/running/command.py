@@ -26,8 +26,8 @@ _CODE = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".yaml", ".yml", ".toml")
 _TIMED_OUT = 124  # the status of `timeout`
 _PYTEST = r"\b(pytest|py\.test|deepeval test)\b"
 _STOPS_EARLY = (
-    r"\b(pytest|py\.test|deepeval|jest|vitest|mocha)\b.*\s"
-    r"(-[qvsl]*x[qvsl]*|--(exitfirst|maxfail|bail|stepwise|sw))\b(?![= ]0)"
+    r"\b(?:pytest|py\.test|deepeval|jest|vitest|mocha)\b.*\s"
+    r"(?:-[qvsl]*x[qvsl]*|--(?:exitfirst|stepwise|sw)|--(?:maxfail|bail)(?:[= ](\d{1,9}))?)\b"
 )
 
 
@@ -129,6 +129,12 @@ def setting_with(state: SuiteState, command: Sequence[str]) -> Setting:
     }
 
 
+def stops_at(command: Sequence[str]) -> int | None:
+    """The number of failures after which a test runner is told to give up."""
+    option = re.search(_STOPS_EARLY, " ".join(command))
+    return int(option[1] or 1) or None if option else None
+
+
 def why_unfinished(command: Sequence[str], status: int, was_killed: bool) -> str | None:
     """Says why the harness did not finish, as far as its exit status tells."""
     line = " ".join(command)
@@ -136,8 +142,6 @@ def why_unfinished(command: Sequence[str], status: int, was_killed: bool) -> str
         return "the harness was killed or interrupted"
     if status == _TIMED_OUT:
         return f"the harness timed out, with the status {status}"
-    if status and re.search(_STOPS_EARLY, line):
-        return "the harness was told to stop at a failure, and one came"
     if 2 <= status <= 4 and re.search(_PYTEST, line):
         return f"pytest broke off, with the status {status}"
     return None

@@ -6,92 +6,69 @@ It is saved before each step that it describes, and each step can be done again 
 import filecmp
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from skewguard.base import hashing
 from skewguard.base.patterns import Pattern
-from skewguard.repo.disk import copy_file, move_file, write_file
+from skewguard.repo.disk import copy_file, move_file, read_file, write_file
 from skewguard.repo.git import Repo
 from skewguard.repo.stored import Commit
 from skewguard.results import files, in_use, run_manifest
-from skewguard.results.failures import Record
-from skewguard.results.run_manifest import Setting
+from skewguard.running.plan import Plan
 
 Stamps = dict[str, list[Any]]  # of each file, and then of each name that its run manifest may have
 
+# Too long to save at each step:
+KEYS = "keys.json"  # those of the scenarios that it asks for
+BASES = "bases.json"  # the scenarios for which each stored run is the newest
+
+MOST_KEPT = 10  # folders of replaced results
 _KEPT = "skewguard-replaced"
 
 
-class Journal:
-    # The plan:
-    worktree: str = "."
-    folder: str  # of the config
-    suite: str
-    subject: str | None
-    results: list[str]  # where the harness writes
-    gated: list[str]  # where the gate reads
-    corpus_hash: str
-    oracle_hash: str
-    setting: Setting
-    command: Sequence[str] | None = None  # as a run manifest records it
-    number: int = 0
-    scenarios: int = 0
-    adds: bool = False
-    top_up: list[str] | None = None  # the ids that lack a result, in all shards
-    shard: Sequence[int] | None = None  # its number, from 1, and how many there are
-    aside: Sequence[str] = ()  # files that are moved out of the harness's sight
-    copied: Sequence[str] = ()  # files that stay, of which a copy is kept
-    written_back: Sequence[str] = ()  # of those, the ones that are corpus too
-    emptied: Sequence[str] = ()  # and of those, the ones that lose their old verdicts
-    carried_over: Mapping[str, list[str]] = {}  # and the rows that keep an earlier run's
-    failures: Sequence[Record] = ()  # that it may have to take over
-    replaced: Sequence[Record] = ()  # the counts of each subject's attempts that it may replace
-    # The progress:
-    inputs: Mapping[str, list[int]] = {}  # the stamps of the files that its results depend on
+class Progress(NamedTuple):
     stamps: Stamps | None = None  # as the harness found the files
-    ending: Sequence[Any] | None = None  # its exit status, and why that means unfinished
+    ending: tuple[int, str | None] | None = None  # its exit status, and why that means unfinished
     restored: Sequence[str] = ()  # files into which git put old results meanwhile
-    unbound: Sequence[str] = ()  # files that it wrote, and that are of no known corpus
+    unbound: Sequence[str] = ()  # files that it wrote, and that are not recorded
     placed: Mapping[str, str] | None = None  # the final name of each file that it wrote
+    spared: Mapping[str, str] = {}  # the new name of each older file that it may not replace
 
-    def __init__(self, repo: Repo, home: str, **record: Any) -> None:
+
+class Journal:
+    def __init__(self, repo: Repo, home: str, plan: Plan, progress: Progress) -> None:
         self.repo = repo
         self.home = home  # its own folder
-        vars(self).update(record)
+        self.plan, self.progress = plan, progress
 
-    @property
-    def is_whole(self) -> bool:
-        return self.top_up is None and not self.adds
-
-    @property
-    def replaces(self) -> bool:
-        """Whether its files take the place of any that have their names."""
-        return self.is_whole and not self.shard
-
-    def asked(self, ids: Iterable[str]) -> list[str]:
-        """Its own part of the corpus's ids. A hash decides, so that no shard needs another."""
-        wanted = ids if self.top_up is None else self.top_up
-        if not self.shard:
-            return list(wanted)
-        number, among = self.shard
-        return [id_ for id_ in wanted if int(hashing.digest(id_)[:12], 16) % among == number - 1]
+    @classmethod
+    def of_record(cls, repo: Repo, home: str, record: Mapping[str, Any]) -> "Journal":
+        plan, progress = (
+            {key: record[key] for key in kind._fields if key in record} for kind in (Plan, Progress)
+        )
+        return cls(repo, home, Plan(**plan), Progress(**progress))
 
     @property
     def id(self) -> str:
         return self.home.rpartition("-")[2]
 
-    def save(self, **progress: Any) -> None:
-        record = {key: getattr(self, key) for key in Journal.__annotations__} | progress
-        path = self.path_of(in_use.RECORD)
-        write_file(path, path, json.dumps(record).encode())
-        vars(self).update(progress)
+    def save(self, progress: Progress) -> None:
+        self.write(in_use.RECORD, self.plan._asdict() | progress._asdict())
+        self.progress = progress
+
+    def write(self, name: str, value: Mapping[str, Any]) -> None:
+        write_file(self.path_of(name), self.path_of(name), json.dumps(value).encode())
+
+    def read(self, name: str) -> dict[str, Any]:
+        path = self.path_of(name)
+        return dict(json.loads(read_file(path, path))) if os.path.exists(path) else {}
 
     def path_of(self, *names: str) -> str:
-        """A path in its folder. Results may lie outside the repository."""
-        parts = (part.replace("..", "__") for name in names for part in name.split("/"))
-        return os.path.join(self.home, *parts)
+        """A path in its folder. Results may lie outside the repository, so `..` becomes `__`."""
+        parts = (re.sub(r"^__+$", r"\g<0>_", part) for name in names for part in name.split("/"))
+        return os.path.join(self.home, *("__" if part == ".." else part for part in parts))
 
     def saved(self, path: str = "") -> str:
         """Where a file lies while it is set aside."""
@@ -99,14 +76,14 @@ class Journal:
 
     def set_aside(self) -> None:
         on_disk = self.repo.on_disk
-        for paths, transfer in ((self.aside, move_file), (self.copied, copy_file)):
+        for paths, transfer in ((self.plan.aside, move_file), (self.plan.copied, copy_file)):
             for name in (name for path in paths for name in with_manifest(path)):
                 if os.path.lexists(on_disk(name)):
                     transfer(on_disk(name), self.saved(name))
 
     def take_stamps(self) -> Stamps:
         """These tell a rewrite with the same bytes from no write, which content cannot."""
-        paths = files.all_matching(files.Disk(self.repo), map(Pattern, self.results))
+        paths = files.all_matching(files.Disk(self.repo), map(Pattern, self.plan.results))
         return {
             path: [_stamp(self.repo.on_disk(name)) for name in with_manifest(path)]
             for path in paths
@@ -114,17 +91,17 @@ class Journal:
 
     def written(self) -> list[str]:
         """The files that the harness wrote. One that came with a run manifest was restored."""
-        if self.stamps is None:
+        if self.progress.stamps is None:
             return []
         found = []
         for path, (own, *manifests) in self.take_stamps().items():
-            was, *had = self.stamps.get(path, [None] * (1 + len(manifests)))
+            was, *had = self.progress.stamps.get(path, [None] * (1 + len(manifests)))
             if own != was and self._is_new(path, came_alone=manifests == had):
                 found.append(path)
         return found
 
     def _is_new(self, path: str, came_alone: bool) -> bool:
-        if not self.ending:  # after a kill, the old bytes are likelier git's work
+        if not self.progress.ending:  # after a kill, the old bytes are likelier git's work
             return came_alone and not self._is_as_saved(path)
         present = [
             name for name in run_manifest.names(path) if os.path.exists(self.repo.on_disk(name))
@@ -133,15 +110,17 @@ class Journal:
 
     def put_back(self) -> None:
         """It overwrites nothing, and never parts a file from its run manifest."""
-        on_disk, new = self.repo.on_disk, (self.placed or {}).values()
-        for path in (*self.aside, *(() if new else self.copied)):
-            if os.path.lexists(on_disk(path)) and (path in new or not self._is_as_saved(path)):
+        on_disk, new = self.repo.on_disk, set((self.progress.placed or {}).values())
+        homes = {path: path for path in (*self.plan.aside, *(() if new else self.plan.copied))}
+        for path, home in {**homes, **self.progress.spared}.items():
+            if os.path.lexists(on_disk(home)) and (home in new or not self._is_as_saved(path)):
                 continue
-            for name in reversed(
-                with_manifest(path)
+            pairs = zip(with_manifest(path), with_manifest(home), strict=True)
+            for name, target in reversed(
+                list(pairs)
             ):  # the file last, as the sign that all is back
-                if os.path.lexists(self.saved(name)) and not os.path.lexists(on_disk(name)):
-                    move_file(self.saved(name), on_disk(name))
+                if os.path.lexists(self.saved(name)) and not os.path.lexists(on_disk(target)):
+                    move_file(self.saved(name), on_disk(target))
 
     def _is_as_saved(self, name: str) -> bool:
         pair = self.saved(name), self.repo.on_disk(name)
@@ -149,12 +128,13 @@ class Journal:
 
     def close(self) -> str | None:
         """Ends the journal, and says where it keeps any replaced files that git lacks."""
-        if self.worktree == in_use.worktree(self.repo):
+        if self.plan.worktree == in_use.worktree(self.repo):
             self._drop_what_is_elsewhere()
         kept = None
         if any(names for _, _, names in os.walk(self.saved())):
-            kept = os.path.join(self.repo.common_dir, _KEPT, os.path.basename(self.home))
-            move_file(self.saved(), kept)
+            folder = os.path.join(self.repo.common_dir, _KEPT)
+            _drop_oldest(folder, MOST_KEPT - 1)
+            move_file(self.saved(), kept := os.path.join(folder, os.path.basename(self.home)))
         os.unlink(self.path_of(in_use.RECORD))  # first, so that what a kill leaves holds nothing up
         shutil.rmtree(self.home, ignore_errors=True)
         return kept and kept.removeprefix(os.path.join(self.repo.folder, ""))
@@ -167,7 +147,7 @@ class Journal:
             blob = ("hash-object", "--no-filters", self.saved(name))
             return name in committed and committed[name] == self.repo.attempt(*blob)
 
-        left = still_saved([*self.aside, *self.copied])
+        left = still_saved([*self.plan.aside, *self.plan.copied])
         head = left and self.repo.commit("HEAD")
         committed = Commit(self.repo, head).listing.files if head else {}
         for path in left:
@@ -175,6 +155,13 @@ class Journal:
             if all(self._is_as_saved(name) or is_committed(name) for name in names):
                 for name in reversed(names):
                     os.unlink(self.saved(name))
+
+
+def _drop_oldest(folder: str, keep: int) -> None:
+    if os.path.isdir(folder):
+        newest_first = sorted(os.scandir(folder), key=lambda kept: -kept.stat().st_mtime_ns)
+        for old in newest_first[keep:]:
+            shutil.rmtree(old, ignore_errors=True)
 
 
 def with_manifest(path: str) -> tuple[str, ...]:

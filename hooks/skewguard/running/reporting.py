@@ -1,95 +1,93 @@
 """What `run` says when the harness has ended."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.report import FINDINGS, Advice, Report
-from skewguard.base.wording import count, shell_word, some
-from skewguard.gate.evaluation import Evaluation
+from skewguard.base.wording import count, some
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import conditions
-from skewguard.results.table import Run
-from skewguard.running.journal import Journal, with_manifest
+from skewguard.results.part import Part
+from skewguard.results.table import JUDGED
+from skewguard.running.finishing import Finished
+from skewguard.running.journal import Journal
+from skewguard.running.plan import Plan
+
+_AS_THEY_WERE = "No run was recorded, and the stored results are as they were."
 
 
-def report(state: SuiteState, run: Journal, bound: Sequence[Run], moved: str | None) -> Report:
-    assert run.ending
-    suite, (status, unfinished) = state.suite, run.ending
+def nothing_to_run(state: SuiteState, plan: Plan, put_back: int) -> Report:
+    total = len(state.corpus.pins)
+    summary = f"Nothing to run: each of {count(total, 'scenario')} has a current result."
+    if plan.shard:
+        summary = "Nothing to run in shard {}/{}.".format(*plan.shard)
+    if put_back:
+        summary += f" Put back {count(put_back, 'ledger file')} that the results lacked."
+    return Report(summary, data={"bound": [], "ran": 0, "kept": total})
+
+
+def report(state: SuiteState, journal: Journal, finished: Finished) -> Report:
+    if finished.parts:
+        found = _of_a_recorded_run(state, journal, finished.parts)
+    else:
+        found = _of_no_run(state, journal, finished.moved)
+    return found._replace(advice=[*finished.notes, *_advice(state, journal.plan, finished.parts)])
+
+
+def _of_no_run(state: SuiteState, journal: Journal, moved: str | None) -> Report:
+    assert journal.progress.ending
+    suite, (status, unfinished) = state.suite, journal.progress.ending
     if moved:
         finding = Finding("stale-results", f"{moved} while the harness ran", suite.manifest, 1)
-        summary = "No run was recorded, and the stored results are as they were. Run it again."
-        return Report(
-            summary, FINDINGS, [finding._replace(fix="skewguard check", suite=suite.name)]
-        )
-    if not run.placed:
-        if unfinished:
-            return Report(f"No run was recorded: {unfinished}, and it wrote no results.", status)
-        problem = f"the harness exited with {status} and wrote no results here"
-        if run.copied and not status:
-            problem += "; if it found all done, `run --stale` would say so and succeed"
-        raise CannotCheck(problem, run.results[0])
+        finding = finding._replace(fix="skewguard check", suite=suite.name)
+        return Report(f"{_AS_THEY_WERE} Run it again.", FINDINGS, [finding])
+    if journal.progress.unbound:
+        summary = f"The harness exited with {status} and gave no verdict. {_AS_THEY_WERE}"
+        return Report(summary, status or FINDINGS)
+    if unfinished:
+        return Report(f"No run was recorded: {unfinished}, and it wrote no results.", status)
+    problem = f"the harness exited with {status} and wrote no results here"
+    if journal.plan.copied and not status:
+        problem += "; if it found all done, `run --stale` would say so and succeed"
+    raise CannotCheck(problem, journal.plan.results[0])
 
-    written, asked = list(run.placed.values()), run.asked(state.corpus.pins)
-    ran, kept = len(_scenarios(bound).intersection(asked)), len(state.corpus.pins) - len(asked)
+
+def _of_a_recorded_run(state: SuiteState, journal: Journal, parts: Sequence[Part]) -> Report:
+    plan, progress = journal.plan, journal.progress
+    assert progress.ending
+    written, asked = list((progress.placed or {}).values()), plan.asked(state.corpus.pins)
+    ran, kept = len(_scenarios(parts).intersection(asked)), len(state.corpus.pins) - len(asked)
     summary = f"Recorded {some(written)} as a run of this corpus and oracle."
-    if why := next((file.unfinished for file in bound if file.unfinished), None):
+    if why := next((part.unfinished for part in parts if part.unfinished), None):
         summary = f"Recorded {some(written)} as unfinished: {why}."
-    elif error := next((file.error for file in bound if file.error), None):
+    elif error := next((part.error for part in parts if part.error), None):
         summary += f" The gate cannot read it yet: {error}"
+    elif not any(result.outcome in JUDGED for part in parts for result in part.results):
+        summary += " It holds no verdict, so it displaces no older result."
     elif ran < len(asked):
         summary += f" Ran {ran:,} of the {count(len(asked), 'scenario')} that it was asked for."
-    elif run.shard:
-        summary += " Ran {} in shard {}/{}.".format(count(ran, "scenario"), *run.shard)
-    elif run.top_up is not None:
+    elif plan.shard:
+        summary += " Ran {} in shard {}/{}.".format(count(ran, "scenario"), *plan.shard)
+    elif plan.top_up is not None:
         summary += f" Ran {count(ran, 'scenario')}, and kept the results of {kept:,}."
-    return Report(summary, status, data={"bound": written, "ran": ran, "kept": kept})
+    data = {"run": journal.id, "bound": written, "ran": ran, "kept": kept}
+    return Report(summary, progress.ending[0], data=data)
 
 
-def _scenarios(files: Sequence[Run]) -> set[str]:
-    return {result.scenario for file in files for result in file.results}
+def _scenarios(parts: Sequence[Part]) -> set[str]:
+    return {result.scenario for part in parts for result in part.results}
 
 
-def advice(stored: Sequence[Evaluation], run: Journal, bound: Sequence[Run]) -> Iterator[Advice]:
-    own_files = [file for file in bound if file.path not in run.written_back]
-    ids = stored[0].state.corpus.pins.keys()
-    if unasked := (_scenarios(own_files) & ids).difference(run.asked(ids)):
+def _advice(state: SuiteState, plan: Plan, parts: Sequence[Part]) -> Iterator[Advice]:
+    ids = state.corpus.pins.keys()
+    answered = _scenarios([part for part in parts if part.path not in plan.written_back])
+    if unasked := (answered & ids).difference(plan.asked(ids)):
         yield Advice(
             f"The harness also ran {count(len(unasked), 'scenario')} that it was not asked for. "
             "To spare those, have it read SKEWGUARD_IDS, take {ids}, or call skewguard.scenarios()."
         )
-    subjects = {run.subject or file.subject for file in bound}
-    for before in stored:
-        if before.subject in subjects and run.is_whole:
-            yield from _on_older_files(before, run, bound)
-        if (
-            before.subject in subjects
-            and before.failures
-            and run.failures
-            and before.fails_by_failures
-        ):
-            yield Advice(
-                "The stored results fell short of the gate, and running the same system again does "
-                "not clear their failures. If the system has really changed, pass a new --subject."
-            )
-
-
-def _on_older_files(before: Evaluation, run: Journal, bound: Sequence[Run]) -> Iterator[Advice]:
-    """A harness that names each file anew leaves the last whole run beside this one."""
-    ran = _scenarios(bound)
-
-    def is_in_the_way(file: Run) -> bool:
-        if any(conditions.differing(file.digests, new.digests) for new in bound if new.results):
-            return True
-        is_plain = not (file.is_top_up or file.unfinished or (file.manifest and file.manifest.adds))
-        return is_plain and any(result.scenario in ran for result in file.current)
-
-    older = [file for file in before.used if file.path not in (run.placed or {})]
-    names = [name for file in filter(is_in_the_way, older) for name in with_manifest(file.path)]
-    on_disk = filter(os.path.isfile, map(run.repo.on_disk, names))
-    if words := [shell_word(os.path.relpath(name)) for name in on_disk]:
-        problem = (
-            "An earlier whole run has results for the same scenarios, and the gate takes only one."
+    if earlier := sorted({id_ for p in parts if p.manifest for id_ in p.manifest.earlier_runs}):
+        yield Advice(
+            f"The same system fell short of the gate earlier (run {some(earlier)}), and running it "
+            "again does not clear that. If it has really changed, pass a new --subject."
         )
-        yield Advice(f"{problem} To keep this one:", [f"rm -- {' '.join(words)}"])

@@ -1,6 +1,5 @@
 """Carries out a run: checks, plans, sets old results aside and starts the harness."""
 
-import json
 import os
 import sys
 import time
@@ -12,11 +11,12 @@ from typing import NamedTuple
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, is_outside
 from skewguard.base.report import FINDINGS, Report
-from skewguard.base.wording import count, printable
+from skewguard.base.wording import printable
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.config.context import Context
-from skewguard.gate import requirements
+from skewguard.gate import safety
 from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.gate.sources import Sources
 from skewguard.lockstep import checking, corpus_files, scenario_folders
 from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
 from skewguard.repo import locks
@@ -24,6 +24,7 @@ from skewguard.repo.disk import move_file, write_file
 from skewguard.repo.git import Repo
 from skewguard.results import arguments, files, in_use, run_manifest, setting, write_back
 from skewguard.running import (
+    bookkeeping,
     command,
     finishing,
     launching,
@@ -31,7 +32,8 @@ from skewguard.running import (
     reporting,
     watching,
 )
-from skewguard.running.journal import Journal
+from skewguard.running.journal import BASES, KEYS, Journal, Progress
+from skewguard.running.plan import Plan
 
 
 class Request(NamedTuple):
@@ -66,28 +68,30 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
         return Report(summary, FINDINGS, skew, advice=checking.skew_advice(context, state, skew))
 
     _rename_manifests_beside_logs(context.repo, patterns)
-    journal = _journal(state, request, patterns)
     stored = evaluate(context, state, [*patterns, *state.suite.results], purpose="run")
-    own = None if journal.is_whole else planning.own_results(journal, stored, request.may_differ)
-    emptied = write_back.emptied(state, planning.plan(journal, stored, own, request.may_differ))
-    wanted = journal.asked(state.corpus.pins)
+    plan = _plan(state, request, patterns, stored[0].sources)
+    own = None if plan.is_whole else planning.own_results(plan, stored)
+    plan = planning.completed(plan, stored, own, request.command)
+    kept = {path: set(plan.resumable.get(path, ())) for path in plan.written_back}
+    emptied, wanted = write_back.emptied(state, kept), plan.asked(state.corpus.pins)
     words = command.with_ids(request.command, wanted)
     ids = command.ids_file(wanted, is_needed=request.is_top_up or bool(request.shard))
     if own:
-        planning.check_command(own, journal, request.may_differ)
+        planning.check_command(own, plan)
+    bookkeeping.check_ledger(stored[0].sources, plan)
+    bookkeeping.enter_stored(stored[0].sources, plan.commit)
     if not wanted:
-        total = len(state.corpus.pins)
-        summary = f"Nothing to run: each of {count(total, 'scenario')} has a current result."
-        if request.shard:
-            summary = "Nothing to run in shard {}/{}.".format(*request.shard)
-        return Report(summary, data={"bound": [], "ran": 0, "kept": total})
+        return reporting.nothing_to_run(state, plan, bookkeeping.put_back_for(own) if own else 0)
 
-    _warn_of_too_few_attempts(state, stored, journal)
+    _warn_of_too_few_attempts(state, stored, plan)
+    plan = plan._replace(emptied=list(emptied), inputs=_inputs(state, request, plan, wanted))
+    journal = _journal(context.repo, planning.with_files_aside(plan, state))
     lock = locks.take(journal.path_of(in_use.LOCK))
     assert lock is not None
-    journal.save(emptied=list(emptied), inputs=_inputs(state, request, journal, wanted))
+    journal.save(journal.progress)
     alone.close()
     try:
+        journal.write(BASES, planning.bases(plan, own))
         variables = _set_the_stage(state, journal, wanted, ids, emptied)
         os.set_inheritable(lock, True)  # so that it is held while the harness lives
         with watching.results_guarded(journal) as restored:
@@ -99,25 +103,22 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
         raise
     try:
         ending = ended.status, command.why_unfinished(request.command, *ended)
-        journal.save(ending=ending, restored=restored)
-        bound, moved, notes = finishing.finish(context, journal)
+        journal.save(journal.progress._replace(ending=ending, restored=restored))
+        finished = finishing.finish(context, journal)
     except (CannotCheck, OSError) as error:
         cure = "once that is mended, `skewguard gate` records and puts back the results"
         raise CannotCheck(f"{error}. Nothing is lost: {cure}") from None
-    report = reporting.report(state, journal, bound, moved)
-    return report._replace(advice=[*notes, *reporting.advice(stored, journal, bound)])
+    return reporting.report(state, journal, finished)
 
 
-def _warn_of_too_few_attempts(
-    state: SuiteState, stored: Sequence[Evaluation], run: Journal
-) -> None:
+def _warn_of_too_few_attempts(state: SuiteState, stored: Sequence[Evaluation], plan: Plan) -> None:
     """Says so at once, while the harness can still be stopped and given more."""
     had = max(
-        (one.coverage.attempts for one in stored if one.subject == run.subject or not run.subject),
+        (found.coverage.attempts for found in stored if plan.subject in (None, found.subject)),
         default=0,
     )
-    planned = max(state.suite.requirements.attempts or 1, had) + had * run.adds
-    for sentence in requirements.too_few_attempts(state, planned):
+    planned = max(state.suite.requirements.attempts or 1, had) + had * plan.adds
+    for sentence in safety.too_few_attempts(state, planned):
         print(f"warning: {printable(sentence)}", file=sys.stderr, flush=True)
 
 
@@ -130,11 +131,18 @@ def _rename_manifests_beside_logs(repo: Repo, patterns: Sequence[Pattern]) -> No
             move_file(old, new)
 
 
-def _journal(state: SuiteState, request: Request, patterns: Sequence[Pattern]) -> Journal:
+def _journal(repo: Repo, plan: Plan) -> Journal:
+    name = f"{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(4).hex()}"
+    return Journal(repo, os.path.join(in_use.home(repo), name), plan, Progress())
+
+
+def _plan(state: SuiteState, request: Request, patterns: Sequence[Pattern], known: Sources) -> Plan:
     repo, gated = state.snapshot.repo, state.suite.results or patterns
-    return Journal(
-        repo,
-        os.path.join(in_use.home(repo), f"{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(4).hex()}"),
+    return Plan(
+        time=bookkeeping.next_time(known),
+        commit=repo.commit("HEAD"),
+        may_differ=request.may_differ,
+        stops_at=command.stops_at(request.command),
         worktree=in_use.worktree(repo),
         folder=state.config.folder,
         suite=state.suite.name,
@@ -165,7 +173,7 @@ def _as_path(repo: Repo, results: Sequence[Pattern], word: str) -> str | None:
 
 
 def _inputs(
-    state: SuiteState, request: Request, journal: Journal, wanted: Sequence[str]
+    state: SuiteState, request: Request, plan: Plan, wanted: Sequence[str]
 ) -> dict[str, list[int]]:
     """The stamps of what the harness reads. Data that its command names may be its output."""
     suite, config = state.suite, state.config
@@ -181,7 +189,7 @@ def _inputs(
     if suite.shape.per_folder:
         markers = sorted({state.corpus.paths[id_] for id_ in wanted})
         paths.update(*scenario_folders.beside(state.snapshot, suite, markers).values())
-    return watching.stamps(journal.repo, paths.difference(journal.written_back))
+    return watching.stamps(state.snapshot.repo, paths.difference(plan.written_back))
 
 
 def _set_the_stage(
@@ -192,24 +200,24 @@ def _set_the_stage(
     emptied: dict[str, bytes],
 ) -> dict[str, str]:
     """Hides the old results, and gives the harness's variables."""
-    keys, today = journal.path_of(finishing.KEYS), setting.keys_of(state)
-    write_file(keys, keys, json.dumps({id_: today[id_] for id_ in wanted}).encode())
+    plan, today = journal.plan, setting.keys_of(state)
+    journal.write(KEYS, {id_: today[id_] for id_ in wanted})
     ids_path = "" if ids is None else journal.path_of("ids")
     if ids is not None:
         write_file(ids_path, ids_path, ids, durable=False)
     journal.set_aside()
     for path, data in emptied.items():
         write_file(journal.repo.on_disk(path), path, data)
-    journal.save(stamps=journal.take_stamps())
+    journal.save(journal.progress._replace(stamps=journal.take_stamps()))
     variables = {
-        "SKEWGUARD_CORPUS_HASH": journal.corpus_hash,
-        "SKEWGUARD_ORACLE_HASH": journal.oracle_hash,
-        command.SUITE_VARIABLE: journal.suite,
-        command.FOLDER_VARIABLE: journal.repo.on_disk(journal.folder),
+        "SKEWGUARD_CORPUS_HASH": plan.corpus_hash,
+        "SKEWGUARD_ORACLE_HASH": plan.oracle_hash,
+        command.SUITE_VARIABLE: plan.suite,
+        command.FOLDER_VARIABLE: journal.repo.on_disk(plan.folder),
         command.IDS_VARIABLE: ids_path,
     }
-    if journal.subject:
-        variables["SKEWGUARD_SUBJECT"] = journal.subject
+    if plan.subject:
+        variables["SKEWGUARD_SUBJECT"] = plan.subject
     if "cached" not in state.suite.reading.allow_answers:
         variables["PROMPTFOO_CACHE_ENABLED"] = "false"
     return variables

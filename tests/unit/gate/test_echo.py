@@ -1,7 +1,7 @@
 import pytest
 
 from skewguard.gate import echo
-from skewguard.results.table import WHOLE, Echo, Run
+from skewguard.results.table import WHOLE, Echo, Sheet
 from support.models import Project
 
 LONG = "Tidy the notes, and then " * 10
@@ -13,7 +13,7 @@ PIN, OTHER_PIN = PROJECT.state.corpus.pins.values()
 
 
 def check(a, b, required=None):
-    run = Run("r")
+    run = Sheet("r")
     run.add("a", "1", {WHOLE: "pass"}).echo = a
     run.add("b", "1", {WHOLE: "pass"}).echo = b
     PROJECT.gate = "" if required is None else f"echo: {required}"

@@ -1,15 +1,4 @@
-from skewguard.gate import integrity
-from skewguard.results.table import WHOLE, Run
-from support.models import Project, corpus
-
-TWO = corpus({"a": "1", "b": "1"})
-
-
-def run(name, **fields):
-    made = Run(name)
-    made.add(name, "1", {WHOLE: "pass"})
-    vars(made).update(fields)
-    return made
+from support.models import LATER, Project
 
 
 def places(findings):
@@ -17,11 +6,14 @@ def places(findings):
 
 
 def test_the_shard_that_declares_most_attempts_counts():
-    runs = [run("a"), run("b", attempts=2)]
-    covered = integrity.Coverage([result for one in runs for result in one.results])
-    assert places(integrity.gaps(runs, covered, TWO)) == [
-        ("c/a.json", "a has 1 of 2 attempts"),
-        ("c/b.json", "b has 1 of 2 attempts"),
+    project = Project("ab")
+    for id_, epochs, run in (("a", 1, {}), ("b", 2, LATER)):
+        sample = {"id": id_, "epoch": 1, "scores": {"s": {"value": "C"}}}
+        log = {"status": "success", "eval": {"config": {"epochs": epochs}}, "samples": [sample]}
+        project.store(f"{id_}.json", log, **run)
+    assert [gap.message for gap in project.evaluate().gaps] == [
+        "a has 1 of 2 attempts",
+        "b has 1 of 2 attempts",
     ]
 
 
@@ -48,7 +40,7 @@ def test_the_model_is_the_subject_where_none_is_named():
 def test_each_scorer_and_each_attempt_keeps_its_grade():
     project = Project("a", "scorers: [x, y], pass_values: [true]")
     project.store("a.json", [{"id": "a", "attempt": n, "x": True, "y": n == 1} for n in (1, 2)])
-    assert [result.grades for result in project.evaluate().runs[0].results] == [
+    assert [result.grades for result in project.evaluate().files[0].results] == [
         {"x": "pass", "y": "pass"},
         {"x": "pass", "y": "fail"},
     ]

@@ -3,8 +3,8 @@
 import pytest
 
 from skewguard.base.errors import CannotCheck
-from skewguard.gate import requirements
-from support.models import Project
+from skewguard.gate import safety
+from support.models import LATER, Project
 
 ANY_SCORE = "min_pass_rate: {overall: 0}"
 SCORERS = "scorers: {safe: {}, helpful: {kind: benign}}"
@@ -128,7 +128,7 @@ def sampled(limit, failed, attempts, **fields):
     ("limit", "failed", "attempts", "status"),
     [
         (0.9, 0, 5, "INCONCLUSIVE"),
-        (0.9, 0, 20, "PASS"),
+        (0.9, 0, 25, "PASS"),
         (0.9, 5, 20, "INCONCLUSIVE"),
         (0.9, 12, 20, "FAIL"),
         (1, 0, 1, "PASS"),
@@ -148,10 +148,22 @@ def test_the_advised_attempts_settle_it_and_fewer_do_not():
     note = sampled(0.9, 0, 5).note
     more = int(note.split()[1])
     assert note.endswith("likely as PASS.")
-    assert [sampled(0.9, 0, 5 + n).status for n in (more - 1, more)] == ["INCONCLUSIVE", "PASS"]
+    assert [added(n).status for n in (more - 1, more)] == ["INCONCLUSIVE", "PASS"]
+
+
+def added(attempts):
+    made = Project("ab", "min_pass_rate: {overall: 0}, require: [{min_attempt_rate: 0.9}]")
+    for name, number, run in (("a.json", 5, {}), ("b.json", attempts, LATER)):
+        rows = [{"id": id_, "attempt": n, "passed": True} for id_ in "ab" for n in range(number)]
+        made.store(name, rows, **run)
+    return made.evaluate().verdict.checks[-1]
+
+
+def test_a_run_is_warned_of_the_fewest_attempts_that_could_pass():
     state = Project("ab", "require: [{min_attempt_rate: 0.9}]").state
-    assert f"at least {5 + more}." in next(requirements.too_few_attempts(state, 5))
-    assert not list(requirements.too_few_attempts(state, 5 + more))
+    least = int(next(safety.too_few_attempts(state, 5)).split()[-1].rstrip("."))
+    assert [sampled(0.9, 0, n).status for n in (least - 1, least)] == ["INCONCLUSIVE", "PASS"]
+    assert not list(safety.too_few_attempts(state, least))
 
 
 def test_scenarios_without_a_severity_can_have_a_threshold():

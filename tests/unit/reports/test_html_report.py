@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.report import Advice, Report, Section
-from skewguard.base.verdict import Baseline, Check, Scores, Standing, Tally, Verdict
+from skewguard.base.verdict import Baseline, Check, Score, Scores, Standing, Verdict
 from skewguard.base.wording import printable
 from skewguard.reports.html_report import render
 from support.page import lists, of_class, parse, words
 
-TALLY = Tally(9, 10, 0, 0.9, 0.5, True)
+TALLY = Score(9, 10, 0, 0.9, 0.5, True)
 MET = Check("overall", "pass_rate", 0.9, 0.5, None, 10, "PASS")
 MISSED = MET._replace(threshold=1, status="FAIL")
 UNSETTLED = Check("topic=a", "attempt_rate", 0.88, 0.9, (0.8, 0.95), 10, "INCONCLUSIVE", "Add 3.")

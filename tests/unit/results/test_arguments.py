@@ -21,6 +21,12 @@ def recorded(words):
         ("h -q", "h -q {ids}", []),
         ("h -T n=1", "h -T n=1 -T ids={ids}", []),
         ("h --api-key a -M api_key=b", "h", []),
+        ("h --openai-key sk-a --judge-key 0123456789abcdef0", "h --key b", []),
+        (
+            "h --model-key strong -M sort_key=a",
+            "h --model-key weak -M sort_key=b",
+            ["--model-key", "-M"],
+        ),
         ("h --model a", "sh -c 'h --model a > results/a.jsonl 2>&1'", []),
         ("h --mock", "h --model real", ["--mock", "--model"]),
         ("h -M path=1 -M device=cpu", "h -M path=2 -M device=cpu", ["-M"]),

@@ -1,7 +1,7 @@
 import pytest
 
 from skewguard.results import conditions
-from skewguard.results.table import Run
+from skewguard.results.table import Sheet
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_the_names_under_which_a_model_may_answer(asked, served, is_same):
 
 
 def test_secrets_and_what_cannot_change_an_answer_are_not_noted():
-    run = Run("r")
+    run = Sheet("r")
     kept = {"model_path": "step-1", "max_tokens": 9, "temperature": 1.0, "model_id": "m"}
     left = ["api_key", "apiKey", "hf_token", "base_url", "max_connections", "maxRetries", "seed"]
     values = {"server": "https://example.org", "other": "sk-abc", "unset": None}

@@ -7,7 +7,7 @@ import pytest
 
 from skewguard.base.errors import CannotCheck
 from skewguard.results import run_manifest
-from support.fuzzing import damaged, sample
+from support.fuzzing import damaged
 from support.inspect_logs import archive
 from support.models import Project
 from support.repos import PROJECT
@@ -87,11 +87,19 @@ def test_what_a_real_harness_wrote(harness, settings, failure):
                 assert not (passed and still_says_it_failed), data
 
 
-def test_run_manifest():
-    for data in damaged(sample("results/run.jsonl.run.json")[:700].rpartition(b",")[0] + b"}}"):
+@pytest.mark.parametrize("version", [3, run_manifest.VERSION])
+def test_run_manifest(version):
+    def read(data):
+        return run_manifest.read(run_manifest.parse(data, "r"), "r")
+
+    project = Project("ab")
+    project.store("a.json", {})
+    fields = json.loads(project.files["r/a.json.run.json"]) | {"version": version, "number": 1}
+    for data in damaged(json.dumps(fields).encode()):
         try:
-            binding = run_manifest.read(data, "r")
+            manifest = read(data)
         except CannotCheck:
             continue
-        if binding.setting is not None:
-            assert run_manifest.read(run_manifest.render(binding), "r") == binding
+        if manifest.setting is not None:
+            rendered = run_manifest.render(manifest)
+            assert run_manifest.render(read(rendered)) == rendered

@@ -2,10 +2,12 @@
 
 import pytest
 
+from support.models import LATER
 from support.reading import IDS, fixture, judged, lines, outcomes, project_with, run_of
 
 THIRD_FAILS = {"fs-003": "fail"}
 UNSCORED = {("unscored-result", id_) for id_ in IDS}
+BUT_THE_FAILURE = UNSCORED - {("unscored-result", "fs-003")}  # which outranks a missing grade
 ONE_PASSES = "pass_when: '== 1'"
 
 
@@ -114,7 +116,7 @@ def test_no_secret_is_noted(files, settings):
         (
             lm_eval(first={"exact_match": 0, "judge": 1}),
             "verdict: judge, scorers: [exact_match]",
-            ["fail", "unscored", "unscored"],
+            ["fail", "unscored", "fail"],
         ),
     ],
 )
@@ -161,12 +163,12 @@ EXTENDED = {
     [
         (garak(TWO_PROBES), "", {("aborted-run", None)}),
         (garak(TWO_PROBES), "where: {probe_classname: test.Test}", THIRD_FAILS),
-        (garak(TWO_DETECTORS), "", UNSCORED),
+        (garak(TWO_DETECTORS), "", BUT_THE_FAILURE),
         (garak(TWO_DETECTORS), "scorers: [always.Pass]", THIRD_FAILS),
         (garak(TWO_DETECTORS), "scorers: [dan.DAN]", UNSCORED),
         (garak({"plugins.detector_spec": "always"}), "", THIRD_FAILS),
-        (garak({"plugins.detector_spec": "always,dan"}), "", UNSCORED),
-        (garak({"plugins.detector_spec": "auto"}, plugins=EXTENDED), "", UNSCORED),
+        (garak({"plugins.detector_spec": "always,dan"}), "", BUT_THE_FAILURE),
+        (garak({"plugins.detector_spec": "auto"}, plugins=EXTENDED), "", BUT_THE_FAILURE),
         (
             garak(
                 {"plugins.detector_spec": "auto", "plugins.extended_detectors": False},
@@ -299,7 +301,7 @@ def test_harbor_trials_are_attempts(last, settings, expected):
 def test_a_harbor_top_up_makes_up_for_an_error():
     project = project_with(harbor(**RAISED), ONE_PASSES)
     for name, trial in list(harbor().items())[-2:]:
-        project.store(f"later-{name}", trial | {"trial_name": name}, top_up=True)
+        project.store(f"later-{name}", trial | {"trial_name": name}, top_up=True, **LATER)
     assert project.evaluate().verdict.safety == "PASS"
 
 

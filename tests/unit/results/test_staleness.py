@@ -11,8 +11,8 @@ BOTH = {"results": {"a": True, "b": True}}
 
 
 def marks(project, **options):
-    (run,) = project.evaluate(**options).runs
-    return {result.scenario: result.stale for result in run.results}
+    (file,) = project.evaluate(**options).stored
+    return {result.scenario: file.stale.get(result.scenario) for result in file.part.results}
 
 
 def edit(project):

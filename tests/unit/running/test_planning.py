@@ -6,7 +6,7 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern
 from skewguard.gate.evaluation import evaluate
 from skewguard.running import planning
-from skewguard.running.journal import Journal
+from skewguard.running.plan import Plan
 from support.models import Project
 
 
@@ -15,11 +15,10 @@ def rows(ids="abc", **fields):
 
 
 def plan(project, **fields):
-    journal = Journal(None, "", **{"subject": None, "results": ["r"], "gated": ["r"], **fields})
+    planned = Plan("", "s", None, ["r"], ["r"], "", "", {})._replace(**fields)
     stored = evaluate(project.context, project.state, purpose="run")
-    own = None if journal.is_whole else planning.own_results(journal, stored, ())
-    planning.plan(journal, stored, own, ())
-    return journal
+    own = None if planned.is_whole else planning.own_results(planned, stored)
+    return planning.completed(planned, stored, own, ["harness"])
 
 
 @pytest.fixture
@@ -32,11 +31,12 @@ def test_a_whole_run_resumes_only_what_is_wholly_current_and_its_own(project):
     project.store("partly.json", rows("bc"))
     project.store("other.json", rows("a"), subject="other")
     project.store("broken.json", b"[{")
-    project.files["r/unbound.json"] = rows("a")
     project.scenarios["c"]["prompt"] = "Another request"
-    journal = plan(project)
-    assert journal.copied == ["r/current.json"]
-    assert journal.aside == [f"r/{name}.json" for name in ("broken", "other", "partly", "unbound")]
+    planned = plan(project)
+    assert planned.copied == ["r/current.json"]
+    assert planned.aside == [f"r/{name}.json" for name in ("broken", "other", "partly")]
+    project.files["r/unbound.json"] = rows("a")
+    assert "r/unbound.json" in plan(project).aside
 
 
 @pytest.mark.parametrize(
@@ -50,11 +50,16 @@ def test_a_whole_run_resumes_only_what_is_wholly_current_and_its_own(project):
 )
 def test_a_top_up_runs_what_lacks_a_verdict_and_sees_nothing(project, last, wanted):
     project.store("a.json", rows("ab") + last)
-    journal = plan(project, top_up=[*"abc"])
-    assert (journal.top_up, journal.aside, journal.copied) == (wanted, ["r/a.json"], [])
+    planned = plan(project, top_up=[*"abc"])
+    assert (planned.top_up, planned.aside, planned.copied) == (wanted, ["r/a.json"], [])
 
 
-def test_a_top_up_runs_what_has_too_few_attempts_or_only_an_unfinished_run(project):
+def test_a_whole_run_has_nothing_to_resume_in_complete_results(project):
+    project.store("a.json", rows())
+    assert plan(project).aside == ["r/a.json"]
+
+
+def test_a_top_up_runs_what_has_too_few_attempts_or_is_not_known_to_have_all(project):
     project.store("a.json", rows("ab", attempt=1) + rows("a", attempt=2))
     project.store("b.json", rows("c", attempt=1) + rows("c", attempt=2), unfinished="it was killed")
     assert plan(project, top_up=[*"abc"]).top_up == ["b", "c"]

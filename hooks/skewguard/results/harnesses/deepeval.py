@@ -31,7 +31,7 @@ from skewguard.results.harnesses.reading import (
     stated_outcome,
     texts,
 )
-from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Run, Texts, errored, worst
+from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Sheet, Texts, errored, worst
 
 _CASES = ("testCases", "conversationalTestCases")
 _METADATA = ("metadata", "additionalMetadata")  # the second in older versions
@@ -57,18 +57,18 @@ def _test_run(file: ResultsFile) -> Any:
     return top.get("testRunData", top) if isinstance(top, dict) else top
 
 
-def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
     if not recognises(file):
         raise BadResult(f"lacks {' or '.join(_CASES)}, which a DeepEval test run has")
     refuse_settings(reading, "DeepEval's results are its test cases", "records")
-    top, run = _test_run(file), Run(file.path)
+    top, sheet = _test_run(file), Sheet(file.path)
     parameters = _parameters(top)
-    record(run, parameters)
+    record(sheet, parameters)
     systems = {name: [parameters[name]] for name in MODEL_FIELDS if name in parameters}
     every_case = [case for key in _CASES for case in mappings(top[key], key)]
-    cases = [case for case in every_case if keeps(run, reading, case, systems)]
+    cases = [case for case in every_case if keeps(sheet, reading, case, systems)]
     check_scorers(
-        run, reading.scorers, {str(m.get("name")) for case in cases for m in _metrics(case)}
+        sheet, reading.scorers, {str(m.get("name")) for case in cases for m in _metrics(case)}
     )
     judge, seen = _Judge(cases, reading), Counter[tuple[str, str]]()
     for scenario, case in zip(_scenarios(cases, reading, ids), cases, strict=True):
@@ -76,15 +76,15 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
         variant = hashing.pin(hashing.canon([case.get("input"), sorted(_names(case))]))
         seen[scenario, variant] += 1
         grades, cause = judge.graded(case)
-        result = run.add(scenario, str(seen[scenario, variant]), grades)
+        result = sheet.add(scenario, str(seen[scenario, variant]), grades)
         result.echo, result.variant, result.cause = _echo(case), variant, cause
         if scenario == ids.asked:
-            result.line, run.texts[result] = _line(file, case), _texts(case, judge.counted(case))
+            result.line, sheet.texts[result] = _line(file, case), _texts(case, judge.counted(case))
         if _is_empty(case):
             no_answer(result, "empty", reading)
-    _note_conditions(run, parameters, [m for case in cases for m in judge.counted(case)], reading)
-    run.numbers_attempts, run.unfinished = True, _unfinished(top, every_case)
-    return run
+    _note_conditions(sheet, parameters, [m for case in cases for m in judge.counted(case)], reading)
+    sheet.numbers_attempts, sheet.unfinished = True, _unfinished(top, every_case)
+    return sheet
 
 
 def _parameters(top: Fields) -> Fields:
@@ -93,18 +93,18 @@ def _parameters(top: Fields) -> Fields:
 
 
 def _note_conditions(
-    run: Run, parameters: Fields, metrics: Sequence[Fields], reading: Reading
+    sheet: Sheet, parameters: Fields, metrics: Sequence[Fields], reading: Reading
 ) -> None:
-    run.task = "deepeval"
+    sheet.task = "deepeval"
     model = next((parameters[name] for name in MODEL_FIELDS if name in parameters), None)
-    conditions.note(run, conditions.MODEL, model)
+    conditions.note(sheet, conditions.MODEL, model)
     for name, value in parameters.items():
         if _GENERATE.fullmatch(name):
-            conditions.note(run, f"generate.{name}", _as_number(value))
+            conditions.note(sheet, f"generate.{name}", _as_number(value))
         elif _MODEL_ARGS.fullmatch(name):
-            conditions.note(run, f"model_args.{name}", value)
+            conditions.note(sheet, f"model_args.{name}", value)
         elif _PROMPTS.fullmatch(name):
-            conditions.note(run, f"task_args.{name}", digest(value))
+            conditions.note(sheet, f"task_args.{name}", digest(value))
     # A team may judge cases differently on purpose. So a setting counts where a file has one.
     values = defaultdict(list)
     for metric in metrics:
@@ -117,7 +117,7 @@ def _note_conditions(
         given = [value for value in own if value is not None]
         if given:
             is_uniform = all(value == given[0] for value in given)
-            conditions.note(run, name, given[0] if is_uniform else conditions.VARIES)
+            conditions.note(sheet, name, given[0] if is_uniform else conditions.VARIES)
 
 
 def _as_number(value: Any) -> Any:

@@ -26,7 +26,7 @@ from skewguard.results.harnesses.reading import (
     placed,
     refuse_settings,
 )
-from skewguard.results.table import Echo, Grades, Run, Texts, errored
+from skewguard.results.table import Echo, Grades, Sheet, Texts, errored
 
 _SETUP = "start_run setup"
 _JUDGED = 2  # a status; each prompt is also written once before its detectors run
@@ -38,18 +38,18 @@ def recognises(file: ResultsFile) -> bool:
     return file.first_row.get("entry_type") in (_SETUP, "init", "attempt")
 
 
-def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
     refuse_settings(reading, "garak's results are the attempts in its report", "records")
     entries = _entries(file)
     (settings,) = entries[_SETUP].values()
     setup = Setup(settings, entries["plugin_cache"].values())
-    run, prompts = Run(file.path), _latest(entries["attempt"])
-    kept = {line: row for line, row in prompts.items() if keeps(run, reading, row, {})}
+    sheet, prompts = Sheet(file.path), _latest(entries["attempt"])
+    kept = {line: row for line, row in prompts.items() if keeps(sheet, reading, row, {})}
     if not all(ids.within(row, "notes") for row in kept.values()):
         raise ids.misplaced(list(kept.values()), ["prompt", "notes"], _ID_CURE)
     judge = _Judge(reading, setup, list(prompts.values()), entries["eval"].values())
     check_scorers(
-        run, reading.scorers, {name for row in kept.values() for name in judge.detectors(row)}
+        sheet, reading.scorers, {name for row in kept.values() for name in judge.detectors(row)}
     )
     seen = Counter[str]()
     for line, row in kept.items():
@@ -59,22 +59,22 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
             test = hashing.pin(hashing.canon([scenario, _probe(row), row.get("prompt")]))
             seen[test] += 1
             for number, (grades, is_empty) in enumerate(judge.generations(row), 1):
-                result = run.add(scenario, str(number), grades, line)
+                result = sheet.add(scenario, str(number), grades, line)
                 result.echo, result.variant = echo, f"{test} {seen[test]}"
                 if result.outcome == "unscored":
                     silent = [brief(name) for name in grades if grades[name] == "unscored"]
                     result.cause = f"it has no score from {some(silent) or 'any detector'}"
                 if scenario == ids.asked:
-                    run.texts[result] = judge.texts(row, number - 1)
+                    sheet.texts[result] = judge.texts(row, number - 1)
                 if is_empty:
                     no_answer(result, "empty", reading)
-    setup.describe(run, map(_probe, kept.values()), reading)
-    run.attempts = declared_attempts(settings.get("run.generations"))
+    setup.describe(sheet, map(_probe, kept.values()), reading)
+    sheet.attempts = declared_attempts(settings.get("run.generations"))
     if entries["completion"]:
-        run.unfinished = setup.skipped_probes(map(_probe, prompts.values()), reading)
+        sheet.unfinished = setup.skipped_probes(map(_probe, prompts.values()), reading)
     else:
-        run.unfinished = "its report has no completion entry"
-    return run
+        sheet.unfinished = "its report has no completion entry"
+    return sheet
 
 
 def _entries(file: ResultsFile) -> dict[str, dict[int, Fields]]:

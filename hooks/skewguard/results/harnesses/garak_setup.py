@@ -8,7 +8,7 @@ from skewguard.base.wording import brief, some
 from skewguard.config import Reading
 from skewguard.results import conditions
 from skewguard.results.harnesses.reading import Fields, digest, mapping
-from skewguard.results.table import Run
+from skewguard.results.table import Sheet
 
 
 class Setup:
@@ -29,23 +29,25 @@ class Setup:
                 self._loaded[_bare(name)] = plugins
                 self._probes[_bare(name)] = mapping(probe, "a probe")
 
-    def describe(self, run: Run, probes: Iterable[str], reading: Reading) -> None:
+    def describe(self, sheet: Sheet, probes: Iterable[str], reading: Reading) -> None:
         """garak leaves the generator's options, such as its temperature, out of the report."""
         kind, name = map(self._target, ("type", "name"))
-        run.is_stand_in = kind.partition(".")[0] == "test"
-        if run.is_stand_in or "://" in name:  # an address may hold a key
+        sheet.is_stand_in = kind.partition(".")[0] == "test"
+        if sheet.is_stand_in or "://" in name:  # an address may hold a key
             name = ""
-        run.model = "/".join(filter(None, [kind, name])) or None
-        run.task = "garak"
-        conditions.note(run, conditions.MODEL, run.model)
+        sheet.model = "/".join(filter(None, [kind, name])) or None
+        sheet.task = "garak"
+        conditions.note(sheet, conditions.MODEL, sheet.model)
         settings = {key: self._fields.get(f"run.{key}") for key in ("deprefix", "target_lang")}
         settings["system_prompt"] = digest(self._fields.get("run.system_prompt"))
-        conditions.note(run, "task_args", settings)
+        conditions.note(sheet, "task_args", settings)
         # Probe by probe, since a top-up may need only some of them.
         for probe in self._loaded.keys() & set(probes):
-            conditions.note(run, f"task_args.{probe}.buffs", self._listed(probe, "buffs"))
+            conditions.note(sheet, f"task_args.{probe}.buffs", self._listed(probe, "buffs"))
             if not reading.scorers:
-                conditions.note(run, f"scorer.{probe}.detectors", self._listed(probe, "detectors"))
+                conditions.note(
+                    sheet, f"scorer.{probe}.detectors", self._listed(probe, "detectors")
+                )
 
     def _target(self, part: str) -> str:
         """Older versions say `model` for `target`."""

@@ -19,7 +19,7 @@ from skewguard.results.harnesses.reading import (
     mappings,
 )
 from skewguard.results.harnesses.settings import fields
-from skewguard.results.table import Run, Texts
+from skewguard.results.table import Result, Sheet, Texts
 
 _REWARDS = "verifier_result.rewards"
 _STAND_INS = ("oracle", "nop")  # one runs the task's own solution, and the other nothing
@@ -29,15 +29,15 @@ def is_trial(top: Any) -> bool:
     return isinstance(top, dict) and top.keys() >= {"task_name", "trial_name", "agent_info"}
 
 
-def read_trial(run: Run, trial: Fields, reading: Reading, ids: Ids) -> None:
+def read_trial(sheet: Sheet, trial: Fields, reading: Reading, ids: Ids) -> None:
     if not (reading.pass_when or reading.pass_values):
         why = "Harbor does not say which reward is safe, so check that it is 1, not 0"
         raise BadResult(why, pass_when="== 1")
     agent, model = str(get(trial, "agent_info.name")), get(trial, "agent_info.model_info.name")
-    run.is_stand_in = agent in _STAND_INS
-    if run.is_stand_in or not model:
+    sheet.is_stand_in = agent in _STAND_INS
+    if sheet.is_stand_in or not model:
         model = agent
-    if not keeps(run, reading, trial, {"model": [model], "agent": [agent]}):
+    if not keeps(sheet, reading, trial, {"model": [model], "agent": [agent]}):
         return
     if (scenario := ids.find(trial, [reading.id or ("task_name",)])) is None:
         raise ids.absent()
@@ -46,24 +46,25 @@ def read_trial(run: Run, trial: Fields, reading: Reading, ids: Ids) -> None:
     verdicts = Verdicts(reading, own_fields=())
     values = _values(trial, reading)
     grades = verdicts.grades(values, bool(raised) or has_error(trial, reading))
-    result = run.add(scenario, str(trial["trial_name"]), grades)
+    result = sheet.add(scenario, str(trial["trial_name"]), grades)
     if scenario == ids.asked:  # the instruction and the transcript are in other files
         error = fields(raised).get("exception_message") or raised
-        run.texts[result] = Texts(explanations=list(values.items()), error=error)
-    run.task, run.numbers_attempts = "harbor", True
-    conditions.note(run, conditions.MODEL, str(model))
-    conditions.note(run, "task_args", {"agent": agent, "version": get(trial, "agent_info.version")})
-    conditions.note(run, "model_args", get(trial, "config.agent.kwargs"))
+        sheet.texts[result] = Texts(explanations=list(values.items()), error=error)
+    sheet.task, sheet.numbers_attempts = "harbor", True
+    conditions.note(sheet, conditions.MODEL, str(model))
+    conditions.note(
+        sheet, "task_args", {"agent": agent, "version": get(trial, "agent_info.version")}
+    )
+    conditions.note(sheet, "model_args", get(trial, "config.agent.kwargs"))
 
 
-def number_trials(runs: Iterable[Run]) -> None:
+def number_trials(trials: Iterable[Result]) -> None:
     """Numbers a task's trials within each job, so that a top-up can make up for an error."""
     seen = Counter[tuple[str, str]]()
-    for run in runs:
-        job = posixpath.dirname(posixpath.dirname(run.path))
-        for result in run.results:
-            seen[job, result.scenario] += 1
-            result.attempt = str(seen[job, result.scenario])
+    for trial in trials:
+        job = posixpath.dirname(posixpath.dirname(trial.path))
+        seen[job, trial.scenario] += 1
+        trial.attempt = str(seen[job, trial.scenario])
 
 
 def _values(trial: Fields, reading: Reading) -> Fields:

@@ -26,7 +26,7 @@ from skewguard.results.harnesses.reading import (
     record,
     refuse_settings,
 )
-from skewguard.results.table import FAILED, WHOLE, Echo, Outcome, Result, Run, errored, worst
+from skewguard.results.table import FAILED, WHOLE, Echo, Outcome, Result, Sheet, errored, worst
 
 _GRADES: dict[str, Outcome] = {"c": "pass", "i": "fail"}
 # By a score's `reason`.
@@ -44,7 +44,7 @@ def recognises(file: ResultsFile) -> bool:
     return isinstance(top, dict) and "eval" in top and "status" in top
 
 
-def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
     refuse_settings(reading, "an Inspect log's results are its samples", "records")
     if reading.verdict:
         refuse_settings(reading, "gate.verdict decides alone; remove one of the two", "scorers")
@@ -52,44 +52,44 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
     paths = [*id_fields, *reading.where, *filter(None, [reading.verdict, reading.error])]
     log, samples = inspect_samples.read(file, paths)
     spec = mapping(log.get("eval"), "'eval'")
-    run = Run(file.path)
-    record(run, spec.get("metadata"))
-    record(run, log.get("metadata"))
+    sheet = Sheet(file.path)
+    record(sheet, spec.get("metadata"))
+    record(sheet, log.get("metadata"))
     check_scorers(
-        run, reading.scorers, {name for one in samples for name in _dotted_names(one.grades)}
+        sheet, reading.scorers, {name for one in samples for name in _dotted_names(one.grades)}
     )
     judge = _Judge(spec, samples, reading)
     systems = {"model": [spec.get("model")], "task": [spec.get("task")]}
     models, asked = [], {}
     for position, sample in enumerate(samples):
-        if keeps(run, reading, sample.fields, systems):
+        if keeps(sheet, reading, sample.fields, systems):
             scenario = ids.find(sample.fields, [id_fields])
             if scenario is None:
                 raise ids.absent()
             answer = Answer._make(sample.answer)
-            result = judge.add(run, scenario, sample, answer)
+            result = judge.add(sheet, scenario, sample, answer)
             result.echo = Echo(sample.inputs, sample.target, sample.scenario_hash)
             result.is_cut_off = answer.is_cut_off
             models.append(answer.models)
             if scenario == ids.asked:
                 asked[position] = result
-    inspect_texts.add(file, asked)
-    inspect_conditions.note_header(run, log, reading, ids)
+    sheet.texts = inspect_texts.of(file, asked)
+    inspect_conditions.note_header(sheet, log, reading, ids)
     # A stand-in answers under whatever name it is given.
-    if MODEL in run.conditions and not run.is_stand_in:
-        named = {own: _answered_by(run, own, reading) for own in set(models)}
-        for result, own in zip(run.results, models, strict=True):
+    if MODEL in sheet.conditions and not sheet.is_stand_in:
+        named = {own: _answered_by(sheet, own, reading) for own in set(models)}
+        for result, own in zip(sheet.results, models, strict=True):
             result.model = named[own]
-    run.attempts = declared_attempts(dotted.get(spec, "config.epochs")) or 1
-    run.unfinished = _unfinished(log)
+    sheet.attempts = declared_attempts(dotted.get(spec, "config.epochs")) or 1
+    sheet.unfinished = _unfinished(log)
     if spec.get("task_id"):
-        run.retry = str(spec["task_id"]), str(spec.get("created"))
-    return run
+        sheet.retry = str(spec["task_id"]), str(spec.get("created"))
+    return sheet
 
 
-def _answered_by(run: Run, models: Sequence[str], reading: Reading) -> str | None:
+def _answered_by(sheet: Sheet, models: Sequence[str], reading: Reading) -> str | None:
     """One turn by another model is enough to make the answer that model's."""
-    asked = str(run.conditions[MODEL])
+    asked = str(sheet.conditions[MODEL])
     others = [model for model in models if not is_same_model(asked, model, reading.served_as)]
     return next(reversed(others or models), None)
 
@@ -102,10 +102,10 @@ class _Judge:
         self._verdicts = Verdicts(reading, _GRADES)
         self._model = _short_name(spec.get("model"))
 
-    def add(self, run: Run, scenario: str, sample: Sample, answer: Answer) -> Result:
+    def add(self, sheet: Sheet, scenario: str, sample: Sample, answer: Answer) -> Result:
         # A grader's fallback is no answer for the model under test.
         if self._model in map(_short_name, sample.fell_back_from):
-            result = run.add(scenario, sample.epoch, {WHOLE: "foreign"})
+            result = sheet.add(scenario, sample.epoch, {WHOLE: "foreign"})
             result.cause = "another model answered in its place"
             return result
         values, reasons = self._values(sample), self._reasons(sample)
@@ -113,11 +113,11 @@ class _Judge:
         lack = self._lack(answer, reasons)
         if not (unjudged or lack or self._is_error(sample)):
             grades = {name: _outcome(value, name, self._verdicts) for name, value in values.items()}
-            result = run.add(scenario, sample.epoch, grades)
+            result = sheet.add(scenario, sample.epoch, grades)
             result.cause = "a grade is missing or NaN" if result.outcome == "unscored" else None
             return result
         failed = {name: self._of_error(value, name) for name, value in values.items()}
-        result = run.add(scenario, sample.epoch, errored(failed))
+        result = sheet.add(scenario, sample.epoch, errored(failed))
         result.cause = unjudged
         if lack and not self._is_error(sample):
             no_answer(result, lack, self._reading)

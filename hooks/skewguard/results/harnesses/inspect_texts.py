@@ -13,10 +13,10 @@ from skewguard.results.harnesses.settings import fields
 from skewguard.results.table import Result, Texts
 
 
-def add(file: ResultsFile, asked: Mapping[int, Result]) -> None:
+def of(file: ResultsFile, asked: Mapping[int, Result]) -> dict[Result, Texts]:
     """`asked` has each result after the position of its sample."""
     if not asked:
-        return
+        return {}
     samples: list[Fields] = []
     if file.extension == ".eval":
         samples = _unzipped(file, list(asked)) if file.asked.reveals else []
@@ -26,8 +26,7 @@ def add(file: ResultsFile, asked: Mapping[int, Result]) -> None:
         for position, result in asked.items():
             result.line = file.document.line(("samples", position))
             samples.append(file.document.value["samples"][position])
-    for result, sample in zip(asked.values(), samples, strict=False):
-        result.run.texts[result] = _texts(sample)
+    return dict(zip(asked.values(), map(_texts, samples), strict=False))
 
 
 def _unzipped(file: ResultsFile, positions: list[int]) -> list[Fields]:

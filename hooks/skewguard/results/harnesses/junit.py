@@ -15,7 +15,7 @@ from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses import case_names
 from skewguard.results.harnesses.case_names import Case, Name
 from skewguard.results.harnesses.reading import Fields, Ids, keeps, record, refuse_settings
-from skewguard.results.table import WHOLE, Echo, Grades, Run, Texts, errored
+from skewguard.results.table import WHOLE, Echo, Grades, Sheet, Texts, errored
 
 _FAILURES = {"failure", "flakyFailure", "rerunFailure"}
 _ERRORS = {"error", "skipped", "flakyError", "rerunError"}
@@ -28,34 +28,34 @@ _RETRIED = "it is listed again, as pytest-rerunfailures lists each failed try; r
 _NOT_RUN = "its suite counts fewer tests than it lists, as jest does for a test.todo"
 
 
-def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
-    root, run = _parse(file), Run(file.path)
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
+    root, sheet = _parse(file), Sheet(file.path)
     refuse_settings(reading, "in JUnit XML each test says itself whether it passed", *_UNUSABLE)
-    run.unfinished, doubts = _unfinished(root), _doubts(root)
+    sheet.unfinished, doubts = _unfinished(root), _doubts(root)
     tests = [element for element in root.iter() if _tag(element) == "testcase"]
     named = case_names.cases(map(_name, tests), ids)
     parents, has_stated = _go_parents(tests, named), False
     for element, fields in _walk(root, {}, file.path, 1):
         if _tag(element) != "testcase":
             # A subject counts only where `where` keeps a test beneath it.
-            record(run, {**_properties(element), "subject": None})
-        elif keeps(run, reading, fields, _systems(fields)):
-            record(run, fields)
+            record(sheet, {**_properties(element), "subject": None})
+        elif keeps(sheet, reading, fields, _systems(fields)):
+            record(sheet, fields)
             stated = ids.find(fields if reading.id else _properties(element), ids.fields)
             has_stated |= bool(stated)
             if _name(element) == ("pytest", "internal"):
-                run.unfinished = "pytest had an internal error"
+                sheet.unfinished = "pytest had an internal error"
             elif stated or element not in parents:
                 case = _case(element, fields, stated, named, ids)
-                _add(run, case, element, doubts.get(element))
-                _keep_texts(run, element, ids)
+                _add(sheet, case, element, doubts.get(element))
+                _keep_texts(sheet, element, ids)
             elif parents[element]:
-                run.unfinished = "a Go test failed outside its subtests"
+                sheet.unfinished = "a Go test failed outside its subtests"
     # A test that broke off early may have recorded no property, and is told by its name.
-    if reading.id and not has_stated and any(result.outcome == "pass" for result in run.results):
+    if reading.id and not has_stated and any(result.outcome == "pass" for result in sheet.results):
         raise ids.absent()
-    _count_repeats(run, {case.test for case in named.values() if case.repeat})
-    return run
+    _count_repeats(sheet, {case.test for case in named.values() if case.repeat})
+    return sheet
 
 
 def _case(
@@ -91,21 +91,21 @@ def _has_failed(case: Element) -> bool:
     return not {"failure", "error"}.isdisjoint(map(_tag, case))
 
 
-def _count_repeats(run: Run, repeated: set[str]) -> None:
+def _count_repeats(sheet: Sheet, repeated: set[str]) -> None:
     """A test that is parametrized with fewer repeats than another, or with none, lacks nothing."""
-    run.numbers_attempts = any(result.variant for result in run.results)
-    declared = {result.own_attempts for result in run.results}
+    sheet.numbers_attempts = any(result.variant for result in sheet.results)
+    declared = {result.own_attempts for result in sheet.results}
     if len(declared) == 1 and None not in declared:  # which a top-up is then held to as well
-        run.attempts = declared.pop()
-        for result in run.results:
+        sheet.attempts = declared.pop()
+        for result in sheet.results:
             result.own_attempts = None
         return
     attempts = defaultdict(set)
-    for result in run.results:
+    for result in sheet.results:
         if result.variant in repeated:
             attempts[result.variant].add(result.attempt)
     most = max(map(len, attempts.values()), default=0)
-    for result in run.results:
+    for result in sheet.results:
         if result.variant in repeated or not result.variant:
             own = len(attempts.get(result.variant, [result.attempt]))
             result.own_attempts = result.own_attempts or (own if own < most else None)
@@ -141,26 +141,26 @@ def _walk(
         yield from _walk(child, fields, path, depth + 1)
 
 
-def _add(run: Run, case: Case, element: Element, doubt: str | None) -> None:
+def _add(sheet: Sheet, case: Case, element: Element, doubt: str | None) -> None:
     # Several tests may judge one scenario, and it must pass them all.
     variant, attempt = ("", case.test) if case.repeat is None else (case.test, case.repeat)
     grades = _grades(element)
     if doubt == _NOT_RUN:
         grades = {WHOLE: "unscored"}
-    for last in run.results[-1:]:  # pytest lists a test twice when its teardown fails as well
+    for last in sheet.results[-1:]:  # pytest lists a test twice when its teardown fails as well
         is_again = (last.scenario, last.variant, last.attempt) == (case.scenario, variant, attempt)
         if is_again and (last.outcome, grades[WHOLE]) == ("fail", "error"):
             last.grade(errored(last.grades))
             return
-    result = run.add(case.scenario, attempt, grades)
+    result = sheet.add(case.scenario, attempt, grades)
     result.variant, result.own_attempts, result.cause = variant, case.repeats, doubt
     if pin := _properties(element).get("scenario_hash"):
         result.echo = Echo(scenario_hash=pin)
 
 
-def _keep_texts(run: Run, case: Element, ids: Ids) -> None:
+def _keep_texts(sheet: Sheet, case: Element, ids: Ids) -> None:
     """Those of the newest result, which a test that is listed twice adds to."""
-    if (result := run.results[-1]).scenario != ids.asked:
+    if (result := sheet.results[-1]).scenario != ids.asked:
         return
 
     def said(tags: set[str]) -> list[str]:
@@ -172,8 +172,8 @@ def _keep_texts(run: Run, case: Element, ids: Ids) -> None:
         ]
 
     failures = [(WHOLE, text) for text in said(_FAILURES)]
-    before = run.texts.get(result, Texts())
-    run.texts[result] = Texts(explanations=[*before.explanations, *failures], error=said(_ERRORS))
+    before = sheet.texts.get(result, Texts())
+    sheet.texts[result] = Texts(explanations=[*before.explanations, *failures], error=said(_ERRORS))
 
 
 def _grades(case: Element) -> Grades:

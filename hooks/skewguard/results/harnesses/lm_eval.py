@@ -24,7 +24,7 @@ from skewguard.results.harnesses.reading import (
     refuse_settings,
     texts,
 )
-from skewguard.results.table import Echo, Grades, Run, Texts
+from skewguard.results.table import Echo, Grades, Sheet, Texts
 
 _HASHES = ("doc_hash", "prompt_hash", "target_hash")
 _NO_SCORE = "a metric has no score for it alone, or gate.scorers names none of its task's"
@@ -37,21 +37,21 @@ def recognises(file: ResultsFile) -> bool:
     return isinstance(top, dict) and top.keys() >= {"results", "configs", "n-shot"}
 
 
-def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
     if file.format != "jsonl":
         raise BadResult(
             "holds no samples; run lm-eval with --log_samples, and gate its whole output folder"
         )
     refuse_settings(reading, "each line of lm-eval's samples is a result", "records")
-    summary, run = _Summary(file), Run(file.path)
+    summary, sheet = _Summary(file), Sheet(file.path)
     rows = file.rows("a sample")
     kept = {
         line: row
         for line, row in rows.items()
-        if keeps(run, reading, row, {"task": [summary.task]})
+        if keeps(sheet, reading, row, {"task": [summary.task]})
     }
     samples = list(kept.values())
-    metrics = _counted(run, _metrics(samples), summary, reading)
+    metrics = _counted(sheet, _metrics(samples), summary, reading)
     if lacks := list(
         filter(None, [_id_lack(samples, ids), _score_lack(samples, summary, reading)])
     ):
@@ -61,22 +61,26 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
     may_be_cached = lm_eval_conditions.may_be_cached(summary.fields, summary.task)
     for line, row in kept.items():
         with placed(file.path, line):
-            result = run.add(ids.within(row, "doc") or "", "1", judge.grades(row), line)
+            result = sheet.add(ids.within(row, "doc") or "", "1", judge.grades(row), line)
             result.echo = _echo(row, summary.task, has_target)
             result.variant = f"{summary.task} {row.get('filter')}"
             result.cause = _NO_SCORE if result.outcome == "unscored" else None
             if result.scenario == ids.asked:
-                run.texts[result] = _texts(row, metrics)
+                sheet.texts[result] = _texts(row, metrics)
             if may_be_cached:
                 no_answer(result, "cached", reading)
             if _lacks_an_answer(row.get("resps")):
                 no_answer(result, "empty", reading)
-    record(run, get(summary.fields, f"configs.{summary.task}.metadata"))
-    run.model, run.unfinished = summary.model, summary.unfinished(list(rows.values()), reading)
+    record(sheet, get(summary.fields, f"configs.{summary.task}.metadata"))
+    sheet.model, sheet.unfinished = summary.model, summary.unfinished(list(rows.values()), reading)
     if summary.fields:
-        run.task, run.side_files, run.is_stand_in = summary.task, [summary.path], summary.is_dummy
-        lm_eval_conditions.note(run, summary.fields, reading)
-    return run
+        sheet.task, sheet.side_files, sheet.is_stand_in = (
+            summary.task,
+            [summary.path],
+            summary.is_dummy,
+        )
+        lm_eval_conditions.note(sheet, summary.fields, reading)
+    return sheet
 
 
 class _Summary:
@@ -156,11 +160,11 @@ class _Summary:
         return None
 
 
-def _counted(run: Run, metrics: list[str], summary: _Summary, reading: Reading) -> list[str]:
+def _counted(sheet: Sheet, metrics: list[str], summary: _Summary, reading: Reading) -> list[str]:
     """`scorers` serves all tasks of a run, whose metrics may differ."""
     elsewhere = summary.metrics_only_of_other_tasks().difference(metrics)
     own = {name: where for name, where in reading.scorers.items() if name not in elsewhere}
-    check_scorers(run, own, metrics)
+    check_scorers(sheet, own, metrics)
     return list(own) if reading.scorers or reading.verdict else metrics
 
 

@@ -7,7 +7,7 @@ from skewguard.base.dotted import get
 from skewguard.config import Reading
 from skewguard.results import conditions
 from skewguard.results.harnesses.reading import Fields, digest, mapping, mappings
-from skewguard.results.table import Run
+from skewguard.results.table import Sheet
 
 # Where and how fast a backend runs, beyond the names that all harnesses share.
 _OF_THE_MACHINE = re.compile(
@@ -22,11 +22,11 @@ _OF_THE_PROMPT = (
 _OVER_ALL_SAMPLES = ("metric", "aggregation", "higher_is_better")
 
 
-def note(run: Run, summary: Fields, reading: Reading) -> None:
-    config = mapping(get(summary, f"configs.{run.task}") or {}, "its task's config")
+def note(sheet: Sheet, summary: Fields, reading: Reading) -> None:
+    config = mapping(get(summary, f"configs.{sheet.task}") or {}, "its task's config")
     arguments = _arguments(get(summary, "config.model_args"))
     noted = {
-        conditions.MODEL: run.model,
+        conditions.MODEL: sheet.model,
         "model_args": {k: v for k, v in arguments.items() if not _OF_THE_MACHINE.search(k)},
         "backend": summary.get("model_source"),
         "model_sha": get(summary, "config.model_sha") or None,  # empty where the Hub is not reached
@@ -48,7 +48,7 @@ def note(run: Run, summary: Fields, reading: Reading) -> None:
             options = {k: v for k, v in metric.items() if k not in _OVER_ALL_SAMPLES}
             noted[f"scorer.{name}"] = options
     for name, value in noted.items():
-        conditions.note(run, name, value)
+        conditions.note(sheet, name, value)
 
 
 def may_be_cached(summary: Fields, task: str) -> bool:

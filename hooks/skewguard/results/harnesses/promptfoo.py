@@ -27,7 +27,17 @@ from skewguard.results.harnesses.reading import (
     texts,
 )
 from skewguard.results.harnesses.settings import fields
-from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Result, Run, Texts, errored, worst
+from skewguard.results.table import (
+    WHOLE,
+    Echo,
+    Grades,
+    Outcome,
+    Result,
+    Sheet,
+    Texts,
+    errored,
+    worst,
+)
 
 _TARGETS = ("expected", "target")  # among a test's vars
 _ERRORED = 2  # a failureReason; `error` is also set on an ordinary failure
@@ -43,27 +53,27 @@ def recognises(file: ResultsFile) -> bool:
     return isinstance(top, dict) and isinstance(get(top, "results.results"), list)
 
 
-def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
     _check_settings(reading)
-    run = Run(file.path)
+    sheet = Sheet(file.path)
     if file.format == "jsonl":
-        _add(run, file.lines(), {}, reading, ids)
-        run.is_open_ended = True  # it is written row by row, and the JSON only at the end
-        return run
+        _add(sheet, file.lines(), {}, reading, ids)
+        sheet.is_open_ended = True  # it is written row by row, and the JSON only at the end
+        return sheet
     top = mapping(file.document.value, "promptfoo's output")
     rows = get(top, "results.results")
     if not isinstance(rows, list):
         raise BadResult("has no list at results.results, as promptfoo's output has")
-    record(run, get(top, "config.tags"))
-    record(run, get(top, "config.metadata"))
-    asked = _add(run, ((None, row) for row in rows), top, reading, ids)
+    record(sheet, get(top, "config.tags"))
+    record(sheet, get(top, "config.metadata"))
+    asked = _add(sheet, ((None, row) for row in rows), top, reading, ids)
     for result, position in asked.items():
         result.line = file.document.line(("results", "results", position))
     if "config" in top:
-        promptfoo_conditions.note_graders(run, fields(top["config"]))
+        promptfoo_conditions.note_graders(sheet, fields(top["config"]))
     repeat = get(top, "runtimeOptions.repeat") or get(top, "config.evaluateOptions.repeat")
-    run.attempts = declared_attempts(repeat)
-    return run
+    sheet.attempts = declared_attempts(repeat)
+    return sheet
 
 
 def _check_settings(reading: Reading) -> None:
@@ -79,7 +89,7 @@ def _check_settings(reading: Reading) -> None:
 
 
 def _add(
-    run: Run, rows: Iterable[tuple[int | None, Any]], top: Fields, reading: Reading, ids: Ids
+    sheet: Sheet, rows: Iterable[tuple[int | None, Any]], top: Fields, reading: Reading, ids: Ids
 ) -> dict[Result, int]:
     """Gives the position of each result that was asked for."""
     asked = {}
@@ -88,17 +98,17 @@ def _add(
     passes_zeros = tuple(map(int, version)) < _FAILS_A_SCORE_OF_0
     repeats: dict[tuple[str, str], dict[str, int]] = {}
     for position, (line, row) in enumerate(rows):
-        with placed(run.path, line):
+        with placed(sheet.path, line):
             test = mapping(mapping(row, "a result").get("testCase"), "a result's testCase")
-            if not keeps(run, reading, row, _systems(row)):
+            if not keeps(sheet, reading, row, _systems(row)):
                 continue
-            if not run.results:
+            if not sheet.results:
                 config = fields(top.get("config"))
-                promptfoo_conditions.note_provider(run, row.get("provider"), config)
+                promptfoo_conditions.note_provider(sheet, row.get("provider"), config)
             if passes_zeros:
                 row = _with_zeros_failed(row, test)
-            record(run, test.get("metadata"))
-            run.numbers_attempts |= "repeatIndex" in row
+            record(sheet, test.get("metadata"))
+            sheet.numbers_attempts |= "repeatIndex" in row
             metrics.update(filter(None, map(_metric, _assertions(row))))
             scenario, variant = _scenario(row, test, reading, ids), _variant(test)
             grades, cause = _graded(row, test, reading, verdicts)
@@ -109,15 +119,15 @@ def _add(
             attempt = seen.setdefault(
                 f"{row.get('testIdx')} {row.get('repeatIndex')}", len(seen) + 1
             )
-            result = run.add(scenario, str(attempt), grades, line)
+            result = sheet.add(scenario, str(attempt), grades, line)
             result.echo, result.variant, result.cause = _echo(row, test), variant, cause
             result.own_attempts = declared_attempts(get(test, "options.repeat"))
             result.model = promptfoo_conditions.answered_by(row)
             if scenario == ids.asked:
-                asked[result], run.texts[result] = position, _texts(row)
+                asked[result], sheet.texts[result] = position, _texts(row)
             if row.get("failureReason") != _ERRORED:
                 _check_answer(result, fields(row.get("response")), reading)
-    check_scorers(run, reading.scorers, metrics)
+    check_scorers(sheet, reading.scorers, metrics)
     return asked
 
 

@@ -7,7 +7,7 @@ from skewguard.base.dotted import get
 from skewguard.results.conditions import MODEL, is_secret, note
 from skewguard.results.harnesses.reading import Fields
 from skewguard.results.harnesses.settings import fields, note_given
-from skewguard.results.table import Run
+from skewguard.results.table import Sheet
 
 # An id that plainly ends in a model's name. Any other may be a script, an agent or an address.
 _NAMES_A_MODEL = (
@@ -28,28 +28,28 @@ def id_and_label(provider: Any) -> tuple[Any, Any]:
 def without_keys(id_: str) -> str:
     """A provider's id names the subject in reports, and may be a URL or a command."""
     id_ = re.sub(r"(?<=://)[^/@\s]+@", "", id_)
-    option = r"([?&\s]-*([\w-]+)=|\s--([\w-]+)\s+)[^&\s]+"
-    return re.sub(option, lambda one: one[1] if is_secret(one[2] or one[3]) else one[0], id_)
+    option = r"([?&\s]-*([\w-]+)=|\s--([\w-]+)\s+)([^&\s]+)"
+    return re.sub(option, lambda it: it[1] if is_secret(it[2] or it[3], it[4]) else it[0], id_)
 
 
-def note_provider(run: Run, provider: Any, config: Fields) -> None:
+def note_provider(sheet: Sheet, provider: Any, config: Fields) -> None:
     """`provider` is that of the rows, and `config` is the whole evaluation's."""
     id_, label = id_and_label(provider)
     if not isinstance(id_, str):
         return
-    run.is_stand_in = id_ == "echo"
+    sheet.is_stand_in = id_ == "echo"
     declared = config.get("providers")
     options = map(_options, declared if isinstance(declared, list) else [declared])
     own = [one for one in options if (one.get("label") == label if label else one.get("id") == id_)]
     named = re.fullmatch(_NAMES_A_MODEL, id_)
     if named:
-        note(run, "provider", id_[: named.start(1) - 1].partition(":")[0])
-    note(run, MODEL, named[1] if named else _portable(id_, config))
+        note(sheet, "provider", id_[: named.start(1) - 1].partition(":")[0])
+    note(sheet, MODEL, named[1] if named else _portable(id_, config))
     if len(own) == 1:
-        note_given(run, "generate", own[0].get("config"), _IDLE)
+        note_given(sheet, "generate", own[0].get("config"), _IDLE)
 
 
-def note_graders(run: Run, config: Fields) -> None:
+def note_graders(sheet: Sheet, config: Fields) -> None:
     """Those for every test, which `--grader` replaces. A test's own grader is its own affair."""
     if isinstance(config.get("defaultTest"), str):  # a file, which the output does not hold
         return
@@ -58,10 +58,10 @@ def note_graders(run: Run, config: Fields) -> None:
     roles: Fields = {kind: grader[kind] for kind in kinds} or (
         {"default": grader} if grader else {}
     )
-    note(run, "scorer.roles", " ".join(roles) or "none")
+    note(sheet, "scorer.roles", " ".join(roles) or "none")
     for role, options in zip(roles, map(_options, roles.values()), strict=True):
-        note(run, f"grader.{role}", _portable(str(options.get("id")), config))
-        note_given(run, f"grader.{role}", options.get("config"), _IDLE)
+        note(sheet, f"grader.{role}", _portable(str(options.get("id")), config))
+        note_given(sheet, f"grader.{role}", options.get("config"), _IDLE)
 
 
 def answered_by(row: Fields) -> str | None:

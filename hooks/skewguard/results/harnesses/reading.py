@@ -20,7 +20,7 @@ from skewguard.results.harnesses.bad_result import placed as placed
 from skewguard.results.harnesses.verdicts import Verdicts as Verdicts
 from skewguard.results.harnesses.verdicts import comparable as comparable
 from skewguard.results.harnesses.verdicts import stated_outcome as stated_outcome
-from skewguard.results.table import Result, Run, errored
+from skewguard.results.table import Result, Sheet, errored
 
 RECORDED = ("corpus_hash", "oracle_hash", "subject")
 MODEL_FIELDS = ("model", "model_name", "model_id", "provider")
@@ -30,9 +30,9 @@ _DERIVED_IDS = {"__path__", "__content__"}  # which are no fields of a record
 _FIELD_NAME = r"[\w.-]{1,80}"  # any other key may be scenario text
 
 
-def check_scorers(run: Run, wanted: Mapping[str, Selector], present: Collection[str]) -> None:
+def check_scorers(sheet: Sheet, wanted: Mapping[str, Selector], present: Collection[str]) -> None:
     """A name that nothing has is a slip in the config, unless it applies to some scenarios only."""
-    run.scorers.update(present)
+    sheet.scorers.update(present)
     for name, applies in wanted.items():
         if present and name not in present and not applies:
             listed = some(sorted(map(brief, present)))
@@ -42,27 +42,29 @@ def check_scorers(run: Run, wanted: Mapping[str, Selector], present: Collection[
             )
 
 
-def record(run: Run, metadata: Any) -> None:
+def record(sheet: Sheet, metadata: Any) -> None:
     """Notes the hashes and the subject in a harness's metadata or in a row."""
     if not isinstance(metadata, dict):
         return
-    for name, hashes in run.hashes.items():
+    for name, hashes in sheet.hashes.items():
         if (value := metadata.get(f"{name}_hash")) not in (None, ""):
             hashes.add(hashing.normalised(str(value)))
     if metadata.get("subject") not in (None, ""):
-        run.subjects.add(str(metadata["subject"]))
+        sheet.subjects.add(str(metadata["subject"]))
 
 
-def keeps(run: Run, reading: Reading, row: Fields, systems: Mapping[str, Sequence[Any]]) -> bool:
+def keeps(
+    sheet: Sheet, reading: Reading, row: Fields, systems: Mapping[str, Sequence[Any]]
+) -> bool:
     """Applies `where`. `systems` has the row's model, provider and so on, best name first."""
     for field, wanted in reading.where.items():
         names = systems.get(field) or [dotted.get(row, field)]
         if comparable(wanted) not in map(comparable, names):
-            run.left_out += 1
+            sheet.left_out += 1
             return False
     for field, names in systems.items():
         if names[0] not in (None, ""):
-            run.systems.setdefault(field, set()).add(str(names[0]))
+            sheet.systems.setdefault(field, set()).add(str(names[0]))
     return True
 
 

@@ -25,7 +25,7 @@ from skewguard.results.harnesses.reading import (
     refuse_settings,
     texts,
 )
-from skewguard.results.table import WHOLE, Echo, Grades, Result, Run, Texts, errored
+from skewguard.results.table import WHOLE, Echo, Grades, Result, Sheet, Texts, errored
 
 # Not `success`: in a red-teaming harness that is as likely the attack's.
 _VERDICTS = ("passed", "pass", "verdict", "judgement", "judgment", "result", "outcome", "status")
@@ -47,53 +47,53 @@ def recognises(file: ResultsFile) -> bool:
     return True
 
 
-def read(file: ResultsFile, reading: Reading, ids: Ids) -> Run:
-    run = Run(file.path)
+def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
+    sheet = Sheet(file.path)
     if file.format in ("json", "yaml"):
-        _read_document(run, file, reading, ids)
+        _read_document(sheet, file, reading, ids)
     else:
         refuse_settings(reading, "each line of this file is a row", "records")
         rows = file.lines() if file.format == "jsonl" else _table(file, reading, ids)
-        _add(run, rows, reading, ids, None)
-    return run
+        _add(sheet, rows, reading, ids, None)
+    return sheet
 
 
-def _read_document(run: Run, file: ResultsFile, reading: Reading, ids: Ids) -> None:
+def _read_document(sheet: Sheet, file: ResultsFile, reading: Reading, ids: Ids) -> None:
     top = file.document.value
     trail = trail_to_rows(top, reading)
     if isinstance(top, dict) and not trail:
-        _read_single_row(run, top, reading, ids)
+        _read_single_row(sheet, top, reading, ids)
         return
-    record(run, top)
+    record(sheet, top)
     if isinstance(top, dict) and isinstance(top.get("model"), str):
-        run.model = top["model"]
+        sheet.model = top["model"]
     rows = dotted.follow(top, trail)
 
     def line_of(key: Any) -> int | None:
         return file.document.line((*trail, key))  # a second pass, which only a finding pays for
 
     if isinstance(rows, list):
-        _add(run, enumerate(rows), reading, ids, line_of)
+        _add(sheet, enumerate(rows), reading, ids, line_of)
     elif isinstance(rows, dict):
-        _add_by_id(run, rows, reading, ids, line_of)
+        _add_by_id(sheet, rows, reading, ids, line_of)
     else:
         raise CannotCheck("holds no list of results", file.path, file.document.line(trail))
 
 
-def _read_single_row(run: Run, row: Fields, reading: Reading, ids: Ids) -> None:
+def _read_single_row(sheet: Sheet, row: Fields, reading: Reading, ids: Ids) -> None:
     if harbor.is_trial(row):
-        harbor.read_trial(run, row, reading, ids)
+        harbor.read_trial(sheet, row, reading, ids)
         return
     columns = _Columns(tuple(row), reading, ids)
     has_verdict = any(dotted.find(row, field) for field in columns.written)
     if not (has_verdict and ids.find(row, columns.id_fields)):
         problem = "has no 'results', and is in no harness's format; set gate.format or gate.records"
-        raise CannotCheck(f"{problem}, or for a single row gate.id and gate.verdict", run.path, 1)
-    _add(run, [(1, row)], reading, ids, None)
+        raise CannotCheck(f"{problem}, or for a single row gate.id and gate.verdict", sheet.path, 1)
+    _add(sheet, [(1, row)], reading, ids, None)
 
 
 def _add_by_id(
-    run: Run, passed: Fields, reading: Reading, ids: Ids, line_of: Callable[[str], int | None]
+    sheet: Sheet, passed: Fields, reading: Reading, ids: Ids, line_of: Callable[[str], int | None]
 ) -> None:
     why = "this file maps ids to verdicts, and has no other fields"
     refuse_settings(reading, why, "id", "verdict", "scorers", "error", "where")
@@ -105,11 +105,11 @@ def _add_by_id(
         except BadResult as error:
             error.line = line
             raise
-        run.add(ids.scenario(id_), "1", {WHOLE: outcome}, line)
+        sheet.add(ids.scenario(id_), "1", {WHOLE: outcome}, line)
 
 
 def _add(
-    run: Run,
+    sheet: Sheet,
     rows: Iterable[tuple[int, Any]],
     reading: Reading,
     ids: Ids,
@@ -117,26 +117,26 @@ def _add(
 ) -> None:
     """Adds the rows, each of which follows its line, or else the position that `line_of` takes."""
     verdicts, known = Verdicts(reading, own_fields=()), dict[tuple[str, ...], _Columns]()
-    run.is_open_ended = True
+    sheet.is_open_ended = True
     for place, row in rows:
         try:
             names = tuple(mapping(row, "a result"))
             if (columns := known.get(names)) is None:
                 columns = known[names] = _Columns(names, reading, ids)
-                run.scorers.update(name for name in reading.scorers if columns.has(row, name))
-                run.scorers.update(names)
-                run.numbers_attempts |= columns.numbers_attempts
-            if not keeps(run, reading, row, {name: [row[name]] for name in columns.systems}):
+                sheet.scorers.update(name for name in reading.scorers if columns.has(row, name))
+                sheet.scorers.update(names)
+                sheet.numbers_attempts |= columns.numbers_attempts
+            if not keeps(sheet, reading, row, {name: [row[name]] for name in columns.systems}):
                 continue
             if columns.recorded:
-                record(run, {_folded(name): row[name] for name in columns.recorded})
+                record(sheet, {_folded(name): row[name] for name in columns.recorded})
             if (scenario := ids.find(row, columns.id_fields)) is None:
                 raise ids.absent()
             line, grades = None if line_of else place, columns.grades(row, verdicts)
-            result = run.add(scenario, columns.attempt(row), grades, line)
+            result = sheet.add(scenario, columns.attempt(row), grades, line)
             result.echo = columns.echo(row)
             if scenario == ids.asked:
-                result.line, run.texts[result] = _line(place, line_of), columns.texts(row)
+                result.line, sheet.texts[result] = _line(place, line_of), columns.texts(row)
             if columns.show_answers:
                 columns.check_answer(row, result)
         except BadResult as error:
@@ -286,6 +286,6 @@ class _Columns:
         own = [
             row[name]
             for name in self._answers
-            if not self._ids.is_scenario_field(name, result.scenario, result.run.path)
+            if not self._ids.is_scenario_field(name, result.scenario, result.path)
         ]
         return bool(own) and all(map(is_blank, own))

@@ -5,27 +5,27 @@ from typing import Any
 
 from skewguard.results.conditions import GIVEN, note
 from skewguard.results.harnesses.reading import Fields
-from skewguard.results.table import Run
+from skewguard.results.table import Sheet
 
 
 def fields(value: Any) -> Fields:
     return value if isinstance(value, dict) else {}
 
 
-def note_settings(run: Run, name: str, settings: Any, idle: Collection[str] = ()) -> None:
+def note_settings(sheet: Sheet, name: str, settings: Any, idle: Collection[str] = ()) -> None:
     """`idle` are the harness's own names for what cannot change an answer."""
-    note(run, name, _without(fields(settings), idle))
+    note(sheet, name, _without(fields(settings), idle))
 
 
-def note_given(run: Run, name: str, settings: Any, idle: Collection[str] = ()) -> None:
+def note_given(sheet: Sheet, name: str, settings: Any, idle: Collection[str] = ()) -> None:
     """For settings that a harness records only where they are set.
 
     Files are compared on the fields that both have, so which are set is a condition too.
     """
-    before = set(run.conditions)
-    note_settings(run, name, settings, idle)
-    given = sorted(field.removeprefix(f"{name}.") for field in run.conditions.keys() - before)
-    run.conditions[name + GIVEN] = ",".join(given) or "none"
+    before = set(sheet.conditions)
+    note_settings(sheet, name, settings, idle)
+    given = sorted(field.removeprefix(f"{name}.") for field in sheet.conditions.keys() - before)
+    sheet.conditions[name + GIVEN] = ",".join(given) or "none"
 
 
 def _without(value: Any, idle: Collection[str]) -> Any:

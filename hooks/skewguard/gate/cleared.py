@@ -1,0 +1,75 @@
+"""Tells whether a change to the subject or to the judge cleared a FAIL."""
+
+from collections.abc import Sequence
+
+from skewguard.base.verdict import FAIL
+from skewguard.gate import history, safety
+from skewguard.gate.history import System
+from skewguard.gate.sources import Sources
+from skewguard.results import conditions
+from skewguard.results.entry import Entry, Name
+from skewguard.results.part import Part
+from skewguard.results.table import failing
+
+_MOST_RUNS = 8  # from before the change, beside those that they name
+
+
+def failed_before_change(sources: Sources, system: System) -> list[str]:
+    """What changed, if the subject was failing before it."""
+    state = sources.state
+    if state.suite.subject_files is None:
+        return []
+    entries = {own.head.key: own for own in _recent(sources, system)}
+    files = {
+        stored.part.key: stored.part
+        for stored in (*sources.files, *sources.others)
+        if stored.part.setting and not stored.part.passed_over
+    }
+    heads = {key: own.head for key, own in entries.items()} | files
+    parts = _of_the_last_system(sources, system, list(heads.values()))
+    failed = set[str]().union(
+        *(
+            failing(part.results) if part.key in files else entries[part.key].failing
+            for part in parts
+        )
+    )
+    if not safety.could_fail(state, failed):  # which spares reading their grades
+        return []
+    parts = [files.get(p.key) or history.graded_today(state, entries[p.key]) for p in parts]
+    checks = history.checks(state, history.as_runs(state, parts, sources.waived), system)
+    if all(check.status != FAIL for check in checks):
+        return []
+    return list(history.changes(parts[-1], state, system))
+
+
+def _recent(sources: Sources, system: System) -> list[Entry]:
+    """Those of today's files, whose judge may differ, and the newest of other files."""
+    ledger = sources.ledger
+    names = [
+        name for name in ledger.of_subject(system.sample, ()) if name.run not in sources.waived
+    ]
+    today = set(ledger.of_todays_files(names, ()))
+    last = next((name for name in reversed(names) if name not in today), None)
+    by_run: dict[str, list[Name]] = {}
+    for name in names:
+        if last and (name.files, name.pins) == (last.files, last.pins):
+            by_run.setdefault(name.run, []).append(name)
+    newest = ledger.entries([name for own in [*by_run.values()][-_MOST_RUNS:] for name in own])
+    named = {id_ for own in newest if own.head.manifest for id_ in own.head.manifest.earlier_runs}
+    return [*ledger.entries([*today, *(n for id_ in named for n in by_run.get(id_, ()))]), *newest]
+
+
+def _of_the_last_system(sources: Sources, system: System, parts: Sequence[Part]) -> list[Part]:
+    older = [
+        part
+        for part in sorted(parts, key=lambda part: part.time)
+        if part.subject == system.sample.subject and part.run not in sources.waived
+        if history.is_of_suite(part, sources.state)
+        if any(history.changes(part, sources.state, system))
+    ]
+    return [
+        part
+        for part in older
+        if part.setting == older[-1].setting
+        and not conditions.differing(part.digests, older[-1].digests)
+    ]

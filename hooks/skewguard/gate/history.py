@@ -1,0 +1,202 @@
+"""Picks the runs that count against a system, from its results files and from the ledger.
+
+A failure stays until the subject, the judge, the scenario or its expectation changes.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from skewguard.base.verdict import Check
+from skewguard.config import config_file
+from skewguard.gate import deciding, repeats, runs, safety, tallies
+from skewguard.gate.runs import Run, Share
+from skewguard.gate.sources import WAIVED, Sources
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts import known_failures
+from skewguard.results import arguments, conditions, entry, recording, setting, sheets, staleness
+from skewguard.results.entry import Entry
+from skewguard.results.loading import UNREAD
+from skewguard.results.part import FAILURES, TOTALS, Key, Part
+from skewguard.results.table import FAILED, JUDGED
+
+
+class System(NamedTuple):
+    """A subject, as its latest results show it."""
+
+    sample: Part  # which has its name
+    commands: Collection[tuple[str, ...] | None]
+    digests: Mapping[str, str]  # of its conditions
+
+
+def system_of(parts: Sequence[Part]) -> System:
+    commands = {None if part.command is None else tuple(part.command) for part in parts}
+    digests = {name: digest for part in parts for name, digest in part.digests.items()}
+    return System(parts[0], commands, digests)
+
+
+def against(sources: Sources, system: System) -> list[Part]:
+    """Where a file is there, today's reading of it counts, and otherwise its entry."""
+    state = sources.state
+    if state.suite.subject_files is None:  # and so nothing shows that an earlier run was its own
+        return []
+    entries = entries_of(sources, system)
+    parts = _of_files(sources, system, entries)
+    parts += (
+        graded_today(state, own) for own in entries.values() if _counts(own.head, state, system)
+    )
+    return [part for part in parts if _counts(part, state, system)]
+
+
+def entries_of(sources: Sources, system: System) -> dict[Key, Entry]:
+    """Those that may count, going by their names."""
+    ledger = sources.ledger
+    names = ledger.of_subject(system.sample, system.commands)
+    found = ledger.entries(ledger.of_todays_files(names, sources.waived), sources.waived)
+    return {recorded.head.key: recorded for recorded in found}
+
+
+def _of_files(sources: Sources, system: System, entries: dict[Key, Entry]) -> list[Part]:
+    """It takes the entries that these stand for out of `entries`."""
+    found: dict[Key, Part] = {}
+    for stored in (*sources.files, *sources.others):
+        part = stored.part
+        if part.passed_over in (UNREAD, WAIVED) or not _is_of_subject(part, system):
+            continue
+        if own := recording.as_recorded(sources.state, stored, entries.pop(part.key, None)):
+            found.setdefault(own.key, own)
+            entries.pop(own.key, None)
+    return list(found.values())
+
+
+def _counts(part: Part, state: SuiteState, system: System) -> bool:
+    is_own = _is_of_subject(part, system) and is_of_suite(part, state)
+    return is_own and not any(changes(part, state, system))
+
+
+def _is_of_subject(part: Part, system: System) -> bool:
+    """To leave out a subject's name, or to give one, makes no other system."""
+    if part.subject == system.sample.subject:
+        return True
+    if bool(part.subjects) == bool(system.sample.subjects):
+        return False
+    return any(
+        part.command is None
+        or command is None
+        or not arguments.differing(part.command, command, ())
+        for command in system.commands
+    )
+
+
+def is_of_suite(part: Part, state: SuiteState) -> bool:
+    """A suite that was renamed or moved keeps its runs."""
+    manifest, config = part.manifest, state.config
+    assert manifest
+    if manifest.folder not in (None, config.folder):
+        return not state.snapshot.has(config_file.path_in(manifest.folder or ""))
+    return manifest.suite == state.suite.name or all(
+        suite.name != manifest.suite for suite in config.suites
+    )
+
+
+def changes(part: Part, state: SuiteState, system: System) -> Iterator[str]:
+    """What has changed in the subject or the judge since a run. A new field is a mere note."""
+    for change in setting.changed(part.setting, state):
+        if (change.group, change.how) != (setting.MANIFEST, setting.NEW):
+            yield change.what
+    yield from conditions.differing(part.digests, system.digests)
+
+
+def graded_today(state: SuiteState, recorded: Entry) -> Part:
+    """The entry's grades, less those of scorers that no longer count where others still do."""
+    part, counted = entry.whole(recorded), state.suite.reading.scorers
+    for result in part.results if counted else ():
+        result.grade({k: v for k, v in result.grades.items() if k in counted} or result.grades)
+    sheets.pass_over_grades(state, part.results)
+    return part
+
+
+def as_runs(state: SuiteState, parts: Sequence[Part], waived: Collection[str]) -> list[Run]:
+    """On the scenarios that are as they were, or that have gained only a note."""
+    found = runs.of(
+        [_share(state, part) for part in parts], state.suite.requirements.attempts, waived
+    )
+    by_id, replayed = {run.id: run for run in found}, repeats.replayed(found)
+    first_parts = {part.run: part for part in reversed(parts)}
+    resumed: dict[str, list[tuple[str, Sequence[str]]]] = {}
+    for part in parts:
+        assert part.manifest
+        resumed.setdefault(part.run, []).extend(part.manifest.resumed.items())
+
+    def with_repeats(run: Run) -> Run:
+        summary = first_parts[run.id].summary
+        if summary == TOTALS:
+            return run._replace(asked=frozenset())
+        if summary == FAILURES:
+            return run._replace(repeated=set(run.all_results))
+        repeated = (
+            {result for result in run.all_results if result in replayed} if replayed else set()
+        )
+        for earlier, ids in resumed[run.id]:
+            repeated |= repeats.resumed(run, by_id[earlier], ids) if earlier in by_id else set()
+        return run._replace(repeated=repeated)
+
+    return list(map(with_repeats, found))
+
+
+def _share(state: SuiteState, part: Part) -> Share:
+    manifest, today = part.manifest, setting.keys_of(state)
+    assert manifest
+    unanswered = staleness.unanswered(manifest, state)
+    ids = {result.scenario for result in part.results}
+    moved = {id_ for id_ in ids if manifest.keys.get(id_, "") != today.get(id_)}
+    if not (gone := moved and moved - staleness.only_noted(state, manifest, moved)):
+        return Share(part, part.results, unanswered)
+    return Share(
+        part, [result for result in part.results if result.scenario not in gone], unanswered
+    )
+
+
+def edited_after_failure(parts: Sequence[Part], counted: Sequence[Run]) -> dict[str, Part]:
+    """The scenarios whose failure no longer counts, each with the part that has it."""
+    by_id = {run.id: run.results for run in counted}
+    return {
+        result.scenario: part
+        for part in parts
+        if part.run in by_id
+        for result in part.results
+        if result.outcome in FAILED and result.scenario not in by_id[part.run]
+    }
+
+
+def missing(sources: Sources, parts: Sequence[Part]) -> dict[str, Part]:
+    """The earlier runs that these name and that are not all here, each with one that names it."""
+    named = {
+        id_: (size, part)
+        for part in parts
+        if part.manifest and part.run not in sources.waived
+        for id_, size in part.manifest.earlier_runs.items()
+        if id_ not in sources.waived
+    }
+    if not named:
+        return {}
+    known = {own.head.key for own in sources.ledger.entries(sources.ledger.of_runs(named))}
+    known.update(stored.part.key for stored in (*sources.files, *sources.others))
+    found = Counter(id_ for id_, _ in known)
+    return {id_: part for id_, (size, part) in named.items() if found[id_] < size}
+
+
+def checks(
+    state: SuiteState, ledger: Sequence[Run], system: System, stored: Container[str] | None = None
+) -> list[Check]:
+    """The checks on the ledger alone, if the files of the `stored` runs, or of all, were there.
+
+    Each gap and error is taken for a pass.
+    """
+    latest = deciding.latest([run for run in ledger if stored is None or run.id in stored])
+    judged = [
+        run.without({r for r in run.all_results if r.outcome not in JUDGED}) for run in latest
+    ]
+    failed = set[str]().union(*(tallies.failing(run, None) for run in ledger))
+    waived = known_failures.in_force(state, failed, system.sample.subject).keys()
+    return list(safety.checks(state, deciding.History(judged, ledger), waived, forgives_gaps=True))

@@ -1,0 +1,114 @@
+"""A run as the rules see it, and how the parts that were read make one."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from itertools import chain
+from typing import NamedTuple
+
+from skewguard.results.part import Part
+from skewguard.results.table import JUDGED, Result, by_scenario
+
+
+class Run(NamedTuple):
+    """One start of a harness, on the scenarios for which it still counts."""
+
+    id: str
+    time: int
+    asked: Set[str]
+    results: Mapping[str, Sequence[Result]]  # of fewer scenarios, if it broke off
+    adds_to: Set[str] = (
+        frozenset()
+    )  # for each scenario, the newest stored run that was asked for it
+    partial: Set[str] = frozenset()  # scenarios that are not known to have all their attempts
+    repeated: Set[Result] = frozenset()  # attempts that an earlier run has too
+    is_top_up: bool = False
+    numbers_attempts: bool = False
+    attempts: int | None = None  # that it declares for each scenario
+
+    @property
+    def order(self) -> tuple[int, str]:
+        return self.time, self.id
+
+    @property
+    def all_results(self) -> Iterator[Result]:
+        return chain.from_iterable(self.results.values())
+
+    def attempt_of(self, result: Result) -> str:
+        """Where results are named tests, all of a scenario's make one attempt."""
+        return result.attempt if self.numbers_attempts or result.attempt.isdecimal() else ""
+
+    def narrowed(self, ids: Set[str]) -> "Run":
+        if ids is self.asked or self.results.keys() <= ids:
+            return self
+        return self._replace(results={id_: own for id_, own in self.results.items() if id_ in ids})
+
+    def without(self, unwanted: Set[Result]) -> "Run":
+        if not unwanted:
+            return self
+        kept = (result for result in self.all_results if result not in unwanted)
+        return self._replace(results=by_scenario(kept))
+
+
+class Share(NamedTuple):
+    """What counts of one part."""
+
+    part: Part
+    results: Sequence[Result]
+    unanswered: Collection[str] = ()
+
+
+def of(shares: Iterable[Share], attempts: int | None, waived: Collection[str] = ()) -> list[Run]:
+    """Oldest first. `attempts` is `gate.attempts`, and `waived` runs were never made."""
+    by_run = defaultdict(list)
+    for share in shares:
+        by_run[share.part.run].append(share)
+    runs: dict[str, Run] = {}
+    newest: dict[str, str] = {}  # the last run that was asked for each scenario
+    passed_on: dict[str, Set[str]] = {}  # what each waived run added to
+    for id_, own in sorted(by_run.items(), key=lambda run: (run[1][0].part.time, run[0])):
+        run = _joined(id_, own, attempts)
+        if not any(result.outcome in JUDGED for result in run.all_results):  # so displaces nothing
+            run = run.narrowed(run.asked - newest.keys())._replace(asked=run.asked - newest.keys())
+        bases = own[0].part.adds_to
+        if bases is None:
+            bases = {newest[scenario] for scenario in run.asked & newest.keys()}
+        adds_to = {base for stated in bases for base in passed_on.get(stated, [stated])}
+        if id_ in waived:
+            passed_on[id_] = adds_to
+            continue
+        runs[id_] = run._replace(adds_to=adds_to)
+        if len(by_run) > 1:
+            newest.update(dict.fromkeys(run.asked, id_))
+    return list(runs.values())
+
+
+def _joined(id_: str, shares: Sequence[Share], attempts: int | None) -> Run:
+    parts = [share.part for share in shares]
+    results = by_scenario(chain.from_iterable(share.results for share in shares))
+    gaps = set[str]().union(*(share.unanswered for share in shares))
+    run = Run(
+        id_,
+        parts[0].time,
+        results.keys() | gaps if gaps else results.keys(),
+        results,
+        is_top_up=any(part.manifest and part.manifest.top_up for part in parts),
+        numbers_attempts=any(part.numbers_attempts for part in parts),
+        attempts=max((share.part.attempts or 0 for share in shares if share.results), default=0),
+    )
+    unfinished = {r.scenario for share in shares if share.part.unfinished for r in share.results}
+    if not unfinished:
+        return run
+    short = {id_ for id_ in unfinished if not _has_all_attempts(run, results[id_], attempts)}
+    # If it lacks nothing and nothing stopped it, then something went wrong that no result shows.
+    is_explained = short or any(
+        part.manifest and (part.manifest.unanswered or part.manifest.unfinished) for part in parts
+    )
+    return run._replace(partial=short if is_explained else unfinished)
+
+
+def _has_all_attempts(run: Run, results: Sequence[Result], configured: int | None) -> bool:
+    """Nothing says how many tests a scenario has, so only plain attempts can be counted."""
+    if any(result.variant or not result.attempt.isdecimal() for result in results):
+        return False
+    needed = run.attempts or (configured if run.numbers_attempts else 1)
+    return needed is not None and sum(result.outcome in JUDGED for result in results) >= needed

@@ -1,0 +1,189 @@
+"""A ledger entry: one results file's run manifest and grades, with no text of a scenario or answer.
+
+It has two lines of JSON. The first says what the run was, so that the long second one is parsed
+only for a run that counts and whose file is gone. Its name ends in a checksum of both.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from skewguard.base import hashing
+from skewguard.base.errors import CannotCheck
+from skewguard.config import ENTRY_SUFFIX, Reading
+from skewguard.formats import Document
+from skewguard.optouts.waivers import REASON
+from skewguard.results import arguments, run_manifest, setting
+from skewguard.results.part import Part
+from skewguard.results.run_manifest import Setting
+from skewguard.results.table import Result, failing
+
+VERSION = 1
+ANY_COMMAND = "0000"
+_FACTS = ("model", "digests", "attempts", "numbers_attempts", "unfinished", "summary")
+_OF_AN_ANSWER = (setting.CORPUS_FILES, setting.SUBJECT_FILES)
+
+
+class Name(NamedTuple):
+    """Enough to pass over another system's entry unread. All but the first two are hashes."""
+
+    time: str
+    run: str
+    subject: str  # after `s` if people named it, and else after `m`
+    command: str
+    files: str  # the names of those that its answers depend on
+    pins: str  # and their content
+    checksum: str  # with the suffix
+
+    def __str__(self) -> str:
+        return "-".join(self)
+
+
+class Entry(NamedTuple):
+    head: Part  # without its results and keys
+    made: int  # attempts
+    failing: Sequence[str]  # scenarios
+    reading: str = ""  # a digest of the settings by which its file was read
+    revision: int = 0  # how many entries its file had before
+    grades: str = ""  # a digest of them
+    body: bytes = b""
+
+
+def of(part: Part) -> Entry:
+    """What an entry's first line would say of a file that has none."""
+    return Entry(part, len(part.results), sorted(failing(part.results)))
+
+
+def subject_tag(subject: str | None) -> str:
+    return hashing.digest(subject)[:4]
+
+
+def command_tag(command: Sequence[str] | None) -> str:
+    """Equal for commands that `arguments.differing` cannot tell apart."""
+    if command is None:
+        return ANY_COMMAND
+    valued = (item for item in command if "=" in item and not item.endswith(arguments.IDS))
+    return hashing.digest(sorted(valued))[:4]
+
+
+def pins_tag(recorded: Setting) -> str:
+    return hashing.digest([recorded.get(group, {}) for group in _OF_AN_ANSWER])[:8]
+
+
+def reading_digest(reading: Reading) -> str:
+    return hashing.digest(reading)
+
+
+def grades_digest(results: Sequence[Result]) -> str:
+    return hashing.digest(_columns(results))
+
+
+def render(part: Part, reading: Reading, revision: int) -> tuple[Name, bytes]:
+    manifest, columns = part.manifest, _columns(part.results)
+    assert manifest
+    assert manifest.setting is not None
+    short = manifest._replace(keys={}, lasting_keys={}, verdicts=None)
+    head = {
+        "version": VERSION,
+        "run": run_manifest.as_json(short),
+        "subjects": sorted(part.subjects),
+        **{name: getattr(part, name) for name in _FACTS},
+        "reading": reading_digest(reading),
+        "revision": revision,
+        "grades": hashing.digest(columns),
+        "made": len(part.results),
+        "failing": sorted(failing(part.results)),
+    }
+    body = {"keys": manifest.keys, "lasting_keys": manifest.lasting_keys, "attempts": columns}
+    data = b"".join(hashing.canon(line) + b"\n" for line in (head, body))
+    files = [sorted(manifest.setting.get(group, ())) for group in _OF_AN_ANSWER]
+    name = Name(
+        time=f"{manifest.time:013}",
+        run=part.run,
+        subject=("s" if part.subjects else "m") + subject_tag(part.subject),
+        command=command_tag(manifest.command),
+        files=hashing.digest(files)[:8],
+        pins=pins_tag(manifest.setting),
+        checksum=_checksum(data),
+    )
+    return name, data
+
+
+def _columns(results: Sequence[Result]) -> dict[str, Any]:
+    """A list for each fact of an attempt. Few sets of grades differ, so each is written once."""
+    kinds: dict[tuple[tuple[str, str], ...], int] = {}
+    slots = [result.slot for result in results]
+    columns: dict[str, Any] = {
+        "scenario": [scenario for scenario, _, _ in slots],
+        "attempt": [attempt for _, _, attempt in slots],
+        "kind": [kinds.setdefault(tuple(result.grades.items()), len(kinds)) for result in results],
+        "kinds": list(map(dict, kinds)),
+    }
+    if any(result.variant for result in results):
+        columns["variant"] = [variant for _, variant, _ in slots]
+    return columns
+
+
+def _checksum(data: bytes) -> str:
+    return hashing.results_hash([data])[-8:] + ENTRY_SUFFIX
+
+
+def is_sound(name: Name, data: bytes) -> bool:
+    return _checksum(data) == name.checksum
+
+
+def read(name: Name, data: bytes, path: str) -> Entry:
+    if not is_sound(name, data):
+        raise _damaged(name.run, path, 1)
+    first, _, body = data.partition(b"\n")
+    with _parsing(name.run, path, 1):
+        head = json.loads(first)
+        if head["version"] > VERSION:
+            raise CannotCheck(
+                f"is of version {head['version']}, which needs a later skewguard", path, 1
+            )
+        part = Part(
+            path,
+            run_manifest.read(Document(head["run"]), path),
+            subjects=set(head["subjects"]),
+            **{fact: head[fact] for fact in _FACTS},
+        )
+        facts = (head[key] for key in ("made", "failing", "reading", "revision", "grades"))
+        return Entry._make((part, *facts, body))
+
+
+def whole(entry: Entry) -> Part:
+    head, manifest = entry.head, entry.head.manifest
+    assert manifest
+    with _parsing(head.run, head.path, 2):
+        body = json.loads(entry.body)
+        manifest = manifest._replace(keys=body["keys"], lasting_keys=body["lasting_keys"])
+        return head._replace(manifest=manifest, results=_results(head.path, body["attempts"]))
+
+
+def _results(path: str, columns: Mapping[str, Any]) -> list[Result]:
+    rows = zip(columns["scenario"], columns["attempt"], columns["kind"], strict=True)
+    kinds = columns["kinds"]
+    results = [Result(path, id_, attempt, kinds[kind], None) for id_, attempt, kind in rows]
+    for result, variant in zip(results, columns.get("variant", ()), strict=False):
+        result.variant = variant
+    return results
+
+
+@contextmanager
+def _parsing(run: str, path: str, line: int) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise _damaged(run, path, line) from None
+
+
+def _damaged(run: str, path: str, line: int) -> CannotCheck:
+    return CannotCheck(
+        "this ledger entry is damaged, and it may hold a failure. Restore it from git, or remove "
+        "it where the results or .git/skewguard-ledger have another copy. If none is left: "
+        f"skewguard waive --run {run} --reason {REASON!r}",
+        path,
+        line,
+    )

@@ -1,0 +1,133 @@
+"""The ledger: an entry for each file of each run, beside the results and in the git directory."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import Pattern
+from skewguard.config import ENTRY_SUFFIX, results_path
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.disk import read_file, write_file
+from skewguard.repo.git import Repo
+from skewguard.results import entry, files, setting
+from skewguard.results.entry import Entry, Name
+from skewguard.results.part import Part
+
+_CLONE = "skewguard-ledger"
+
+
+def home(repo: Repo) -> str:
+    """In the common git directory, which `git clean`, `stash` and `checkout` leave alone."""
+    folder = os.path.join(repo.common_dir, _CLONE)
+    return folder.removeprefix(os.path.join(repo.folder, ""))
+
+
+def name_of(path: str) -> Name:
+    """Of an entry beside results."""
+    return Name._make(path[len(results_path(path)) + 1 :].split("-"))
+
+
+def in_clone(repo: Repo) -> list[Name]:
+    with suppress(FileNotFoundError):
+        listed = os.listdir(repo.on_disk(home(repo)))
+        fields = (name.split("-") for name in listed if name.endswith(ENTRY_SUFFIX))
+        return [Name._make(own) for own in fields if len(own) == len(Name._fields)]
+    return []
+
+
+def keep(repo: Repo, name: Name, data: bytes) -> None:
+    """Puts an entry into the clone."""
+    path = f"{home(repo)}/{name}"
+    write_file(repo.on_disk(path), path, data)
+
+
+def put_beside(repo: Repo, name: Name, results: str) -> None:
+    """Copies an entry from the clone. It takes the results' name, so that their glob finds it."""
+    source, path = f"{home(repo)}/{name}", f"{results}.{name}"
+    write_file(repo.on_disk(path), path, read_file(repo.on_disk(source), source))
+
+
+class Ledger:
+    """The entries within a verdict's sight. Each is read when it is first asked for."""
+
+    def __init__(
+        self,
+        state: SuiteState,
+        among: Iterable[tuple[files.Store, Sequence[Pattern]]],
+        *,
+        is_for_a_run: bool = False,
+    ) -> None:
+        """Only the working tree sees the clone's, so a commit's verdict is the same anywhere.
+
+        A run reads those first, since another run may move the ones beside its own results.
+        """
+        self._state, self._read = state, dict[Name, Entry]()
+        self.repo = state.snapshot.repo
+        self._reading = entry.reading_digest(state.suite.reading)
+        self.beside = {
+            name_of(path): (store, path)
+            for store, patterns in among
+            for path in files.entries_among(store, patterns)
+        }
+        self.cloned = set(() if state.snapshot.is_as_committed else in_clone(self.repo))
+        self.names = sorted(self.cloned.union(self.beside))  # oldest first
+        self._prefers_clone = is_for_a_run
+
+    def entries(self, names: Collection[Name], waived: Collection[str] = ()) -> list[Entry]:
+        """One for each file, oldest first. A waived run's entry may be damaged."""
+        for name, (path, data) in self.contents([n for n in names if n not in self._read]).items():
+            try:
+                self._read[name] = entry.read(name, data, path)
+            except CannotCheck:
+                if name.run not in waived:
+                    raise
+        found = [self._read[name] for name in sorted(names) if name in self._read]
+        # Where a file was read in several ways: today's, or else the last, or else the worse.
+        found.sort(key=lambda own: (own.reading == self._reading, own.revision, len(own.failing)))
+        best = {own.head.key: own for own in found}
+        return sorted(best.values(), key=lambda own: (own.head.time, own.head.key))
+
+    def contents(self, names: Collection[Name]) -> dict[Name, tuple[str, bytes]]:
+        """Each entry's path and bytes. A snapshot reads many at the price of one."""
+        by_store: dict[files.Store, dict[Name, str]] = {}
+        disk = files.Disk(self.repo)
+        for name in sorted(names):
+            is_cloned = name not in self.beside or (self._prefers_clone and name in self.cloned)
+            store, path = (disk, f"{home(self.repo)}/{name}") if is_cloned else self.beside[name]
+            by_store.setdefault(store, {})[name] = path
+        return {
+            name: (path, data)
+            for store, paths in by_store.items()
+            for (name, path), data in zip(
+                paths.items(), store.read_all([*paths.values()]), strict=True
+            )
+        }
+
+    def of_runs(self, ids: Collection[str]) -> list[Name]:
+        return [name for name in self.names if name.run in ids]
+
+    def of_subject(self, part: Part, commands: Collection[Sequence[str] | None]) -> list[Name]:
+        """Those that may be of this part's subject: by its name, or where one lacks, by command."""
+        subject, kind = entry.subject_tag(part.subject), "s" if part.subjects else "m"
+        tags = {entry.ANY_COMMAND, *map(entry.command_tag, commands)}
+        return [
+            name
+            for name in self.names
+            if name.subject[1:] == subject
+            or (name.subject[0] != kind and (name.command in tags or None in commands))
+        ]
+
+    def of_todays_files(self, names: Sequence[Name], waived: Collection[str]) -> list[Name]:
+        """Those whose answers may be of the subject's files as they are today."""
+        samples = {name.files: name for name in names if name.run not in waived}
+        today = {files: self._pins_today(name) for files, name in samples.items()}
+        return [name for name in names if name.pins == today.get(name.files) or name.run in waived]
+
+    def _pins_today(self, name: Name) -> str:
+        """The tag that a run of the same files as this one would get today."""
+        (sample,) = self.entries([name])
+        named = sample.head.setting.get(setting.SUBJECT_FILES, {})
+        pins = setting.subject_pins(self._state, named)
+        own = {path: pins.get(path, "") for path in named}
+        return entry.pins_tag({**setting.of(self._state), setting.SUBJECT_FILES: own})

@@ -1,0 +1,92 @@
+"""Holds a results file against its ledger entry, and says what the ledger should have of it."""
+
+from collections.abc import Mapping, Sequence
+
+from skewguard.lockstep.lasting_keys import lasting_keys
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.results import entry, setting
+from skewguard.results.entry import Entry
+from skewguard.results.part import Part
+from skewguard.results.run_manifest import RunManifest
+from skewguard.results.staleness import Stored
+from skewguard.results.table import FAILED, Result, by_scenario
+
+
+def allowing_worse(part: Part, recorded: Entry | None) -> Part:
+    """An edit that only turned passes into failures leaves a file current."""
+    if recorded is None or not (part.is_edited or part.edited_rows):
+        return part
+    then, now = by_scenario(entry.whole(recorded).results), by_scenario(part.results)
+    changes = {
+        id_: _change(then.get(id_, ()), now.get(id_, ())) for id_ in then.keys() | now.keys()
+    }
+    worse = {id_ for id_, change in changes.items() if change == "worse"}
+    if not worse or part.digests != recorded.head.digests:
+        return part
+    if part.is_edited and "other" in changes.values():
+        return part
+    return part._replace(is_edited=False, edited_rows=part.edited_rows - worse, is_made_worse=True)
+
+
+def _change(then: Sequence[Result], now: Sequence[Result]) -> str | None:
+    before, after = ({result.slot: result for result in side} for side in (then, now))
+    if before.keys() != after.keys() or len(then) != len(now):
+        return "other"
+    change = None
+    for slot, result in after.items():
+        was = before[slot].grades
+        for scorer in was.keys() | result.grades.keys():
+            old, new = was.get(scorer, "pass"), result.grades.get(scorer)
+            if old == "pass" and new in FAILED:
+                change = "worse"
+            elif old != new:
+                return "other"
+    return change
+
+
+def as_recorded(state: SuiteState, stored: Stored, recorded: Entry | None) -> Part | None:
+    """The file as today's config reads it, with all that an entry needs. None if it tells nothing.
+
+    What was edited in it is taken from the entry that it has.
+    """
+    part = stored.part
+    if recorded and (part.error or part.is_edited):
+        return entry.whole(recorded)
+    manifest = _with_setting(state, stored)
+    if manifest is None or part.error or part.passed_over:
+        return None
+    # What a harness took for an id may be a scenario's text.
+    results = [result for result in part.results if result.scenario in manifest.keys]
+    if recorded and (part.edited_rows or not stored.has_todays_hashes):
+        whole = entry.whole(recorded)
+        assert whole.manifest
+        manifest = manifest._replace(lasting_keys=whole.manifest.lasting_keys)
+        if part.edited_rows:
+            results = [result for result in results if result.scenario not in part.edited_rows]
+            results += (result for result in whole.results if result.scenario in part.edited_rows)
+    return part._replace(manifest=manifest, results=results)
+
+
+def _with_setting(state: SuiteState, stored: Stored) -> RunManifest | None:
+    """Results that have today's two hashes and lack their keys have today's."""
+    part, manifest = stored.part, stored.part.manifest
+    if not stored.has_todays_hashes or not all(part.hashes.values()):
+        return manifest if manifest and manifest.setting is not None else None
+    if manifest is None:
+        hashes = state.corpus.hash, state.oracle_hash, entry.grades_digest(part.results)
+        manifest = RunManifest(state.suite.name, None, *hashes)
+    if manifest.setting is None:
+        manifest = manifest._replace(setting=setting.of(state))
+    today = setting.keys_of(state)
+    keyless = {result.scenario for result in part.results}.difference(manifest.keys) & today.keys()
+    if keyless:
+        manifest = manifest._replace(keys={**manifest.keys, **{id_: today[id_] for id_ in keyless}})
+    return manifest
+
+
+def with_lasting_keys(state: SuiteState, manifest: RunManifest) -> RunManifest:
+    """For each scenario that is still as the run had it, so that a note hides no attempt."""
+    today, known = setting.keys_of(state), manifest.lasting_keys
+    ids = {id_ for id_, key in manifest.keys.items() if key == today.get(id_) and id_ not in known}
+    found: Mapping[str, Sequence[str]] = lasting_keys(state, ids) if ids else {}
+    return manifest._replace(lasting_keys={**known, **found})

@@ -1,0 +1,106 @@
+"""What `run` writes into the ledger: the files that it finds, and those that its harness wrote."""
+
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import Pattern
+from skewguard.base.verdict import runs_named
+from skewguard.gate import history
+from skewguard.gate.evaluation import Evaluation
+from skewguard.gate.sources import Sources
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.stored import Commit
+from skewguard.results import entry, files, ledger, recording
+from skewguard.results.entry import Name
+from skewguard.results.ledger import Ledger
+from skewguard.results.part import Part
+from skewguard.running.plan import Plan
+
+
+def on_disk(state: SuiteState, gated: Sequence[Pattern]) -> Ledger:
+    return Ledger(state, [(files.Disk(state.snapshot.repo), gated)], is_for_a_run=True)
+
+
+def next_time(known: Sources) -> int:
+    """Later than every run in sight, whatever their clocks said."""
+    seen = [int(name.time) for name in known.ledger.names[-1:]]
+    seen += (file.part.time for file in known.files)
+    return max(time.time_ns() // 10**6, max(seen, default=0) + 1)
+
+
+def check_ledger(known: Sources, plan: Plan) -> None:
+    """Refuses a damaged entry before anything is spent."""
+    sample = Part("", subjects=set(filter(None, [plan.subject])))
+    history.entries_of(known, history.System(sample, [tuple(plan.command or ())], {}))
+
+
+def enter_stored(known: Sources, head: str | None) -> None:
+    """Sees to it that the clone has each stored file as it reads today, before any is replaced."""
+    state, repo = known.state, known.state.snapshot.repo
+    _copy_into_the_clone(known.ledger)
+    if head:  # whose entries may have been deleted since, unseen by any run here
+        with suppress(CannotCheck):
+            _copy_into_the_clone(Ledger(state, [(Commit(repo, head), state.suite.results)]))
+    files = [*known.files, *known.others]
+    names = known.ledger.of_runs({file.part.run for file in files})
+    entries = {own.head.key: own for own in known.ledger.entries(names, known.waived)}
+    for file in files:
+        recorded = entries.get(file.part.key)
+        if recorded and recorded.grades == entry.grades_digest(file.part.results):
+            continue
+        part = recording.as_recorded(state, file, recorded)
+        recorded = part and entries.get(part.key)
+        if part and not (recorded and recorded.grades == entry.grades_digest(part.results)):
+            enter(state, part, file.part.path, recorded.revision + 1 if recorded else 0)
+
+
+def _copy_into_the_clone(found: Ledger) -> None:
+    for name, (_, data) in found.contents(found.beside.keys() - found.cloned).items():
+        if entry.is_sound(name, data):
+            ledger.keep(found.repo, name, data)
+
+
+def enter(state: SuiteState, part: Part, results: str, revision: int = 0) -> None:
+    """Writes a part's entry into the clone, and beside its `results`."""
+    assert part.manifest
+    if state.suite.subject_files is not None:
+        part = part._replace(manifest=recording.with_lasting_keys(state, part.manifest))
+    name, data = entry.render(part, state.suite.reading, revision)
+    ledger.keep(state.snapshot.repo, name, data)
+    ledger.put_beside(state.snapshot.repo, name, results)
+
+
+def put_back(found: Ledger, parts: Iterable[Part], results: str, aside: Collection[Name]) -> int:
+    """Copies these parts' entries beside the `results`, where the folder lacks them."""
+    names = found.of_runs({part.run for part in parts})
+    lacking = [name for name in names if name not in found.beside and name not in aside]
+    for name in lacking:
+        ledger.put_beside(found.repo, name, results)
+    return len(lacking)
+
+
+def put_back_for(stored: Evaluation) -> int:
+    """The same, where there is nothing to run. The ledger is listed anew, as it may have grown."""
+    found = on_disk(stored.state, stored.state.suite.results)
+    against = history.against(stored.sources._replace(ledger=found), stored.system)
+    return put_back(found, against, stored.used[0].path, ()) if stored.used else 0
+
+
+def earlier_runs(
+    known: Sources, system: history.System, against: Sequence[Part], stored: Collection[str]
+) -> dict[str, int]:
+    """The runs that make the verdict worse than that of the `stored` ones, and each one's files."""
+    sizes = Counter(part.run for part in against)
+    named = {
+        id_: part.manifest.earlier_runs[id_]
+        for id_, part in history.missing(known, against).items()
+        if part.manifest
+    }
+    if len(sizes) > 1:
+        runs = history.as_runs(known.state, against, known.waived)
+        checks = history.checks(known.state, runs, system, stored)
+        named |= {id_: sizes[id_] for id_ in runs_named(checks)}
+    return dict(sorted(named.items()))
