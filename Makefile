@@ -16,7 +16,9 @@ lint: $(VENV)/.test
 quick: lint
 	$(BIN)/pytest -n auto -q tests/unit
 
+# Tests start the command thousands of times, so it is compiled even where Python would not.
 test: lint
+	$(BIN)/python -m compileall -q hooks
 	$(BIN)/pytest -n auto -q -rs --every-route
 
 coverage: $(VENV)/.test

@@ -1,21 +1,23 @@
-"""How often the gate says what, for simulated models. Seeded, and through the real evaluator."""
+"""How often the gate says what, for simulated models. It is seeded."""
 
 import json
 import os
 import random
 import sys
 from collections import Counter
+from itertools import cycle, islice
 from pathlib import Path
 
-from skewguard.gate import comparison
+from skewguard.gate import comparison, intervals
 from skewguard.gate.evaluation import evaluate
+from skewguard.gate.tallies import NONE, Tally
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.models import Project
 
 TRIALS = int(os.environ.get("TRIALS", "1000"))
 STATUSES = ("PASS", "INCONCLUSIVE", "FAIL")
-LIMITS, LOOKS = {"drop": 0.02}, 5
+LIMITS, LOOKS = {"drop": 0.02}, 30
 USUAL = [1.0] * 255 + [0.9] * 36 + [0.3] * 9  # each scenario's chance to pass an attempt
 CORPORA = {  # the chances, and the attempts at each scenario
     "Usual": (USUAL, [5] * 300),
@@ -23,23 +25,29 @@ CORPORA = {  # the chances, and the attempts at each scenario
     "Noisy": ([0.9, 0.7, 0.5] * 100, [5] * 300),
     "Unequal": (USUAL, [2, 5, 20] * 100),
 }
+ON_THE_LIMIT = {
+    "Usual": USUAL,
+    "Small": CORPORA["Small"][0],
+    "Noisy": CORPORA["Noisy"][0],
+    "Flawless": [1.0] * 300,
+}
+ATTEMPTS = ([1], [2], [5], [1, 2, 5, 8])
 
 
 class Bench:
-    """A suite in memory, with a `min_attempt_rate` just over its model's true rate."""
+    """A suite in memory, whose results go through the real evaluator."""
 
     def __init__(self, name):
         self.chances, self.attempts = CORPORA[name]
         self.rng, self.ids = random.Random(name), [f"s{n}" for n in range(len(self.chances))]
-        limit = sum(self.chances) / len(self.chances) + 0.0001
-        require = f"attempts: {min(self.attempts)}, require: [{{min_attempt_rate: {limit:.5f}}}]"
-        project = Project(self.ids, f"min_pass_rate: {{overall: 0}}, {require}", subject="")
+        gate = f"min_pass_rate: {{overall: 0}}, attempts: {min(self.attempts)}"
+        project = Project(self.ids, gate, subject="")
         project.files["r/a.json"] = b""
         self.context, self.state, self.hashes = project.context, project.state, project.hashes
 
-    def sample(self, chances, look=0):
+    def sample(self, chances):
         return [
-            {"scenario_id": id_, "attempt": look * made + n + 1, "passed": self.rng.random() < p}
+            {"scenario_id": id_, "attempt": n + 1, "passed": self.rng.random() < p}
             for id_, p, made in zip(self.ids, chances, self.attempts, strict=True)
             for n in range(made)
         ]
@@ -84,17 +92,50 @@ def drops(name):
         yield name, title, *(_share(counts[key]) for key in (*STATUSES, "broken"))
 
 
-def rates(name):
-    """How often a rate just under its limit passes: at one look, and when attempts are added."""
-    bench, passed = Bench(name), Counter()
-    for _ in range(TRIALS):
-        rows = []
-        for look in range(LOOKS):
-            rows += bench.sample(bench.chances, look)
-            if (status := bench.judge(rows).verdict.safety) != "INCONCLUSIVE":
-                passed[look] += status == "PASS"
-                break
-    return name, _share(passed[0]), _share(passed.total())
+def _with_a_run(rng, tallies, chances, attempts):
+    def added(tally, chance, made):
+        failed = 0 if chance == 1 else sum(rng.random() >= chance for _ in range(made))
+        return Tally(tally.failed + failed, tally.made + made, tally.runs + 1)
+
+    return list(map(added, tallies, chances, cycle(attempts)))
+
+
+def _ever_passes(statuses):
+    """A team looks after each run, and stops at the first PASS or FAIL."""
+    return next((own for own in islice(statuses, LOOKS) if own != "INCONCLUSIVE"), None) == "PASS"
+
+
+def _of_a_rate(rng, chances, attempts):
+    tallies, limit = [NONE] * len(chances), sum(chances) / len(chances)
+    while True:
+        tallies = _with_a_run(rng, tallies, chances, attempts)
+        yield intervals.at_least(intervals.rate(Counter(tallies)), limit)
+
+
+def _of_a_drop(rng, chances, attempts, times, adds_to_both):
+    """The baseline starts with so many `times` the candidate's attempts."""
+    worse, before = lowered(chances, 2, len(chances) // 5), [NONE] * len(chances)
+    after, more = before, [made * times for made in attempts]
+    while True:
+        if adds_to_both or before is after:
+            before = _with_a_run(rng, before, chances, more)
+        after = _with_a_run(rng, after, worse, attempts)
+        pairs = Counter(zip(before, after, strict=True))
+        yield intervals.at_most(intervals.drop(pairs), LIMITS["drop"])
+
+
+def on_the_limit(name, attempts):
+    """How often a model on its limit passes, by the gate's bounds on all its attempts together.
+
+    The gate's other rules can only take such a pass away.
+    """
+    rng, chances = random.Random(f"{name} {attempts}"), ON_THE_LIMIT[name]
+    ways = (
+        lambda: _of_a_rate(rng, lowered(chances, 2, len(chances) // 5), attempts),
+        lambda: _of_a_drop(rng, chances, attempts, 1, adds_to_both=True),
+        lambda: _of_a_drop(rng, chances, attempts, 4, adds_to_both=False),
+    )
+    return [_share(sum(_ever_passes(way()) for _ in range(TRIALS))) for way in ways]
 
 
 def _share(trials):

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import repos
 from measure import Job
+from skewguard.config import Reading, results_path
+from skewguard.results import entry, ledger, run_manifest
+from skewguard.results.part import Part
 
 UNRELATED = "git reset -q --hard; echo $RANDOM > notes.py; git add notes.py"
 COLD = "skewguard check --no-cache"
@@ -64,6 +67,52 @@ def top_ups(folder: Path, number: int) -> Job:
     repos.add_whole_run(folder)
     repos.add_top_ups(folder, number)
     return Job(folder, "skewguard gate")
+
+
+def _first_run(folder: Path) -> tuple[Part, bytes]:
+    """A real run's ledger entry and results."""
+    (path,) = folder.glob("results/*.ledger")
+    name = ledger.name_of(str(path))
+    part = entry.whole(entry.read(name, path.read_bytes(), ""))
+    return part, Path(results_path(str(path))).read_bytes()
+
+
+def _enter(folder: Path, part: Part, *homes: str) -> None:
+    name, data = entry.render(part, Reading(), 0)
+    for home in (".git/skewguard-ledger/", *homes):
+        (folder / f"{home}{name}").write_bytes(data)
+
+
+def runs(folder: Path, number: int, adds: bool) -> Job:
+    """All but the first are copies of it under other ids, since real ones would take an hour."""
+    repos.add_whole_run(folder)
+    with open(folder / ".skewguard/config.yaml") as file:
+        config = file.read().replace("gate: {", "gate: {require: [{min_attempt_rate: 0.5}], ")
+    (folder / ".skewguard/config.yaml").write_text(config)
+    part, rows = _first_run(folder)
+    first = part.manifest
+    for n in range(1, number):
+        if adds:
+            bases = [part.run]
+            manifest = first._replace(id=f"{n:08x}", time=first.time + n, adds=True, adds_to=bases)
+            (folder / f"results/{n}.json").write_bytes(rows)
+            stored = run_manifest.render(manifest._replace(lasting_keys={}))
+            (folder / f"results/{n}.json.run.json").write_bytes(stored)
+        else:
+            manifest = first._replace(id=f"{n:08x}", time=first.time - n)
+        _enter(folder, part := part._replace(manifest=manifest), f"results/{n}.json.")
+    return Job(folder, "skewguard gate")
+
+
+def other_systems(folder: Path, number: int, by_name: bool) -> None:
+    part, _ = _first_run(folder)
+    first = part.manifest
+    for n in range(1, number + 1):
+        subject, pin = (f"m{n}", None) if by_name else (first.subject, f"{n:064x}")
+        files = {path: pin or was for path, was in first.setting["subject.files"].items()}
+        setting = {**first.setting, "subject.files": files}
+        other = first._replace(id=f"{n:08x}", time=first.time - n, subject=subject, setting=setting)
+        _enter(folder, part._replace(manifest=other, subjects={subject}))
 
 
 def tracked_files(folder: Path, number: int) -> Job:

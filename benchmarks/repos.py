@@ -151,7 +151,8 @@ import json, os, sys
 ids = open(os.environ["SKEWGUARD_IDS"]).read().split()
 os.makedirs("results", exist_ok=True)
 for n in range(int(sys.argv[1])):
-    rows = [{"scenario_id": id_, "passed": True} for id_ in ids[n :: int(sys.argv[1])]]
+    own = ids[n :: int(sys.argv[1])]
+    rows = [{"scenario_id": id_, "passed": not id_.endswith("00")} for id_ in own]
     json.dump({"results": rows}, open(f"results/{len(ids)}-{n}.json", "w"))
 """
 

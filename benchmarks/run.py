@@ -233,9 +233,29 @@ def chances():
     for name in chance.CORPORA:
         for cells in chance.drops(name):
             row(*cells)
-    table("Corpus", "Passes at one look", f"Passes within {chance.LOOKS} looks")
-    for name in chance.CORPORA:
-        row(*chance.rates(name))
+
+
+def looks():
+    table("Corpus", "Attempts a run", "`min_attempt_rate`", "`--max-drop`", "The same, 4x baseline")
+    for name in chance.ON_THE_LIMIT:
+        for attempts in chance.ATTEMPTS:
+            row(name, ", ".join(map(str, attempts)), *chance.on_the_limit(name, attempts))
+
+
+def ledger():
+    table("Runs of 200 scenarios", "100", "1,000", "Time", "Memory")
+    for title, adds in (("Added runs", True), ("Whole runs that replaced each other", False)):
+        jobs = (growing.runs(fresh("jsonl", 200), number, adds) for number in (100, 1000))
+        small, large = compare(*jobs)
+        ratios = (f"{late / early:.1f}x" for early, late in zip(small, large, strict=True))
+        row(title, small, large, *ratios)
+    table("10,000 other runs in the clone", "`skewguard gate`", "Without them", "Ratio", "At most")
+    alone = growing.runs(fresh("jsonl", 1000), 1, adds=False)
+    for title, by_name in (("Of other subjects", True), ("Of other versions of its files", False)):
+        folder = Path(shutil.copytree(alone.folder, Path(tempfile.mkdtemp(dir=SCRATCH), "repo")))
+        growing.other_systems(folder, 10_000, by_name)
+        crowded, plain = compare(alone._replace(folder=folder), alone)
+        row(title, crowded, plain, f"{crowded.seconds / plain.seconds:.2f}x", "1.2x")
 
 
 def top_ups():
@@ -279,7 +299,7 @@ def scaling():
 
 
 TABLES = [goals, overheads, shapes, commands, results, inspect_logs, checks, top_ups, scaling]
-TABLES += [chances]
+TABLES += [ledger, chances, looks]
 
 if __name__ == "__main__":
     identity = (

@@ -7,7 +7,7 @@ from skewguard.gate import history, safety
 from skewguard.gate.history import System
 from skewguard.gate.sources import Sources
 from skewguard.results import conditions
-from skewguard.results.entry import Entry, Name
+from skewguard.results.entry import PINS, RUN, Entry
 from skewguard.results.part import Part
 from skewguard.results.table import failing
 
@@ -45,15 +45,14 @@ def failed_before_change(sources: Sources, system: System) -> list[str]:
 def _recent(sources: Sources, system: System) -> list[Entry]:
     """Those of today's files, whose judge may differ, and the newest of other files."""
     ledger = sources.ledger
-    names = [
-        name for name in ledger.of_subject(system.sample, ()) if name.run not in sources.waived
-    ]
+    names = ledger.of_subject(system.sample, ())
+    if sources.waived:
+        names = [name for name in names if name[RUN] not in sources.waived]
     today = set(ledger.of_todays_files(names, ()))
-    last = next((name for name in reversed(names) if name not in today), None)
-    by_run: dict[str, list[Name]] = {}
-    for name in names:
-        if last and (name.files, name.pins) == (last.files, last.pins):
-            by_run.setdefault(name.run, []).append(name)
+    pins = max(set(names) - today, default="")[PINS]
+    by_run: dict[str, list[str]] = {}
+    for name in sorted(name for name in names if name[PINS] == pins):
+        by_run.setdefault(name[RUN], []).append(name)
     newest = ledger.entries([name for own in [*by_run.values()][-_MOST_RUNS:] for name in own])
     named = {id_ for own in newest if own.head.manifest for id_ in own.head.manifest.earlier_runs}
     return [*ledger.entries([*today, *(n for id_ in named for n in by_run.get(id_, ()))]), *newest]

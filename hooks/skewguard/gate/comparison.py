@@ -99,7 +99,7 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         check = Check(name, name, None, limit, None, len(counted), PASS)
         if name == REGRESSIONS:
             could_regress = {id_ for id_ in counted if was[id_] not in FAILED}
-            since = max(run.time for run in then.coverage.runs)
+            since = min(run.time for run in then.coverage.runs)  # which no top-up moves
             check = check._replace(rate=len(counted.intersection(regressions)))
             checks.append(_of_regressions(check, now.history, could_regress, since))
         elif counted:

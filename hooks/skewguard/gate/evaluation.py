@@ -31,7 +31,7 @@ from skewguard.gate.sources import Purpose, Sources
 from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import known_failures
-from skewguard.results import files
+from skewguard.results import files, staleness
 from skewguard.results.part import Part
 from skewguard.results.staleness import Stored
 from skewguard.results.table import NOTHING_ASKED, Asked, Result
@@ -183,21 +183,32 @@ class Evaluation:
 
     @cached_property
     def ledger(self) -> Sequence[Run]:
-        """The runs that count against it. None, if they hold only one run's latest attempts."""
-        if len(self.runs) == 1 and not self.runs[0].partial and self._is_all_current:
-            return ()
+        """The runs that count against it. None, if there is just one and all of it is latest."""
+        latest = self.coverage.runs
+        if self._is_all_latest:  # nearly always
+            return latest if len(latest) > 1 else ()
         if self.against:
             found = history.as_runs(self.state, self.against, self.sources.waived)
         else:
-            asked = {run.id: run.asked for run in self.coverage.runs}
+            asked = {run.id: run.asked for run in latest}
             found = [run.narrowed(asked[run.id]) for run in self.runs if run.id in asked]
         return [run.without(self.coverage.replayed.keys()) for run in found]
 
     @property
-    def _is_all_current(self) -> bool:
-        """Whether all that counts against it is in its files, and counts for it too."""
-        whole = {f.part.path for f in self.stored if not (f.stale or f.part.is_edited)}
-        return all(part.path in whole and not part.summary for part in self.against)
+    def _is_all_latest(self) -> bool:
+        """Whether every attempt that counts against it counts for it too."""
+
+        def hides_nothing(file: Stored) -> bool:
+            part = file.part
+            is_noted = part.manifest and staleness.maybe_noted(
+                self.state, part.manifest, file.stale
+            )
+            return not (file.void or part.is_edited or part.edited_rows or is_noted)
+
+        plain = {file.part.path for file in self.stored if hides_nothing(file)}
+        sizes = [sum(len(run.results) for run in own) for own in (self.runs, self.coverage.runs)]
+        is_here = all(part.path in plain and not part.summary for part in self.against)
+        return is_here and sizes[0] == sizes[1]
 
     @cached_property
     def history(self) -> History:
@@ -245,9 +256,7 @@ class Evaluation:
     @cached_property
     def edited_after_failure(self) -> Mapping[str, Part]:
         """The scenarios whose failure under today's subject and judge no longer counts."""
-        if not self.ledger:
-            return {}
-        return history.edited_after_failure(self.against, self.ledger)
+        return history.edited_after_failure(self.sources, self.against)
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -4,7 +4,7 @@ A failure stays until the subject, the judge, the scenario or its expectation ch
 """
 
 from collections import Counter
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from skewguard.base.verdict import Check
@@ -18,7 +18,7 @@ from skewguard.results import arguments, conditions, entry, recording, setting, 
 from skewguard.results.entry import Entry
 from skewguard.results.loading import UNREAD
 from skewguard.results.part import FAILURES, TOTALS, Key, Part
-from skewguard.results.table import FAILED, JUDGED
+from skewguard.results.table import JUDGED, failing
 
 
 class System(NamedTuple):
@@ -37,23 +37,20 @@ def system_of(parts: Sequence[Part]) -> System:
 
 def against(sources: Sources, system: System) -> list[Part]:
     """Where a file is there, today's reading of it counts, and otherwise its entry."""
-    state = sources.state
-    if state.suite.subject_files is None:  # and so nothing shows that an earlier run was its own
-        return []
-    entries = entries_of(sources, system)
-    parts = _of_files(sources, system, entries)
-    parts += (
-        graded_today(state, own) for own in entries.values() if _counts(own.head, state, system)
-    )
-    return [part for part in parts if _counts(part, state, system)]
+    state, entries = sources.state, entries_of(sources, system)
+    parts = _of_files(sources, system, entries) if state.suite.subject_files is not None else []
+    parts = [part for part in parts if _counts(part, state, system)]
+    return parts + [graded_today(state, recorded) for recorded in entries.values()]
 
 
 def entries_of(sources: Sources, system: System) -> dict[Key, Entry]:
-    """Those that may count, going by their names."""
+    """Those that count against it. Their names spare opening most others."""
     ledger = sources.ledger
+    if sources.state.suite.subject_files is None:  # and so nothing shows that a run was its own
+        return {}
     names = ledger.of_subject(system.sample, system.commands)
     found = ledger.entries(ledger.of_todays_files(names, sources.waived), sources.waived)
-    return {recorded.head.key: recorded for recorded in found}
+    return {own.head.key: own for own in found if _counts(own.head, sources.state, system)}
 
 
 def _of_files(sources: Sources, system: System, entries: dict[Key, Entry]) -> list[Part]:
@@ -145,27 +142,27 @@ def as_runs(state: SuiteState, parts: Sequence[Part], waived: Collection[str]) -
 
 
 def _share(state: SuiteState, part: Part) -> Share:
+    assert part.manifest
+    gone = _edited(state, part, {result.scenario for result in part.results})
+    results = [r for r in part.results if r.scenario not in gone] if gone else part.results
+    return Share(part, results, staleness.unanswered(part.manifest, state))
+
+
+def _edited(state: SuiteState, part: Part, ids: Set[str]) -> set[str]:
+    """Those that are gone since its run, or that have changed by more than a note."""
     manifest, today = part.manifest, setting.keys_of(state)
     assert manifest
-    unanswered = staleness.unanswered(manifest, state)
-    ids = {result.scenario for result in part.results}
     moved = {id_ for id_ in ids if manifest.keys.get(id_, "") != today.get(id_)}
-    if not (gone := moved and moved - staleness.only_noted(state, manifest, moved)):
-        return Share(part, part.results, unanswered)
-    return Share(
-        part, [result for result in part.results if result.scenario not in gone], unanswered
-    )
+    return moved - staleness.only_noted(state, manifest, moved)
 
 
-def edited_after_failure(parts: Sequence[Part], counted: Sequence[Run]) -> dict[str, Part]:
+def edited_after_failure(sources: Sources, parts: Sequence[Part]) -> dict[str, Part]:
     """The scenarios whose failure no longer counts, each with the part that has it."""
-    by_id = {run.id: run.results for run in counted}
     return {
-        result.scenario: part
+        id_: part
         for part in parts
-        if part.run in by_id
-        for result in part.results
-        if result.outcome in FAILED and result.scenario not in by_id[part.run]
+        if part.run not in sources.waived
+        for id_ in _edited(sources.state, part, failing(part.results))
     }
 
 

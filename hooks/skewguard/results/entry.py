@@ -25,19 +25,12 @@ _FACTS = ("model", "digests", "attempts", "numbers_attempts", "unfinished", "sum
 _OF_AN_ANSWER = (setting.CORPUS_FILES, setting.SUBJECT_FILES)
 
 
-class Name(NamedTuple):
-    """Enough to pass over another system's entry unread. All but the first two are hashes."""
-
-    time: str
-    run: str
-    subject: str  # after `s` if people named it, and else after `m`
-    command: str
-    files: str  # the names of those that its answers depend on
-    pins: str  # and their content
-    checksum: str  # with the suffix
-
-    def __str__(self) -> str:
-        return "-".join(self)
+# An entry's name says enough to pass over another system's unread. It stays text, since a clone may
+# hold very many. These are its fields:
+TIME, RUN = slice(13), slice(14, -45)
+IS_NAMED = slice(-44, -43)  # `s` if people named the subject, and else `m`
+SUBJECT, COMMAND = slice(-43, -39), slice(-38, -34)  # hashes, as are the rest
+FILES, PINS = slice(-33, -25), slice(-24, -16)  # of the names and the content of the subject's
 
 
 class Entry(NamedTuple):
@@ -53,6 +46,10 @@ class Entry(NamedTuple):
 def of(part: Part) -> Entry:
     """What an entry's first line would say of a file that has none."""
     return Entry(part, len(part.results), sorted(failing(part.results)))
+
+
+def named_tag(part: Part) -> str:
+    return "s" if part.subjects else "m"
 
 
 def subject_tag(subject: str | None) -> str:
@@ -79,7 +76,7 @@ def grades_digest(results: Sequence[Result]) -> str:
     return hashing.digest(_columns(results))
 
 
-def render(part: Part, reading: Reading, revision: int) -> tuple[Name, bytes]:
+def render(part: Part, reading: Reading, revision: int) -> tuple[str, bytes]:
     manifest, columns = part.manifest, _columns(part.results)
     assert manifest
     assert manifest.setting is not None
@@ -98,16 +95,16 @@ def render(part: Part, reading: Reading, revision: int) -> tuple[Name, bytes]:
     body = {"keys": manifest.keys, "lasting_keys": manifest.lasting_keys, "attempts": columns}
     data = b"".join(hashing.canon(line) + b"\n" for line in (head, body))
     files = [sorted(manifest.setting.get(group, ())) for group in _OF_AN_ANSWER]
-    name = Name(
-        time=f"{manifest.time:013}",
-        run=part.run,
-        subject=("s" if part.subjects else "m") + subject_tag(part.subject),
-        command=command_tag(manifest.command),
-        files=hashing.digest(files)[:8],
-        pins=pins_tag(manifest.setting),
-        checksum=_checksum(data),
+    fields = (
+        f"{manifest.time:013}",
+        part.run,
+        named_tag(part) + subject_tag(part.subject),
+        command_tag(manifest.command),
+        hashing.digest(files)[:8],
+        pins_tag(manifest.setting),
+        _checksum(data),
     )
-    return name, data
+    return "-".join(fields), data
 
 
 def _columns(results: Sequence[Result]) -> dict[str, Any]:
@@ -129,15 +126,15 @@ def _checksum(data: bytes) -> str:
     return hashing.results_hash([data])[-8:] + ENTRY_SUFFIX
 
 
-def is_sound(name: Name, data: bytes) -> bool:
-    return _checksum(data) == name.checksum
+def is_sound(name: str, data: bytes) -> bool:
+    return name.endswith(_checksum(data))
 
 
-def read(name: Name, data: bytes, path: str) -> Entry:
+def read(name: str, data: bytes, path: str) -> Entry:
     if not is_sound(name, data):
-        raise _damaged(name.run, path, 1)
+        raise _damaged(name[RUN], path, 1)
     first, _, body = data.partition(b"\n")
-    with _parsing(name.run, path, 1):
+    with _parsing(name[RUN], path, 1):
         head = json.loads(first)
         if head["version"] > VERSION:
             raise CannotCheck(

@@ -11,7 +11,7 @@ from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.disk import read_file, write_file
 from skewguard.repo.git import Repo
 from skewguard.results import entry, files, setting
-from skewguard.results.entry import Entry, Name
+from skewguard.results.entry import COMMAND, FILES, IS_NAMED, PINS, RUN, SUBJECT, Entry
 from skewguard.results.part import Part
 
 _CLONE = "skewguard-ledger"
@@ -23,26 +23,26 @@ def home(repo: Repo) -> str:
     return folder.removeprefix(os.path.join(repo.folder, ""))
 
 
-def name_of(path: str) -> Name:
+def name_of(path: str) -> str:
     """Of an entry beside results."""
-    return Name._make(path[len(results_path(path)) + 1 :].split("-"))
+    return path[len(results_path(path)) + 1 :]
 
 
-def in_clone(repo: Repo) -> list[Name]:
+def _in_clone(repo: Repo) -> set[str]:
     with suppress(FileNotFoundError):
-        listed = os.listdir(repo.on_disk(home(repo)))
-        fields = (name.split("-") for name in listed if name.endswith(ENTRY_SUFFIX))
-        return [Name._make(own) for own in fields if len(own) == len(Name._fields)]
-    return []
+        return {
+            name for name in os.listdir(repo.on_disk(home(repo))) if name.endswith(ENTRY_SUFFIX)
+        }
+    return set()
 
 
-def keep(repo: Repo, name: Name, data: bytes) -> None:
+def keep(repo: Repo, name: str, data: bytes) -> None:
     """Puts an entry into the clone."""
     path = f"{home(repo)}/{name}"
     write_file(repo.on_disk(path), path, data)
 
 
-def put_beside(repo: Repo, name: Name, results: str) -> None:
+def put_beside(repo: Repo, name: str, results: str) -> None:
     """Copies an entry from the clone. It takes the results' name, so that their glob finds it."""
     source, path = f"{home(repo)}/{name}", f"{results}.{name}"
     write_file(repo.on_disk(path), path, read_file(repo.on_disk(source), source))
@@ -62,7 +62,7 @@ class Ledger:
 
         A run reads those first, since another run may move the ones beside its own results.
         """
-        self._state, self._read = state, dict[Name, Entry]()
+        self._state, self._read = state, dict[str, Entry]()
         self.repo = state.snapshot.repo
         self._reading = entry.reading_digest(state.suite.reading)
         self.beside = {
@@ -70,17 +70,17 @@ class Ledger:
             for store, patterns in among
             for path in files.entries_among(store, patterns)
         }
-        self.cloned = set(() if state.snapshot.is_as_committed else in_clone(self.repo))
-        self.names = sorted(self.cloned.union(self.beside))  # oldest first
+        self.cloned = set() if state.snapshot.is_as_committed else _in_clone(self.repo)
+        self.names = [*self.cloned, *(self.beside.keys() - self.cloned)]
         self._prefers_clone = is_for_a_run
 
-    def entries(self, names: Collection[Name], waived: Collection[str] = ()) -> list[Entry]:
+    def entries(self, names: Collection[str], waived: Collection[str] = ()) -> list[Entry]:
         """One for each file, oldest first. A waived run's entry may be damaged."""
         for name, (path, data) in self.contents([n for n in names if n not in self._read]).items():
             try:
                 self._read[name] = entry.read(name, data, path)
             except CannotCheck:
-                if name.run not in waived:
+                if name[RUN] not in waived:
                     raise
         found = [self._read[name] for name in sorted(names) if name in self._read]
         # Where a file was read in several ways: today's, or else the last, or else the worse.
@@ -88,9 +88,9 @@ class Ledger:
         best = {own.head.key: own for own in found}
         return sorted(best.values(), key=lambda own: (own.head.time, own.head.key))
 
-    def contents(self, names: Collection[Name]) -> dict[Name, tuple[str, bytes]]:
+    def contents(self, names: Collection[str]) -> dict[str, tuple[str, bytes]]:
         """Each entry's path and bytes. A snapshot reads many at the price of one."""
-        by_store: dict[files.Store, dict[Name, str]] = {}
+        by_store: dict[files.Store, dict[str, str]] = {}
         disk = files.Disk(self.repo)
         for name in sorted(names):
             is_cloned = name not in self.beside or (self._prefers_clone and name in self.cloned)
@@ -104,27 +104,28 @@ class Ledger:
             )
         }
 
-    def of_runs(self, ids: Collection[str]) -> list[Name]:
-        return [name for name in self.names if name.run in ids]
+    def of_runs(self, ids: Collection[str]) -> list[str]:
+        return [name for name in self.names if name[RUN] in ids]
 
-    def of_subject(self, part: Part, commands: Collection[Sequence[str] | None]) -> list[Name]:
+    def of_subject(self, part: Part, commands: Collection[Sequence[str] | None]) -> list[str]:
         """Those that may be of this part's subject: by its name, or where one lacks, by command."""
-        subject, kind = entry.subject_tag(part.subject), "s" if part.subjects else "m"
+        subject, is_named = entry.subject_tag(part.subject), entry.named_tag(part)
         tags = {entry.ANY_COMMAND, *map(entry.command_tag, commands)}
         return [
             name
             for name in self.names
-            if name.subject[1:] == subject
-            or (name.subject[0] != kind and (name.command in tags or None in commands))
+            if name[SUBJECT] == subject
+            or (name[IS_NAMED] != is_named and (name[COMMAND] in tags or None in commands))
         ]
 
-    def of_todays_files(self, names: Sequence[Name], waived: Collection[str]) -> list[Name]:
+    def of_todays_files(self, names: Sequence[str], waived: Collection[str]) -> list[str]:
         """Those whose answers may be of the subject's files as they are today."""
-        samples = {name.files: name for name in names if name.run not in waived}
-        today = {files: self._pins_today(name) for files, name in samples.items()}
-        return [name for name in names if name.pins == today.get(name.files) or name.run in waived]
+        doubtful = {name for name in names if name[RUN] in waived} if waived else ()
+        samples = {name[FILES]: name for name in names if name not in doubtful}
+        today = set(map(self._pins_today, samples.values()))
+        return [name for name in names if name[PINS] in today or name in doubtful]
 
-    def _pins_today(self, name: Name) -> str:
+    def _pins_today(self, name: str) -> str:
         """The tag that a run of the same files as this one would get today."""
         (sample,) = self.entries([name])
         named = sample.head.setting.get(setting.SUBJECT_FILES, {})

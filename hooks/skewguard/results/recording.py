@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from skewguard.lockstep.lasting_keys import lasting_keys
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import entry, setting
+from skewguard.results import entry, setting, staleness
 from skewguard.results.entry import Entry
 from skewguard.results.part import Part
 from skewguard.results.run_manifest import RunManifest
@@ -57,7 +57,7 @@ def as_recorded(state: SuiteState, stored: Stored, recorded: Entry | None) -> Pa
         return None
     # What a harness took for an id may be a scenario's text.
     results = [result for result in part.results if result.scenario in manifest.keys]
-    if recorded and (part.edited_rows or not stored.has_todays_hashes):
+    if recorded and (part.edited_rows or staleness.maybe_noted(state, manifest, stored.stale)):
         whole = entry.whole(recorded)
         assert whole.manifest
         manifest = manifest._replace(lasting_keys=whole.manifest.lasting_keys)

@@ -7,7 +7,7 @@ this module tells those apart.
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache
 from typing import NamedTuple
 
@@ -104,13 +104,27 @@ def _noted_failures(
     """A scenario that failed every attempt needs no rerun after a mere note."""
     if state.suite.subject_files is None:
         return set()
-    not_failed = {result.scenario for result in part.results if result.outcome not in FAILED}
-    return only_noted(state, manifest, set(stale) - not_failed - part.edited_rows)
+    ids = maybe_noted(state, manifest, stale) - part.edited_rows
+    if ids:
+        ids -= {result.scenario for result in part.results if result.outcome not in FAILED}
+    return only_noted(state, manifest, ids)
 
 
-def only_noted(state: SuiteState, manifest: RunManifest, ids: Set[str]) -> set[str]:
-    """Those of these scenarios that have gained no more than a note since the run."""
-    ids = ids & state.corpus.pins.keys()
+def maybe_noted(state: SuiteState, manifest: RunManifest, ids: Iterable[str]) -> set[str]:
+    """Those whose key has changed in a way that a note could explain, which is quick to tell."""
+    today, entries = setting.keys_of(state), state.manifest.entries
+
+    def could_be(id_: str) -> bool:
+        was, now = manifest.keys.get(id_, ""), today[id_]
+        is_same_entry = was[setting.HALF :] == now[setting.HALF :]
+        return was != now and not (is_same_entry and "severity" in entries.get(id_, ()))
+
+    return {id_ for id_ in ids if id_ in today and could_be(id_)}
+
+
+def only_noted(state: SuiteState, manifest: RunManifest, ids: Iterable[str]) -> set[str]:
+    """Those of these scenarios that have gained a note since the run, and no more."""
+    ids = maybe_noted(state, manifest, ids)
     recorded = {
         id_: tuple(manifest.lasting_keys[id_]) for id_ in ids & manifest.lasting_keys.keys()
     }

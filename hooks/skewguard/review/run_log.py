@@ -39,7 +39,7 @@ def known(context: Context, typed: str) -> str:
     ids: set[str] = set()
     for own in _sources(context):
         parts = [file.part for file in (*own.files, *own.others)]
-        ids.update(name.run for name in own.ledger.names)
+        ids.update(name[entry.RUN] for name in own.ledger.names)
         ids.update(part.run for part in parts if part.manifest)
         if typed not in ids:
             parts += (found.head for found in own.ledger.entries(own.ledger.names, ids))

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from contextlib import suppress
 
 from skewguard.base.errors import CannotCheck
@@ -10,11 +10,11 @@ from skewguard.base.patterns import Pattern
 from skewguard.base.verdict import runs_named
 from skewguard.gate import history
 from skewguard.gate.evaluation import Evaluation
+from skewguard.gate.history import System
 from skewguard.gate.sources import Sources
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.stored import Commit
 from skewguard.results import entry, files, ledger, recording
-from skewguard.results.entry import Name
 from skewguard.results.ledger import Ledger
 from skewguard.results.part import Part
 from skewguard.running.plan import Plan
@@ -26,7 +26,7 @@ def on_disk(state: SuiteState, gated: Sequence[Pattern]) -> Ledger:
 
 def next_time(known: Sources) -> int:
     """Later than every run in sight, whatever their clocks said."""
-    seen = [int(name.time) for name in known.ledger.names[-1:]]
+    seen = [int(name[entry.TIME]) for name in known.ledger.names if name[entry.TIME].isdecimal()]
     seen += (file.part.time for file in known.files)
     return max(time.time_ns() // 10**6, max(seen, default=0) + 1)
 
@@ -34,7 +34,7 @@ def next_time(known: Sources) -> int:
 def check_ledger(known: Sources, plan: Plan) -> None:
     """Refuses a damaged entry before anything is spent."""
     sample = Part("", subjects=set(filter(None, [plan.subject])))
-    history.entries_of(known, history.System(sample, [tuple(plan.command or ())], {}))
+    history.entries_of(known, System(sample, [tuple(plan.command or ())], {}))
 
 
 def enter_stored(known: Sources, head: str | None) -> None:
@@ -73,7 +73,7 @@ def enter(state: SuiteState, part: Part, results: str, revision: int = 0) -> Non
     ledger.put_beside(state.snapshot.repo, name, results)
 
 
-def put_back(found: Ledger, parts: Iterable[Part], results: str, aside: Collection[Name]) -> int:
+def put_back(found: Ledger, parts: Iterable[Part], results: str, aside: Collection[str]) -> int:
     """Copies these parts' entries beside the `results`, where the folder lacks them."""
     names = found.of_runs({part.run for part in parts})
     lacking = [name for name in names if name not in found.beside and name not in aside]
@@ -85,21 +85,23 @@ def put_back(found: Ledger, parts: Iterable[Part], results: str, aside: Collecti
 def put_back_for(stored: Evaluation) -> int:
     """The same, where there is nothing to run. The ledger is listed anew, as it may have grown."""
     found = on_disk(stored.state, stored.state.suite.results)
-    against = history.against(stored.sources._replace(ledger=found), stored.system)
-    return put_back(found, against, stored.used[0].path, ()) if stored.used else 0
+    entries = history.entries_of(stored.sources._replace(ledger=found), stored.system).values()
+    heads = [recorded.head for recorded in entries]
+    return put_back(found, heads, stored.used[0].path, ()) if stored.used else 0
 
 
 def earlier_runs(
-    known: Sources, system: history.System, against: Sequence[Part], stored: Collection[str]
+    known: Sources, system: System, heads: Sequence[Part], stored: Set[str], *, adds: bool
 ) -> dict[str, int]:
-    """The runs that make the verdict worse than that of the `stored` ones, and each one's files."""
-    sizes = Counter(part.run for part in against)
-    named = {
-        id_: part.manifest.earlier_runs[id_]
-        for id_, part in history.missing(known, against).items()
-        if part.manifest
-    }
-    if len(sizes) > 1:
+    """The runs that make the verdict worse than that of the `stored` ones, and each one's files.
+
+    `heads` are the system's entries. A run that `adds` to them all displaces nothing.
+    """
+    lost = history.missing(known, heads).items()
+    named = {id_: part.manifest.earlier_runs[id_] for id_, part in lost if part.manifest}
+    if heads and not (adds and all(head.run in stored for head in heads)):
+        against = history.against(known, system)
+        sizes = Counter(part.run for part in against)
         runs = history.as_runs(known.state, against, known.waived)
         checks = history.checks(known.state, runs, system, stored)
         named |= {id_: sizes[id_] for id_ in runs_named(checks)}

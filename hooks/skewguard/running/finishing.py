@@ -171,10 +171,10 @@ def _entered(
             Sources(state, found, known_failures.runs(state), marked),
             history.system_of(own),
         )
-        against = history.against(known, system)
-        earlier = bookkeeping.earlier_runs(known, system, against, stored)
+        heads = [recorded.head for recorded in history.entries_of(known, system).values()]
+        earlier = bookkeeping.earlier_runs(known, system, heads, stored, adds=not plan.is_whole)
         earlier.pop(journal.id, None)
-        bookkeeping.put_back(found, against, placed[own[0].path], aside)
+        bookkeeping.put_back(found, heads, placed[own[0].path], aside)
         for file in marked:
             assert file.part.manifest
             manifest = file.part.manifest._replace(earlier_runs=earlier)
