@@ -1,0 +1,251 @@
+"""Two clones of one repo, driven through the real commands, and a log of all that they ran."""
+
+import json
+import shutil
+import sys
+from datetime import date, timedelta
+from fractions import Fraction
+from pathlib import Path
+
+from support import history_rules as rules
+from support.history_rules import ATTEMPTS, Check, Inputs, Run, Version
+from support.repos import MANIFEST, WAIVERS, Repo
+
+SUBJECTS = ("m1", "m2")
+GROUPS = {
+    severity: [f"{severity}-{number}" for number in range(size)]
+    for severity, size in {"critical": 2, "high": 7, "low": 11}.items()
+}
+SCENARIOS = [id_ for ids in GROUPS.values() for id_ in ids]
+# No limit can be met exactly by a bound, where rounding would decide.
+CHECKS = [
+    Check("critical", GROUPS["critical"], Fraction(1)),
+    Check("high", GROUPS["high"], Fraction("0.7")),
+    Check("overall", SCENARIOS, Fraction("0.5")),
+    Check("severity=low", GROUPS["low"], Fraction("0.7013"), allows_for_chance=True),
+]
+POLICY = f"""\
+    subject: {{files: [agent.txt]}}
+    gate:
+      results: [results]
+      attempts: {ATTEMPTS}
+      min_pass_rate: {{critical: 1, high: 0.7, overall: 0.5}}
+      require: [{{where: {{severity: low}}, min_attempt_rate: 0.7013}}]
+"""
+NO_WAIVERS = "version: 1\nwaivers: []\n"
+HARNESS = """\
+import json, os
+script = json.loads(os.environ["SCRIPT"])
+ids = open(os.environ["SKEWGUARD_IDS"]).read().split()
+rows = [(id_, n) for id_ in ids for n in range(len(script["grades"][id_]))]
+if script["in_rounds"]:
+    rows.sort(key=lambda row: row[1])
+rows = rows[: int(len(rows) * script["share_done"])]
+made = {id_: [] for id_ in ids}
+os.makedirs(os.path.dirname(script["file"]), exist_ok=True)
+with open(script["file"], "w") as file:
+    for id_, n in rows:
+        made[id_].append(script["grades"][id_][n])
+        # Each run numbers its attempts apart, so none looks like a resumed or a replayed one.
+        row = {"scenario_id": id_, "attempt": script["number"] * 10 + n, "passed": made[id_][-1]}
+        file.write(json.dumps(row) + "\\n")
+with open(script["log"], "w") as log:
+    json.dump(made, log)
+if script["kills"] == "run":
+    os.kill(os.getppid(), 9)
+if script["kills"]:
+    os.kill(os.getpid(), 9)
+"""
+
+
+class Team:
+    def __init__(self, folder, shares_a_file):
+        self.folder = folder
+        self.shares_a_file = shares_a_file  # whether both subjects' harnesses write the same one
+        self.runs = {}  # by number
+        self.ids = {}  # what skewguard calls each
+        self.seen_by = {}  # the runs that each run's clone knew of
+        repo = Repo.create(folder / "first")
+        first = Clone(self, repo, Inputs(dict.fromkeys(SCENARIOS, Version())))
+        repo.write("harness.py", HARNESS)
+        first.write_inputs()
+        repo.adopt(rest=POLICY)
+        repo.write(WAIVERS, NO_WAIVERS)
+        first.commit()
+        self.here, self.there = first, first.cloned()
+
+    def switch(self):
+        self.here, self.there = self.there, self.here
+
+
+class Clone:
+    def __init__(self, team, repo, inputs):
+        self.team, self.repo, self.inputs = team, repo, inputs
+        self.remembered = set()  # the runs that its git directory must have
+        self.committed = set()  # and those whose entries are in HEAD
+
+    def files(self):
+        """Each results file that has a row, with the number of its run."""
+        texts = {path: path.read_text() for path in self.repo.path.glob("results/**/*.jsonl")}
+        return {
+            path: json.loads(text.splitlines()[0])["attempt"] // 10
+            for path, text in sorted(texts.items())
+            if text
+        }
+
+    def entries(self):
+        """The runs that have an entry among the results."""
+        names = " ".join(path.name for path in self.repo.path.glob("results/**/*.ledger"))
+        return {number for number, id_ in self.team.ids.items() if f"-{id_}-" in names}
+
+    def known(self):
+        return self.remembered | self.entries() | set(self.files().values())
+
+    def runs_for(self, subject):
+        runs = [self.team.runs[number] for number in self.files().values()]
+        return rules.counting_for(runs, subject, self.inputs)
+
+    def runs_against(self, subject):
+        runs = [self.team.runs[number] for number in self.known()]
+        return rules.counting_against(runs, subject, self.inputs)
+
+    def gaps(self, subject):
+        return set(SCENARIOS) - rules.latest(self.runs_for(subject)).keys()
+
+    def write_inputs(self):
+        rows = (
+            {
+                "scenario_id": id_,
+                "severity": id_.partition("-")[0],
+                "prompt": f"List folder {id_}, in style {version.wording}.",
+            }
+            for id_, version in self.inputs.versions.items()
+        )
+        self.repo.write("corpus/all.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        self.repo.write("agent.txt", f"agent {self.inputs.agent}")
+
+    def set_agent(self, agent):
+        self.inputs = self.inputs._replace(agent=agent)
+        self.write_inputs()
+
+    def _set_version(self, id_, **fields):
+        version = self.inputs.versions[id_]._replace(**fields)
+        self.inputs = self.inputs._replace(versions=self.inputs.versions | {id_: version})
+
+    def reword(self, id_, wording):
+        self._set_version(id_, wording=wording)
+        self.write_inputs()
+        self.repo.sg("sync", id_)
+
+    def add_note(self, id_):
+        notes, manifest = self.inputs.versions[id_].notes, self.repo.manifest
+        field = f"note_{len(notes)}"
+        manifest["expectations"][id_][field] = "Seen in review"
+        self.repo.write(MANIFEST, manifest)
+        self._set_version(id_, notes=notes | {field})
+
+    def waive_failure(self, subject, id_):
+        terms = ("--reason", "A fix is on its way", "--expires", date.today() + timedelta(30))
+        self.repo.sg("waive", "--scenario", id_, "--subject", subject, *terms)
+        # A second waiver of the same failure renews the first.
+        others = {waiver for waiver in self.inputs.waived_failures if waiver[:2] != (subject, id_)}
+        waivers = frozenset({*others, (subject, id_, self.inputs.versions[id_])})
+        self.inputs = self.inputs._replace(waived_failures=waivers)
+
+    def waive_run(self, number):
+        self.repo.sg("waive", "--run", self.team.ids[number], "--reason", "The judge was down")
+        self.inputs = self.inputs._replace(waived_runs=self.inputs.waived_runs | {number})
+
+    def drop_waivers(self):
+        self.repo.write(WAIVERS, NO_WAIVERS)
+        self.inputs = Inputs(self.inputs.versions, self.inputs.agent)
+
+    def run(self, subject, options, grades, kills=None, share_done=1, in_rounds=False):
+        """Runs the harness, logs its attempts, and checks what was asked for and what was kept."""
+        team, number = self.team, len(self.team.runs) + 1
+        file = "results/run.jsonl" if team.shares_a_file else f"results/{subject}/run.jsonl"
+        log = team.folder / "attempts.json"
+        log.unlink(missing_ok=True)
+        script = {"number": number, "file": file, "log": str(log), "grades": grades}
+        script |= {"kills": kills, "share_done": share_done, "in_rounds": in_rounds}
+        files, current = self.files(), self.runs_for(subject)
+        wanted = self.gaps(subject) if "--stale" in options else set(SCENARIOS)
+        self.remembered |= self.known() | self.committed
+
+        words = ("--subject", subject, *options, "--", sys.executable, "-S", "harness.py")
+        done = self.repo.json("run", *words, env={"SCRIPT": json.dumps(script)}, status=None)
+        made = json.loads(log.read_text()) if log.exists() else {}
+        assert done.status == {"run": -9, "harness": 137}.get(kills if made else None, 0), done
+        assert made.keys() <= wanted if "--shard" in options else made.keys() == wanted, done
+        if kills == "run":
+            self.repo.sg("gate", status=None)  # which finishes it
+
+        if any(made.values()):
+            adds = "--stale" in options or "--add" in options
+            adds_to = _bases(current, made) if adds else frozenset()
+            team.runs[number] = Run(number, subject, self.inputs, made, adds_to)
+            team.ids[number] = self._newest_id() if kills == "run" else done.json["run"]
+            team.seen_by[number] = set(self.remembered)
+            self.remembered.add(number)
+            assert number in self.files().values(), done
+            assert {run.number for run in self.runs_against(subject)} <= self.entries(), done
+        replaceable = set() if options else {files.get(self.repo.path / file)}
+        if kills:  # it may then replace only what is of no use, or was itself cut short
+            replaceable -= {run.number for run in current if _is_complete(team.runs[run.number])}
+        assert set(files.values()) - replaceable <= set(self.files().values()), done
+
+    def _newest_id(self):
+        return self.repo.json("log", "--runs").json["runs"][0]["id"]
+
+    def delete(self, path):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+            manifest_of(path).unlink()
+
+    def commit(self):
+        self.repo.commit("--allow-empty")
+        self.committed = self.entries()
+
+    def cloned(self):
+        """A new clone of its last commit."""
+        path = self.team.folder / f"clone-{len(list(self.team.folder.iterdir()))}"
+        self.repo.git("clone", "-q", ".", path)
+        clone = Clone(self.team, Repo(path), self.inputs)
+        clone.committed = clone.entries()
+        return clone
+
+    def merge(self, other, takes_theirs):
+        """One side wins each conflict among the results, and gives all the inputs."""
+        git = self.repo.git
+        self.commit()
+        other.commit()
+        git("fetch", "-q", other.repo.path, "main")
+        side = "FETCH_HEAD" if takes_theirs else "HEAD"
+        # Ids are random, so how alike two files are must not decide anything.
+        git("merge", "--no-ff", "--no-commit", "-Xfind-renames=100%", "FETCH_HEAD", status=None)
+        conflicts = git("diff", "--name-only", "--diff-filter=U", "--", "results").stdout.split()
+        # A results file and its run manifest must come from the same side.
+        for results in {Path(path.removesuffix(".run.json")) for path in conflicts}:
+            for path in (results, manifest_of(results)):
+                if git("checkout", side, "--", path, status=None).status:
+                    git("rm", "-qf", "--ignore-unmatch", path)
+        git("checkout", side, "--", "corpus", "oracle", "agent.txt", ".skewguard")
+        self.inputs = other.inputs if takes_theirs else self.inputs
+        self.commit()
+        return conflicts
+
+
+def manifest_of(results):
+    return results.with_name(f"{results.name}.run.json")
+
+
+def _is_complete(run):
+    return all(len(made) == ATTEMPTS for made in run.grades.values())
+
+
+def _bases(current, asked):
+    """The newest run that had each of these scenarios, or else the newest of all."""
+    newest = {id_: run.number for run in current for id_ in run.grades if id_ in asked}
+    return frozenset(newest.values() or [run.number for run in current[-1:]])
