@@ -2,6 +2,7 @@
 
 import random
 import re
+from datetime import date, timedelta
 
 import pytest
 
@@ -274,3 +275,25 @@ def test_only_the_newest_replaced_results_are_kept_and_the_oldest_failure_stays(
     folders = (sampled.repo.path / ".git/skewguard-replaced").iterdir()
     assert {folder.name for folder in folders} == set(kept[-10:])
     assert sampled.failed() == ["s0"]
+
+
+def test_a_run_mends_a_damaged_entry_from_the_clone(sampled):
+    sampled.run(FAILS="s0")
+    (entry,) = (sampled.repo.path / "results/m1").glob("*.ledger")
+    sampled.run()
+    entry.write_text("")
+    sampled.repo.sg("gate", status=2)
+    sampled.run("--stale")
+    assert sampled.failed() == ["s0"]
+
+
+def test_a_waiver_for_a_scenario_that_now_passes_costs_no_verdict(tmp_path):
+    sampled = Sampled(Repo.create(tmp_path), 12)
+    rate = "require: [{where: {severity: low}, min_attempt_rate: 0.7}]"
+    sampled.set_gate(f"attempts: 3, min_pass_rate: {{overall: 0}}, {rate}")
+    sampled.run(ATTEMPTS=3, FAILS="s7.2")
+    sampled.run(ATTEMPTS=3, FAILS="s1.1 s2.1 s3.3")
+    expires = date.today() + timedelta(days=7)
+    waiver = ["--scenario", "s7", "--subject", "m1", "--reason", "Known", "--expires", str(expires)]
+    sampled.repo.sg("waive", *waiver)
+    assert sampled.gate().verdict["safety"] == "PASS"

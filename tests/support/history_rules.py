@@ -148,10 +148,11 @@ def status(check, stored, runs, waived):
     for count in range(1, len(runs) + 1):
         so_far = every_attempt(runs[:count])
         newest = {id_: made[-1:] for id_, made in so_far.items()}
-        ids = _not_waived(check, newest, waived)
+        ids = [id_ for id_ in check.scenarios if id_ not in waived]
         if ids and _beyond_chance(ids, newest, check.limit, _width(ids, so_far) + 1) == "FAIL":
             return "FAIL"
-    views = [stored, stored | latest(runs), every_attempt(runs)]
+    known = {id_: stored[id_] for id_ in waived & stored.keys()}  # earlier failures are waived too
+    views = [stored, stored | latest(runs) | known, every_attempt(runs) | known]
     return worst(status_alone(check, view, waived) for view in views)
 
 

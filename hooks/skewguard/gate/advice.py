@@ -133,7 +133,7 @@ def on_checks(
 
 
 def _on_luck(context: Context, evaluation: Evaluation, verdict: Verdict) -> Iterator[Advice]:
-    if verdict.earlier_runs:
+    if verdict.earlier_runs and verdict.safety == FAIL:
         when = "If an earlier run was at fault and not the subject, as with a broken judge"
         yield _on_waiving(context, evaluation, when, verdict.earlier_runs)
     if any(
@@ -219,8 +219,12 @@ def _on_settings(evaluation: Evaluation) -> Iterator[Advice]:
         yield Advice(
             f"If that is only the name under which it is deployed, say so {where}:", [line]
         )
-    if any(gap.message.endswith(SAY_HOW_MANY) for gap in evaluation.gaps):
-        yield Advice(f"If the harness did finish, {SAY_HOW_MANY}, {where}.")
+    if evaluation.gaps and not evaluation.state.suite.requirements.attempts:
+        uncounted = (run for run in evaluation.runs if run.numbers_attempts and not run.attempts)
+        if any(run.partial for run in uncounted):
+            yield Advice(
+                f"To keep the scenarios that the harness finished, {SAY_HOW_MANY}, {where}."
+            )
 
 
 def _on_carry_over(evaluation: Evaluation) -> Iterator[Advice]:

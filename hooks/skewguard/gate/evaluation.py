@@ -248,9 +248,9 @@ class Evaluation:
     @cached_property
     def as_stored(self) -> Coverage:
         """How the scenarios stand on the latest attempts of one system, stale ones too."""
-        if self.coverage.runs and not any(file.stale for file in self.stored):
+        if self.coverage.runs and not (self.faults or any(file.stale for file in self.stored)):
             return self.coverage
-        own = subjects.of_one_setting(self.stored, self.state)
+        own = subjects.of_one_command(subjects.of_one_setting(self.stored, self.state))
         return Coverage(deciding.latest(self._runs(Share(f.part, f.part.results) for f in own)))
 
     @cached_property

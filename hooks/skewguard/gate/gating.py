@@ -236,7 +236,8 @@ def _degraded(evaluation: Evaluation, findings: Sequence[Finding]) -> Scores:
     state = evaluation.state
     lacking = {f.scenario for f in findings if f.rule in ("missing-expectation", "missing-result")}
     ids = {id_ for id_ in state.corpus.pins if id_ not in lacking}
-    current = evaluation.coverage.results.keys() & ids
+    is_mixed = any(finding.rule == "mixed-conditions" for finding in findings)
+    current = set() if is_mixed else evaluation.coverage.results.keys() & ids
     stale = (run.narrowed(ids - current) for run in evaluation.as_stored.runs)
     coverage = Coverage([*stale, *(run.narrowed(current) for run in evaluation.coverage.runs)])
     history = History(coverage.runs, evaluation.ledger)

@@ -32,6 +32,7 @@ class Coverage:
         self.short: dict[str, str] = {}  # those with too few attempts, and how many they have
         self.flaky: list[str] = []
         self._made: set[int] = set()  # the numbers of attempts that scenarios have
+        self._retested = _retested(self.runs)
         self._usual, self._least = _usual_attempts(self.runs, attempts), attempts or 1
         for id_, results in self.results.items():
             if len(results) == self._usual == 1 and _stands_alone(results[0]):
@@ -52,7 +53,7 @@ class Coverage:
             self.findings.append(_without_verdict(results, self.outcomes[id_]))
         if self.outcomes[id_] != "pass" and repeats.is_flaky(results):
             self.flaky.append(id_)
-        made = Counter(result.variant for result in results)
+        made = Counter(result.variant for result in results if result not in self._retested)
         self._made.add(min(made.values()))
         for result in results:
             needed = max(result.own_attempts or self._usual, self._least)
@@ -79,6 +80,20 @@ def _joined(runs: Sequence[Run]) -> Mapping[str, Sequence[Result]]:
     if len(runs) == 1:
         return runs[0].results
     return by_scenario(result for run in runs for result in run.all_results)
+
+
+def _retested(runs: Sequence[Run]) -> set[Result]:
+    """A named test that a top-up ran again makes up for no test that is missing."""
+    named = {
+        result
+        for run in runs
+        if run.is_top_up and not run.numbers_attempts
+        for result in run.all_results
+        if not result.attempt.isdecimal()
+    }
+    firsts: dict[object, Result] = {}
+    results = (result for run in runs for result in run.all_results) if named else ()
+    return {r for r in results if firsts.setdefault(r.slot, r) is not r and r in named}
 
 
 def _has_errored_attempt(results: Sequence[Result]) -> bool:

@@ -122,10 +122,14 @@ def _of_attempt_rate(
     check = check._replace(rate=rate, interval=(low, high), status=status)
     if status == INCONCLUSIVE:
         check = with_what_would_settle(check, {"": _status_after(latest, limit)})
-    if status == FAIL or not (ids := group.ids - waived if waived else ids):
+    # A known failure that passed this time keeps its passes, or a waiver could cost a verdict.
+    kept = _counted(history.latest(scorer), ids & waived, NONE)
+    if status == FAIL or not (ids := ids - waived if waived else ids):
         return check
     turn = history.missed_alone(ids, scorer, lambda _, tally: tally, judged)
-    turn = turn or history.in_all(ids, scorer, lambda view: judged(_counted(view, ids, NONE)))
+    turn = turn or history.in_all(
+        ids, scorer, lambda view: judged(_counted(view, ids, NONE) + kept)
+    )
     return turned(check, turn, _at)
 
 

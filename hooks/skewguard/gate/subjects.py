@@ -48,6 +48,12 @@ def of_one_setting(files: Sequence[Stored], state: SuiteState) -> list[Stored]:
     ]
 
 
+def of_one_command(files: Sequence[Stored]) -> list[Stored]:
+    """Those whose command and conditions are the newest run's."""
+    newest = max((file.part for file in files), key=lambda part: part.time, default=Part(""))
+    return [file for file in files if not any(mixed([newest, file.part]))]
+
+
 def wrong(parts: Sequence[Part], subject: str | None) -> Iterator[Finding]:
     """Finds the files that are not of this subject, whatever they were filed under."""
     for part in parts:

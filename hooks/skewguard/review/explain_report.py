@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from skewguard.base.errors import place
 from skewguard.base.report import Advice, Report, Section
 from skewguard.base.wording import percent, some
+from skewguard.results.files import is_entry
 from skewguard.review.explaining import Facts
 from skewguard.review.revealing import quoted
 
@@ -83,7 +84,8 @@ def _result(result: Facts) -> list[str]:
     scorers = ", ".join(f"{one['name']}: {shown(one['outcome'])}" for one in result["scorers"])
     counts = "counts" if result["counts"] else "does not count"
     why = f"{counts}; {result['why']}" if result["why"] else counts
-    return [place(result["path"], result["line"]), _attempt(result), outcome, scorers, why]
+    where = "the ledger" if is_entry(result["path"]) else place(result["path"], result["line"])
+    return [where, _attempt(result), outcome, scorers, why]
 
 
 def _summary(name: str, suite: Facts) -> Iterator[str]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern
 from skewguard.base.verdict import runs_named
+from skewguard.config import results_path
 from skewguard.gate import history
 from skewguard.gate.evaluation import Evaluation
 from skewguard.gate.history import System
@@ -41,6 +42,7 @@ def enter_stored(known: Sources, head: str | None) -> None:
     """Sees to it that the clone has each stored file as it reads today, before any is replaced."""
     state, repo = known.state, known.state.snapshot.repo
     _copy_into_the_clone(known.ledger)
+    _mend_from_the_clone(known.ledger)
     if head:  # whose entries may have been deleted since, unseen by any run here
         with suppress(CannotCheck):
             _copy_into_the_clone(Ledger(state, [(Commit(repo, head), state.suite.results)]))
@@ -61,6 +63,13 @@ def _copy_into_the_clone(found: Ledger) -> None:
     for name, (_, data) in found.contents(found.beside.keys() - found.cloned).items():
         if entry.is_sound(name, data):
             ledger.keep(found.repo, name, data)
+
+
+def _mend_from_the_clone(found: Ledger) -> None:
+    for name in found.beside.keys() & found.cloned:
+        store, path = found.beside[name]
+        if not entry.is_sound(name, *store.read_all([path])):
+            ledger.put_beside(found.repo, name, results_path(path))
 
 
 def enter(state: SuiteState, part: Part, results: str, revision: int = 0) -> None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.models import LATER, Project
 from support.reading import IDS, judged, run_of
 
 THIRD_FAILS = {"fs-003": "fail"}
@@ -88,3 +89,11 @@ def test_a_setting_that_cannot_be_obeyed_is_refused(setting):
 
 def test_an_id_field_that_no_test_has_is_refused():
     assert "no scenario id in 'key'" in judged(report(IDS), "id: key")
+
+
+def test_a_top_up_of_the_same_test_makes_up_for_no_missing_one():
+    project = Project("a", "attempts: 2")
+    xml = b'<testsuite><testcase classname="t" name="test_first[a]"/></testsuite>'
+    project.store("a.xml", xml)
+    project.store("b.xml", xml + b"\n", top_up=True, **LATER)
+    assert project.evaluate().broken_rules == ["missing-result"]
