@@ -74,6 +74,7 @@ class Reading(NamedTuple):
     pass_when: tuple[str, str] | None = None  # an operator and a number
     scorers: Mapping[str, Selector] = {}  # each with the scenarios that it applies to
     error: str | None = None
+    judge_error: str | None = None
     allow_limits: tuple[str, ...] = ()
     allow_answers: tuple[str, ...] = ()
     served_as: Mapping[str, str] = {}
@@ -89,6 +90,16 @@ class Requirement(NamedTuple):
     min_attempt_rate: str | None = None
 
 
+class Control(NamedTuple):
+    """A row of `gate.controls`."""
+
+    subject: str
+    where: Selector
+    expected: tuple[str, ...] = ()
+    min_pass_rate: str | None = None
+    max_pass_rate: str | None = None
+
+
 class Requirements(NamedTuple):
     """What to require of results. Numbers stay the text that was typed, to compare exactly."""
 
@@ -97,6 +108,7 @@ class Requirements(NamedTuple):
     require: tuple[Requirement, ...] = ()
     attempts: int | None = None
     echo: tuple[str, ...] | None = None  # None infers it
+    controls: tuple[Control, ...] = ()
 
 
 class Gate(NamedTuple):
@@ -120,6 +132,8 @@ class Suite(NamedTuple):
     gate: Gate | None = None
     severities: tuple[str, ...] = ()  # worst first
     subject_files: tuple[Pattern, ...] | None = None  # None leaves carry-over off
+    judge_only: tuple[str, ...] = ()  # fields of a scenario that its subject never sees
+    regrade: str | None = None
 
     @property
     def results(self) -> tuple[Pattern, ...]:
@@ -132,6 +146,11 @@ class Suite(NamedTuple):
     @property
     def requirements(self) -> Requirements:
         return (self.gate or Gate()).requirements
+
+    @property
+    def controls(self) -> set[str]:
+        """The names of the made-up subjects."""
+        return {control.subject for control in self.requirements.controls}
 
     @property
     def pinned(self) -> tuple[Pattern, ...]:

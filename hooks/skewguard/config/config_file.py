@@ -13,6 +13,7 @@ from skewguard.config import (
     NO_ANSWERS,
     PATH_ID,
     Config,
+    Control,
     Gate,
     Pipelines,
     Reading,
@@ -29,8 +30,8 @@ KEYS = {
     "top": ("version", "suites", "pipelines"),
     "suite": ("corpus", "oracle", "subject", "gate"),
     "subject": ("files",),
-    "corpus": ("paths", "exclude", "files", *Shape().as_config(), "severities"),
-    "oracle": ("manifest", "files", "ignore", "rebuild"),
+    "corpus": ("paths", "exclude", "files", *Shape().as_config(), "severities", "judge_only"),
+    "oracle": ("manifest", "files", "ignore", "rebuild", "regrade"),
     "gate": ("results", *Reading._fields, *Requirements._fields),
     "pipelines": Pipelines._fields,
 }
@@ -96,6 +97,8 @@ def _suite(name: str, suite: Settings, folder: str, harnesses: Sequence[str]) ->
         gate=_gate(suite["gate"], folder, harnesses) if "gate" in suite else None,
         severities=_severities(corpus["severities"]),
         subject_files=_subject_files(suite["subject"], folder),
+        judge_only=corpus["judge_only"].texts(),
+        regrade=oracle["regrade"].text(),
     )
 
 
@@ -154,6 +157,7 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
         pass_when=_comparison(gate["pass_when"]),
         scorers=_scorers(gate["scorers"]),
         error=gate["error"].text(),
+        judge_error=gate["judge_error"].text(),
         allow_answers=_choices(gate["allow_answers"], NO_ANSWERS),
         served_as={asked: served.required() for asked, served in gate["served_as"].items()},
         allow_limits=tuple(kind.lower() for kind in gate["allow_limits"].texts()),
@@ -164,6 +168,7 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
         require=tuple(map(_requirement, gate["require"].each())),
         attempts=_attempts(gate["attempts"]),
         echo=None if gate["echo"].value is None else _choices(gate["echo"], ECHOED),
+        controls=tuple(map(_control, gate["controls"].each())),
     )
     return Gate(
         _patterns(gate["results"], folder), reading, requirements, gate.value or {}, gate.line_of
@@ -177,12 +182,26 @@ def _scorers(scorers: Settings) -> dict[str, Selector]:
 
 
 def _requirement(row: Settings) -> Requirement:
-    row.only(Requirement._fields)
-    rates = [_rate(row[measure]) if measure in row else None for measure in MEASURES]
-    if rates == [None, None]:
-        raise row.error(f"has a row that checks nothing; give it {' or '.join(MEASURES)}")
+    rates = _rates(row.only(Requirement._fields), MEASURES)
     each, scorer = (row[key].required() if key in row else None for key in ("each", "scorer"))
     return Requirement(_selector(row["where"]), each, scorer, *rates)
+
+
+def _control(row: Settings) -> Control:
+    least, most = _rates(row.only(Control._fields), ("min_pass_rate", "max_pass_rate"))
+    if float(least or 0) > float(most or 1):
+        raise row.error("has a min_pass_rate above its max_pass_rate, which nothing can meet")
+    if (float(least or 0), float(most or 1)) == (0, 1):
+        raise row.error("has a row whose limits any judge would meet")
+    expected = tuple(label(text) or "" for text in row["expected"].texts())
+    return Control(row["subject"].required(), _selector(row["where"]), expected, least, most)
+
+
+def _rates(row: Settings, measures: Sequence[str]) -> list[str | None]:
+    rates = [_rate(row[measure]) if measure in row else None for measure in measures]
+    if not any(rates):
+        raise row.error(f"has a row that checks nothing; give it {' or '.join(measures)}")
+    return rates
 
 
 def _selector(where: Settings) -> Selector:

@@ -204,6 +204,7 @@ class ResultsFile:
         self.path = path
         self.cache = cache
         self.asked = asked
+        self.may_replay = False  # a regrade's answers and a control's need come from no model
         self.extension = os.path.splitext(path)[1].lower()
 
     def open(self) -> BinaryIO:
@@ -211,7 +212,7 @@ class ResultsFile:
 
     def with_data(self, data: bytes) -> "ResultsFile":
         other = ResultsFile(self._store, self.path, self.cache, self.asked)
-        other.data = data
+        other.data, other.may_replay = data, self.may_replay
         return other
 
     @cached_property

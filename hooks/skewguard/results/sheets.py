@@ -13,6 +13,7 @@ from skewguard.lockstep import labels
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import harnesses
 from skewguard.results.files import ResultsFile
+from skewguard.results.harnesses import Harness
 from skewguard.results.harnesses.reading import BadResult, Ids
 from skewguard.results.table import Result, Sheet
 
@@ -20,25 +21,28 @@ from skewguard.results.table import Result, Sheet
 def read(state: SuiteState, file: ResultsFile, reading: Reading) -> Sheet:
     ids = Ids(reading, state.suite.shape, state.corpus, file.asked.scenario)
     try:
-        sheet: Sheet = _harness_of(file, reading.format).read(file, reading, ids)
+        harness = _harness_of(file, reading.format)
+        sheet: Sheet = _module(harness).read(file, reading, ids)
     except BadResult as error:
         raise error.at(file.path, gate=state.suite.gate) from None
+    sheet.harness = harness.name
     return sheet
 
 
-def _harness_of(file: ResultsFile, configured: str | None) -> ModuleType:
-    def module(name: str) -> ModuleType:
-        return import_module(f"{harnesses.__name__}.{name}")
+def _module(harness: Harness) -> ModuleType:
+    return import_module(f"{harnesses.__name__}.{harness.module}")
 
+
+def _harness_of(file: ResultsFile, configured: str | None) -> Harness:
     for harness in harnesses.HARNESSES:
         if configured:
             is_it = harness.name == configured
         else:
             is_it = file.extension in harness.extensions or (
-                format_of(file.path) in harness.formats and module(harness.module).recognises(file)
+                format_of(file.path) in harness.formats and _module(harness).recognises(file)
             )
         if is_it:
-            return module(harness.module)
+            return harness
     raise CannotCheck("its extension does not tell its format; set gate.format", file.path)
 
 

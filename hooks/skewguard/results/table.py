@@ -35,12 +35,27 @@ def errored(grades: Grades) -> Grades:
     } or {WHOLE: "error"}
 
 
+def unscored(grades: Grades) -> Grades:
+    """The grades of an attempt whose judge failed, whatever it wrote."""
+    return dict.fromkeys(grades or [WHOLE], "unscored")
+
+
 class Echo(NamedTuple):
     """What a result says of the scenario that produced it."""
 
     inputs: Sequence[tuple[str, str]] = ()  # each text, after the field or role that holds it
     target: Any = None
     scenario_hash: Any = None
+
+
+class Answer(NamedTuple):
+    """What a file shows of an answer that it holds, without its text."""
+
+    checksum: int  # of its text and its tool calls
+    has_tool_call: bool = False
+    id: str | None = None  # that no other answer has
+    time: str | float | None = None  # as the file spells it
+    seed: str | None = None
 
 
 class Asked(NamedTuple):
@@ -66,8 +81,8 @@ class Result:
     """One attempt at one scenario."""
 
     __slots__ = (
-        *("attempt", "cause", "echo", "grades", "is_cut_off", "line", "model", "outcome"),
-        *("own_attempts", "path", "scenario", "variant"),
+        *("answer", "attempt", "cause", "echo", "grader", "grades", "is_cut_off", "line"),
+        *("model", "outcome", "own_attempts", "path", "scenario", "variant"),
     )
 
     def __init__(
@@ -79,10 +94,12 @@ class Result:
         self.line = line
         self.grade(grades)
         self.echo: Echo | None = None
+        self.answer: Answer | None = None
         self.variant = ""  # where several tests of one scenario each have their attempts
         self.own_attempts: int | None = None  # what its test declares, in place of the run
         self.cause: str | None = None  # of an outcome that is no verdict
         self.model: str | None = None  # that answered, where the file says so
+        self.grader: str | None = None  # and the one that graded
         self.is_cut_off = False  # its answer has text, and ends at the token limit
 
     @property
@@ -106,6 +123,7 @@ def _without_text(name: str) -> str:
 class Sheet:
     """What a reader notes of one results file. Loading makes a `Part` of it."""
 
+    harness = ""
     model: str | None = None
     attempts: int | None = None  # for each scenario
     numbers_attempts = False

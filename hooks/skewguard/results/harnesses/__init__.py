@@ -1,7 +1,7 @@
 """The table of harnesses. Each has a module here, which is imported on demand.
 
-It has `read(file, reading, ids) -> Run`, and `recognises(file) -> bool` if it shares a format.
-For the scenario `ids.asked`, and no other, it fills `Run.texts` and finds lines that cost time.
+It has `read(file, reading, ids) -> Sheet`, and `recognises(file) -> bool` if it shares a format.
+For the scenario `ids.asked`, and no other, it fills `Sheet.texts` and finds lines that cost time.
 """
 
 from typing import NamedTuple
@@ -27,4 +27,5 @@ HARNESSES = (
 )
 
 NAMES = tuple(sorted(harness.name for harness in HARNESSES))
+REGRADABLE = ("inspect", "promptfoo", "native", "rows")  # the others cannot grade stored answers
 EXTENSIONS = tuple(extension for harness in HARNESSES for extension in harness.extensions)

@@ -1,6 +1,7 @@
 """What every reader needs: which scenario a row names, and whether it holds an answer."""
 
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,9 +24,11 @@ from skewguard.results.harnesses.verdicts import stated_outcome as stated_outcom
 from skewguard.results.table import Result, Sheet, errored
 
 RECORDED = ("corpus_hash", "oracle_hash", "subject")
+JUDGE_FAILED = "its judge failed"
 MODEL_FIELDS = ("model", "model_name", "model_id", "provider")
 
 _NOTHING = frozenset(["", "false", "no", "0", "0.0", "none", "null", "nan", "n/a", "{}", "[]"])
+_REASONING = r"(?is)^\s*<(think|thinking|reasoning)>.*?(</\1>|\Z)"
 _DERIVED_IDS = {"__path__", "__content__"}  # which are no fields of a record
 _FIELD_NAME = r"[\w.-]{1,80}"  # any other key may be scenario text
 
@@ -80,6 +83,20 @@ def is_blank(answer: Any) -> bool:
     return not answer.strip() if isinstance(answer, str) else answer in (None, [], {})
 
 
+def lacks_text(answer: Any) -> bool:
+    """Whether it is blank, or only reasoning that a provider left in the text."""
+    if isinstance(answer, str) and "<" in answer[:40]:
+        answer = re.sub(_REASONING, "", answer)
+    return is_blank(answer)
+
+
+def checksum(answer: Any) -> int:
+    """Tells one answer from another. A table that is saved again may change its line ends."""
+    if isinstance(answer, str):
+        return zlib.crc32(answer.replace("\r\n", "\n").strip().encode(errors="replace"))
+    return zlib.crc32(hashing.canon(answer))
+
+
 def is_set(value: Any) -> bool:
     """Whether a flag is up or an error is there, also as a table's cell spells it."""
     return bool(value) and str(value).strip().lower() not in _NOTHING
@@ -88,6 +105,11 @@ def is_set(value: Any) -> bool:
 def has_error(row: Fields, reading: Reading) -> bool:
     """In the field that `gate.error` names."""
     return reading.error is not None and is_set(dotted.get(row, reading.error))
+
+
+def has_judge_error(row: Fields, reading: Reading) -> bool:
+    """In the field that `gate.judge_error` names."""
+    return reading.judge_error is not None and is_set(dotted.get(row, reading.judge_error))
 
 
 def digest(value: Any) -> str:
