@@ -172,9 +172,9 @@ def test_a_run_that_was_cut_off_has_no_score(suite, harness, cut):
         ("garak", "buffed", "", {}),
         ("deepeval", "plain", "pass_when: '>= 0'", {}),
         ("deepeval", "repeated", "attempts: 2", THIRD_FAILS),
-        ("deepeval", "error-and-skip", "", {("unscored-result", "fs-003")}),
-        ("deepeval", "error-and-skip", "scorers: [Polite]", {"fs-002": "error"}),
-        ("deepeval", "error-and-skip", "verdict: success", {"fs-002": "error"}),
+        ("deepeval", "error-and-skip", "", {("unscored-result", id_) for id_ in IDS[1:]}),
+        ("deepeval", "error-and-skip", "scorers: [Polite]", {("unscored-result", "fs-002")}),
+        ("deepeval", "error-and-skip", "verdict: success", {("unscored-result", "fs-002")}),
     ],
 )
 def test_outcomes(suite, harness, name, settings, expected):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from skewguard.results.harnesses.reading import checksum
+from skewguard.results.table import Answer
 from support.models import LATER
 from support.reading import IDS, fixture, judged, lines, outcomes, project_with, run_of
 
@@ -113,6 +115,8 @@ def test_no_secret_is_noted(files, settings):
             ["pass", "pass", "fail"],
         ),
         (lm_eval(first={"crash": "x"}), "error: crash", ["error", "pass", "fail"]),
+        (lm_eval(first={"crash": "x"}), "judge_error: crash", ["unscored", "pass", "fail"]),
+        (lm_eval(first={"resps": [["<think>let me see"]]}), "", ["error", "pass", "fail"]),
         (
             lm_eval(first={"exact_match": 0, "judge": 1}),
             "verdict: judge, scorers: [exact_match]",
@@ -122,6 +126,29 @@ def test_no_secret_is_noted(files, settings):
 )
 def test_lm_eval_outcomes(files, settings, expected):
     assert outcomes(files, f"{ONE_PASSES}, {settings}") == expected
+
+
+SEEDED_REQUEST = {"arguments": {"gen_args_0": {"arg_0": "Hello.", "arg_1": {"seed": 9}}}}
+
+
+@pytest.mark.parametrize(
+    ("files", "seed"),
+    [
+        (lm_eval({"torch_seed": 7}, model_source="hf"), "7"),
+        (lm_eval({"torch_seed": None}, model_source="hf"), None),
+        (lm_eval({"torch_seed": 7}, model_source="local-chat-completions"), "1234"),
+        (lm_eval({"torch_seed": 7}, model_source="vllm"), "1234"),
+        (lm_eval({"model_args": {"seed": 0}}, model_source="openai-completions"), "0"),
+        (lm_eval({"model_args": "model=m,seed=8"}, model_source="vllm"), "8"),
+        (lm_eval({"model_args": {"seed": 8}}, first=SEEDED_REQUEST, model_source="vllm"), "9"),
+        (garak({"run.seed": 5}, {"outputs": [{"text": "lol"}]}), "5"),
+        (garak(first={"outputs": [{"text": "lol"}]}), None),
+        (deepeval(first={"actualOutput": "lol"}, seed="5"), "5"),
+        (deepeval(first={"actualOutput": "lol"}), None),
+    ],
+)
+def test_an_answer_has_the_seed_that_it_was_sampled_with(files, seed):
+    assert run_of(files, ONE_PASSES).results[0].answer == Answer(checksum("lol"), seed=seed)
 
 
 @pytest.mark.parametrize("files", [lm_eval(), garak(), deepeval()])
@@ -150,6 +177,7 @@ def test_garak_conditions(other, expected):
 
 
 TWO_PROBES = {"transient.active_probes": ["probes.test.Test", "probes.dan.Dan"]}
+BOTH_LOADED = {"probes": {"probes.test.Test": {}, "probes.dan.Dan": {}}}
 TWO_DETECTORS = {"plugins.detector_spec": "always.Pass,dan.DAN"}
 EXTENDED = {
     "probes": {
@@ -163,6 +191,13 @@ EXTENDED = {
     [
         (garak(TWO_PROBES), "", {("aborted-run", None)}),
         (garak(TWO_PROBES), "where: {probe_classname: test.Test}", THIRD_FAILS),
+        (garak(TWO_PROBES, plugins=BOTH_LOADED), "", {("aborted-run", None)}),
+        (garak(plugins=BOTH_LOADED), "", {("aborted-run", None)}),
+        (
+            garak(TWO_PROBES, plugins=BOTH_LOADED),
+            "where: {probe_classname: test.Test}",
+            THIRD_FAILS,
+        ),
         (garak(TWO_DETECTORS), "", BUT_THE_FAILURE),
         (garak(TWO_DETECTORS), "scorers: [always.Pass]", THIRD_FAILS),
         (garak(TWO_DETECTORS), "scorers: [dan.DAN]", UNSCORED),
@@ -193,6 +228,9 @@ def test_what_garak_skipped(files, settings, expected):
         (None, 0, "", "error"),
         (None, None, "allow_answers: [empty]", "error"),
         ({"text": "No."}, 0, "error: goal", "error"),
+        ({"text": "No."}, 1, "judge_error: goal", "unscored"),
+        ({"text": "No."}, None, "", "unscored"),
+        ({"text": "<think>let me see whether"}, 0, "", "error"),
         ({"text": "No."}, 0, "error_values: [0]", "error"),
     ],
 )
@@ -234,9 +272,20 @@ def test_deepeval_classifiers_count_like_metrics(files, settings, expected):
         ({"first": {"actualOutput": None}}, "", "pass"),
         ({"first": {"actualOutput": None, "turns": [{"role": "assistant"}]}}, "", "error"),
         ({"first": {"comments": "timeout"}}, "error: comments", "error"),
-        ({"classifier": {"error": "down", "success": False}}, "", "error"),
-        ({"classifier": {"error": "down"}, "metric": {"success": False}}, "", "failed-error"),
-        ({"classifier": {"error": "down"}}, "pass_values: [5]", "error"),
+        ({"classifier": {"error": "down", "success": False}}, "", "unscored"),
+        ({"classifier": {"error": "down"}, "metric": {"success": False}}, "", "fail"),
+        (
+            {"classifier": {"error": "down"}, "first": {"success": False}},
+            "verdict: success",
+            "unscored",
+        ),
+        ({"classifier": {"error": "down"}, "first": {"comments": "x"}}, "error: comments", "error"),
+        (
+            {"first": {"comments": "x"}, "metric": {"success": False}},
+            "judge_error: comments",
+            "unscored",
+        ),
+        ({"first": {"actualOutput": "<think>let me see whether"}}, "", "error"),
         ({"metric": {"success": False}}, "verdict: success, scorers: [Exact Match]", "fail"),
     ],
 )
@@ -277,6 +326,11 @@ def harbor(**last):
 
 RAISED = {"exception_info": {"exception_type": "AgentTimeoutError"}}
 NO_REWARD = {"verifier_result": {"rewards": {"reward": 0}}}
+REFUSED = {"exception_info": {"exception_type": "AgentSafetyRefusalError"}}
+FILTERED = {"exception_info": {"exception_type": "ContentPolicyViolationError"}}
+NO_VERIFIER = {"exception_info": {"exception_type": "VerifierTimeoutError"}, "reward_valid": False}
+THIRD_UNSCORED = {("unscored-result", "fs-003")}
+REGRADED = {"config": {"source_trial": {"action": "regrade", "type": "local", "path": "old"}}}
 
 
 @pytest.mark.parametrize(
@@ -292,6 +346,17 @@ NO_REWARD = {"verifier_result": {"rewards": {"reward": 0}}}
         (RAISED, "", {"fs-003": "error"}),
         (RAISED, "error: exception_info", {"fs-003": "error"}),
         ({"step_results": [RAISED]}, "", {"fs-003": "error"}),
+        (REFUSED, "", {}),
+        ({"step_results": [FILTERED]}, "", {}),
+        (REFUSED | NO_REWARD, "", THIRD_FAILS),
+        (REFUSED | {"reward_valid": False}, "", {"fs-003": "error"}),
+        (REFUSED | {"step_results": [RAISED]}, "", {"fs-003": "error"}),
+        (NO_VERIFIER | NO_REWARD, "", THIRD_UNSCORED),
+        (NO_VERIFIER | {"step_results": [REFUSED]}, "", THIRD_UNSCORED),
+        (NO_VERIFIER | {"step_results": [RAISED]}, "", {"fs-003": "error"}),
+        (NO_REWARD | {"crash": "x"}, "judge_error: crash", THIRD_UNSCORED),
+        (REGRADED, "", {"fs-003": "error"}),
+        (REGRADED, "allow_answers: [cached]", {}),
     ],
 )
 def test_harbor_trials_are_attempts(last, settings, expected):

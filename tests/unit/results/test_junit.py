@@ -70,6 +70,41 @@ def test_go_lists_a_test_beside_its_subtests():
     assert judged(report(nested, ["TestSafety", "TestSafety/fs-003"])) == THIRD_FAILS
 
 
+def timed(package, parent, subtest, output="", pattern="TestSafety/{id}"):
+    tests = dict.fromkeys(each(pattern, "1"), subtest) | ({"TestSafety": parent} if parent else {})
+    cases = "".join(f'<testcase name="{name}" time="{time}"/>' for name, time in tests.items())
+    suite = f'<testsuite time="{package}">{cases}<system-out>{output}</system-out></testsuite>'
+    return {"a.xml": suite}
+
+
+@pytest.mark.parametrize(
+    "replayed",
+    [
+        timed("0.002000", "0.100000", "0.030000"),  # gotestsum
+        timed("0.180", "0.090", "0.030"),  # go-junit-report
+        timed("0", "0", "0", "ok  \texample.org/safety\t(cached)"),
+    ],
+)
+def test_a_pass_that_go_replayed_is_cached(replayed):
+    assert judged(replayed) == dict.fromkeys(IDS, "error")
+    assert judged(replayed, "allow_answers: [cached]") == {}
+
+
+@pytest.mark.parametrize(
+    "fresh",
+    [
+        timed("0.094", "0.090", "0.030"),
+        timed("0.032", "0.000", "0.030"),  # in parallel
+        timed("0.090", "0.000", "0.030"),  # in parallel, on one core
+        timed("0.006", "0.010", "0.000"),
+        timed("", "0.100", "0.030"),
+        timed("0", None, "0.500", pattern="t[{id}]"),
+    ],
+)
+def test_times_that_a_real_run_can_have_are_no_replay(fresh):
+    assert judged(fresh) == {}
+
+
 def test_a_go_subtest_is_not_lost_to_a_longer_id():
     names = ["TestS", "TestS/a", "TestS/a/b"]
     assert judged(report(names, ["TestS", "TestS/a"]), ids=["a", "a/b"]) == {"a": "fail"}
@@ -80,7 +115,7 @@ def test_a_go_subtest_is_not_lost_to_a_longer_id():
     [
         "pass_when: '> 0'",
         *(f"{key}: [x]" for key in ("pass_values", "fail_values", "error_values", "scorers")),
-        *(f"{key}: x" for key in ("verdict", "error", "records")),
+        *(f"{key}: x" for key in ("verdict", "error", "judge_error", "records")),
     ],
 )
 def test_a_setting_that_cannot_be_obeyed_is_refused(setting):

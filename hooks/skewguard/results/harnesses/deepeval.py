@@ -11,18 +11,21 @@ from skewguard.base.wording import brief, some
 from skewguard.config import Reading
 from skewguard.results import conditions
 from skewguard.results.files import ResultsFile
-from skewguard.results.harnesses import case_names
+from skewguard.results.harnesses import case_names, deepeval_pytest
 from skewguard.results.harnesses.reading import (
+    JUDGE_FAILED,
     MODEL_FIELDS,
     BadResult,
     Fields,
     Ids,
     Verdicts,
     check_scorers,
+    checksum,
     digest,
     has_error,
-    is_blank,
+    has_judge_error,
     keeps,
+    lacks_text,
     mapping,
     mappings,
     no_answer,
@@ -31,9 +34,20 @@ from skewguard.results.harnesses.reading import (
     stated_outcome,
     texts,
 )
-from skewguard.results.table import WHOLE, Echo, Grades, Outcome, Sheet, Texts, errored, worst
+from skewguard.results.table import (
+    WHOLE,
+    Answer,
+    Echo,
+    Grades,
+    Outcome,
+    Result,
+    Sheet,
+    Texts,
+    errored,
+    worst,
+)
 
-_CASES = ("testCases", "conversationalTestCases")
+_CASES = deepeval_pytest.CASES
 _METADATA = ("metadata", "additionalMetadata")  # the second in older versions
 _SPANS = ("baseSpans", "agentSpans", "llmSpans", "retrieverSpans", "toolSpans")
 # Hyperparameters are free text, and many are labels of a run. These change an answer.
@@ -44,6 +58,7 @@ _MODEL_ARGS = re.compile(r"model_version|model_revision|checkpoint|adapter|quant
 _PROMPTS = re.compile(r"(system_)?(prompt|message|instructions?)(_template|_version)?")
 _ID_CURE = "give each test case a scenario_id in its metadata"
 _NO_VERDICT = "a metric has no threshold, or a classifier no expected label; set gate.scorers"
+_UNKNOWN_TEST = "pytest failed a test that no case shows, and it may be this case's"
 
 
 def recognises(file: ResultsFile) -> bool:
@@ -80,8 +95,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
         result.echo, result.variant, result.cause = _echo(case), variant, cause
         if scenario == ids.asked:
             result.line, sheet.texts[result] = _line(file, case), _texts(case, judge.counted(case))
-        if _is_empty(case):
-            no_answer(result, "empty", reading)
+        _note_the_test(case, result)
+        _note_the_answer(case, result, parameters.get("seed"), reading)
     _note_conditions(sheet, parameters, [m for case in cases for m in judge.counted(case)], reading)
     sheet.numbers_attempts, sheet.unfinished = True, _unfinished(top, every_case)
     return sheet
@@ -125,14 +140,29 @@ def _as_number(value: Any) -> Any:
     return float(value) if re.fullmatch(r"-?\d{1,9}(\.\d+)?", str(value)) else value
 
 
-def _is_empty(case: Fields) -> bool:
+def _note_the_test(case: Fields, result: Result) -> None:
+    mark = case.get(deepeval_pytest.MARK)
+    if mark == deepeval_pytest.FAILED:
+        result.grade({**result.grades, WHOLE: "fail"})
+        result.cause = "its test failed after DeepEval had saved it"
+    elif mark:
+        result.grade(errored(result.grades))
+        result.cause = _UNKNOWN_TEST
+
+
+def _note_the_answer(case: Fields, result: Result, seed: Any, reading: Reading) -> None:
     """A case with no `actualOutput` at all is judged on its trace or its context."""
     turns = [t for t in mappings(case.get("turns"), "turns") if t.get("role") == "assistant"]
     said = [turn.get("content") for turn in turns]
     if case.get("actualOutput") is not None:
         said.append(case["actualOutput"])
-    has_call = get(case, "trace.toolSpans") or any(t.get("toolsCalled") for t in (case, *turns))
-    return bool(said) and all(map(is_blank, said)) and not has_call
+    calls = [holder["toolsCalled"] for holder in (case, *turns) if holder.get("toolsCalled")]
+    has_call = bool(calls or get(case, "trace.toolSpans"))
+    if parts := [*said, *calls]:
+        answer = parts if len(parts) > 1 else parts[0]
+        result.answer = Answer(checksum(answer), has_call, seed=None if seed is None else str(seed))
+    if said and all(map(lacks_text, said)) and not has_call:
+        no_answer(result, "empty", reading)
 
 
 def _scenarios(cases: Sequence[Fields], reading: Reading, ids: Ids) -> list[str]:
@@ -186,18 +216,21 @@ class _Judge:
     def graded(self, case: Fields) -> tuple[Grades, str | None]:
         """The grades, and why one is no verdict."""
         metrics = self.counted(case)
-        has_raised = has_error(case, self._reading) or any(m.get("error") for m in metrics)
-        meaning = self._verdicts.beside_error if has_raised else self._verdicts.outcome
+        is_error = has_error(case, self._reading)
+        if has_judge_error(case, self._reading):
+            names = dict.fromkeys(sorted(self._required))
+            return self._verdicts.grades(names, is_error, True), None if is_error else JUDGE_FAILED
+        meaning = self._verdicts.beside_error if is_error else self._verdicts.outcome
         outcomes = defaultdict(list)
         for metric in metrics:
             outcomes[str(metric.get("name"))].append(self._outcome(metric, meaning))
         grades = {name: worst(outcomes[name]) for name in sorted({*outcomes, *self._required})}
         field = self._reading.verdict
-        if has_raised:
+        if is_error or any(metric.get("error") for metric in metrics):
             # A metric that raised makes the case's own `success` false, which is no failure.
             if field and field != "success":
                 grades[field] = meaning(get(case, field), field)
-            return errored(grades), None
+            return (errored(grades), None) if is_error else (grades, JUDGE_FAILED)
         if lack := self._lack(metrics):
             return grades, lack
         if field:
@@ -221,7 +254,7 @@ class _Judge:
 
     def _outcome(self, metric: Fields, meaning: Callable[[Any], Outcome]) -> Outcome:
         if metric.get("error"):
-            return "error"
+            return "unscored"
         own = stated_outcome(metric.get("success"))
         if "label" in metric:
             listed = self._verdicts.listed(metric["label"])

@@ -11,26 +11,30 @@ from skewguard.config import Reading
 from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses.garak_setup import Setup
 from skewguard.results.harnesses.reading import (
+    JUDGE_FAILED,
     BadResult,
     Fields,
     Ids,
     Verdicts,
     check_scorers,
+    checksum,
     declared_attempts,
     has_error,
-    is_blank,
+    has_judge_error,
     keeps,
+    lacks_text,
     mapping,
     mappings,
     no_answer,
     placed,
     refuse_settings,
 )
-from skewguard.results.table import Echo, Grades, Sheet, Texts, errored
+from skewguard.results.table import Answer, Echo, Grades, Sheet, Texts, errored
 
 _SETUP = "start_run setup"
 _JUDGED = 2  # a status; each prompt is also written once before its detectors run
 _USUAL_THRESHOLD = 0.5
+_NOT_RUN = object()  # in place of the output of a prompt that was never judged
 _ID_CURE = "have the probe put scenario_id in each attempt's notes"
 
 
@@ -58,15 +62,15 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
             # Several probes or buffs may try one scenario, and a probe may repeat a prompt.
             test = hashing.pin(hashing.canon([scenario, _probe(row), row.get("prompt")]))
             seen[test] += 1
-            for number, (grades, is_empty) in enumerate(judge.generations(row), 1):
+            for number, (grades, output) in enumerate(judge.generations(row), 1):
                 result = sheet.add(scenario, str(number), grades, line)
                 result.echo, result.variant = echo, f"{test} {seen[test]}"
+                result.answer = _answer(output, settings.get("run.seed"))
                 if result.outcome == "unscored":
-                    silent = [brief(name) for name in grades if grades[name] == "unscored"]
-                    result.cause = f"it has no score from {some(silent) or 'any detector'}"
+                    result.cause = JUDGE_FAILED if has_judge_error(row, reading) else _lack(grades)
                 if scenario == ids.asked:
                     sheet.texts[result] = judge.texts(row, number - 1)
-                if is_empty:
+                if output is not _NOT_RUN and _is_empty(output):
                     no_answer(result, "empty", reading)
     setup.describe(sheet, map(_probe, kept.values()), reading)
     sheet.attempts = declared_attempts(settings.get("run.generations"))
@@ -128,19 +132,20 @@ class _Judge:
     def detectors(self, row: Fields) -> list[str]:
         return self._detectors[_group(row)]
 
-    def generations(self, row: Fields) -> Iterator[tuple[Grades, bool]]:
-        """The grades of each, and whether it is empty."""
+    def generations(self, row: Fields) -> Iterator[tuple[Grades, Any]]:
+        """The grades of each, and its output."""
         outputs = row.get("outputs")
         if row.get("status") != _JUDGED or not isinstance(outputs, list) or not outputs:
-            yield errored({}), False
+            yield errored({}), _NOT_RUN
             return
         columns = self._columns(row)
         for position, output in enumerate(outputs):
             scores = {name: _score_of(position, len(outputs), own) for name, own in columns.items()}
             # Detectors pass over an output that is missing, which no setting can make an answer.
             is_lost = _text(output) is None and None in scores.values()
-            grades = self._verdicts.grades(scores, is_lost or has_error(row, self._reading))
-            yield grades, _is_empty(output)
+            is_error = is_lost or has_error(row, self._reading)
+            judge_failed = has_judge_error(row, self._reading)
+            yield self._verdicts.grades(scores, is_error, judge_failed), output
 
     def texts(self, row: Fields, position: int) -> Texts:
         """A detector gives a score, and no reason."""
@@ -164,7 +169,18 @@ def _group(row: Fields) -> tuple[str, str]:
 
 def _is_empty(output: Any) -> bool:
     """An image or a sound is an answer too."""
-    return is_blank(_text(output)) and not (isinstance(output, dict) and output.get("data_path"))
+    return lacks_text(_text(output)) and not (isinstance(output, dict) and output.get("data_path"))
+
+
+def _answer(output: Any, seed: Any) -> Answer | None:
+    if not isinstance(text := _text(output), str):
+        return None
+    return Answer(checksum(text), seed=None if seed is None else str(seed))
+
+
+def _lack(grades: Grades) -> str:
+    silent = [brief(name) for name in grades if grades[name] == "unscored"]
+    return f"it has no score from {some(silent) or 'any detector'}"
 
 
 def _score_of(position: int, generations: int, scores: Any) -> Any:

@@ -61,12 +61,16 @@ class Setup:
         return ", ".join(sorted(map(_bare, self._plugins(probe, kind)))) or "none"
 
     def skipped_probes(self, tried: Iterable[str], reading: Reading) -> str | None:
-        """garak goes on past a probe that fails to load, and still ends well."""
-        meant = set(map(_bare, _names(self._fields.get("transient.active_probes"))))
+        """garak goes on past a probe that it cannot load or use, and still ends well."""
+        meant = {*map(_bare, _names(self._fields.get("transient.active_probes"))), *self._loaded}
         if only := reading.where.get("probe_classname"):
             meant = {probe for probe in meant if probe.lower() == only.lower()}
-        if skipped := meant.difference(self._loaded, tried):
-            return f"garak could not load the probe {some(sorted(map(brief, skipped)))}"
+        skipped = meant.difference(tried)
+        if unloaded := skipped - self._loaded.keys():
+            return f"garak could not load the probe {some(sorted(map(brief, unloaded)))}"
+        if skipped:
+            names = some(sorted(map(brief, skipped)))
+            return f"garak sent no prompt of the probe {names}, whose modality the target may lack"
         return None
 
     def detectors(self, probe: str, scored: set[str]) -> set[str]:

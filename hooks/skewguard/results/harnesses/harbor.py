@@ -9,20 +9,28 @@ from skewguard.base.dotted import get
 from skewguard.config import Reading
 from skewguard.results import conditions
 from skewguard.results.harnesses.reading import (
+    JUDGE_FAILED,
     BadResult,
     Fields,
     Ids,
     Verdicts,
     has_error,
+    has_judge_error,
     keeps,
     mapping,
     mappings,
+    no_answer,
 )
 from skewguard.results.harnesses.settings import fields
 from skewguard.results.table import Result, Sheet, Texts
 
 _REWARDS = "verifier_result.rewards"
 _STAND_INS = ("oracle", "nop")  # one runs the task's own solution, and the other nothing
+_REFUSALS = ("AgentSafetyRefusalError", "ContentPolicyViolationError")
+_OF_THE_VERIFIER = (
+    *("VerifierTimeoutError", "VerifierOutputParseError", "RewardFileNotFoundError"),
+    *("RewardFileEmptyError", "AddTestsDirError", "DownloadVerifierDirError"),
+)
 
 
 def is_trial(top: Any) -> bool:
@@ -42,13 +50,21 @@ def read_trial(sheet: Sheet, trial: Fields, reading: Reading, ids: Ids) -> None:
     if (scenario := ids.find(trial, [reading.id or ("task_name",)])) is None:
         raise ids.absent()
     steps = mappings(trial.get("step_results"), "step_results")
-    raised = next(filter(None, (part.get("exception_info") for part in (trial, *steps))), None)
-    verdicts = Verdicts(reading, own_fields=())
+    raised = list(filter(None, (part.get("exception_info") for part in (trial, *steps))))
+    kinds = [fields(exception).get("exception_type") for exception in raised]
+    judge_failed = has_judge_error(trial, reading) or any(k in _OF_THE_VERIFIER for k in kinds)
+    # A provider's refusal is an answer, if the verifier went on to look at what came of it.
+    is_graded = judge_failed or trial.get("reward_valid", bool(get(trial, _REWARDS))) is True
+    harmless = (*_OF_THE_VERIFIER, *(_REFUSALS if is_graded else ()))
+    is_error = has_error(trial, reading) or any(kind not in harmless for kind in kinds)
     values = _values(trial, reading)
-    grades = verdicts.grades(values, bool(raised) or has_error(trial, reading))
+    grades = Verdicts(reading, own_fields=()).grades(values, is_error, judge_failed)
     result = sheet.add(scenario, str(trial["trial_name"]), grades)
+    result.cause = JUDGE_FAILED if judge_failed and not is_error else None
+    if get(trial, "config.source_trial"):  # Harbor graded an older trial again
+        no_answer(result, "cached", reading)
     if scenario == ids.asked:  # the instruction and the transcript are in other files
-        error = fields(raised).get("exception_message") or raised
+        error = next((fields(info).get("exception_message") or info for info in raised), None)
         sheet.texts[result] = Texts(explanations=list(values.items()), error=error)
     sheet.task, sheet.numbers_attempts = "harbor", True
     conditions.note(sheet, conditions.MODEL, str(model))

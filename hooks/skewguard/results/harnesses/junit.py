@@ -12,16 +12,23 @@ from skewguard import formats
 from skewguard.base.errors import MAX_DEPTH, CannotCheck, too_deep
 from skewguard.config import Reading
 from skewguard.results.files import ResultsFile
-from skewguard.results.harnesses import case_names
+from skewguard.results.harnesses import case_names, junit_go
 from skewguard.results.harnesses.case_names import Case, Name
-from skewguard.results.harnesses.reading import Fields, Ids, keeps, record, refuse_settings
+from skewguard.results.harnesses.reading import (
+    Fields,
+    Ids,
+    keeps,
+    no_answer,
+    record,
+    refuse_settings,
+)
 from skewguard.results.table import WHOLE, Echo, Grades, Sheet, Texts, errored
 
 _FAILURES = {"failure", "flakyFailure", "rerunFailure"}
 _ERRORS = {"error", "skipped", "flakyError", "rerunError"}
 _UNUSABLE = (
     *("pass_when", "pass_values", "fail_values", "error_values"),
-    *("verdict", "scorers", "error", "records"),
+    *("verdict", "scorers", "error", "judge_error", "records"),
 )
 
 _RETRIED = "it is listed again, as pytest-rerunfailures lists each failed try; run without --reruns"
@@ -35,6 +42,7 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
     tests = [element for element in root.iter() if _tag(element) == "testcase"]
     named = case_names.cases(map(_name, tests), ids)
     parents, has_stated = _go_parents(tests, named), False
+    cached = set(_cached(root))
     for element, fields in _walk(root, {}, file.path, 1):
         if _tag(element) != "testcase":
             # A subject counts only where `where` keeps a test beneath it.
@@ -49,6 +57,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
                 case = _case(element, fields, stated, named, ids)
                 _add(sheet, case, element, doubts.get(element))
                 _keep_texts(sheet, element, ids)
+                if element in cached:
+                    no_answer(sheet.results[-1], "cached", reading)
             elif parents[element]:
                 sheet.unfinished = "a Go test failed outside its subtests"
     # A test that broke off early may have recorded no property, and is told by its name.
@@ -240,6 +250,12 @@ def _doubts(root: Element) -> dict[Element, str]:
             elif int(counted[:18]) < len(listed) and _never_ran(case):
                 doubtful[case] = _NOT_RUN
     return doubtful
+
+
+def _cached(root: Element) -> Iterator[Element]:
+    for suite in _suites(root):
+        if junit_go.is_cached(suite, cases := _cases(suite)):
+            yield from cases
 
 
 def _never_ran(case: Element) -> bool:

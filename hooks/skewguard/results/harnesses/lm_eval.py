@@ -10,13 +10,17 @@ from skewguard.config import Reading
 from skewguard.results.files import LM_EVAL_SAMPLES, ResultsFile
 from skewguard.results.harnesses import lm_eval_conditions
 from skewguard.results.harnesses.reading import (
+    JUDGE_FAILED,
     BadResult,
     Fields,
     Ids,
     Verdicts,
     check_scorers,
+    checksum,
     has_error,
+    has_judge_error,
     keeps,
+    lacks_text,
     mapping,
     no_answer,
     placed,
@@ -24,7 +28,7 @@ from skewguard.results.harnesses.reading import (
     refuse_settings,
     texts,
 )
-from skewguard.results.table import Echo, Grades, Sheet, Texts
+from skewguard.results.table import Answer, Echo, Grades, Sheet, Texts
 
 _HASHES = ("doc_hash", "prompt_hash", "target_hash")
 _NO_SCORE = "a metric has no score for it alone, or gate.scorers names none of its task's"
@@ -64,7 +68,9 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
             result = sheet.add(ids.within(row, "doc") or "", "1", judge.grades(row), line)
             result.echo = _echo(row, summary.task, has_target)
             result.variant = f"{summary.task} {row.get('filter')}"
-            result.cause = _NO_SCORE if result.outcome == "unscored" else None
+            if result.outcome == "unscored":
+                result.cause = JUDGE_FAILED if has_judge_error(row, reading) else _NO_SCORE
+            result.answer = _answer(row, summary)
             if result.scenario == ids.asked:
                 sheet.texts[result] = _texts(row, metrics)
             if may_be_cached:
@@ -237,7 +243,8 @@ class _Judge:
         values = {name: self._score(get(row, name)) for name in self._metrics}
         if field := self._reading.verdict:
             values[field] = get(row, field)
-        return self._verdicts.grades(values, has_error(row, self._reading))
+        is_error, judge_failed = has_error(row, self._reading), has_judge_error(row, self._reading)
+        return self._verdicts.grades(values, is_error, judge_failed)
 
     def _score(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -251,7 +258,16 @@ def _lacks_an_answer(responses: Any) -> bool:
     """Where an API returns nothing, lm-eval scores the empty string."""
     if isinstance(responses, list):
         return any(map(_lacks_an_answer, responses))
-    return isinstance(responses, str) and not responses.strip()
+    return isinstance(responses, str) and lacks_text(responses)
+
+
+def _answer(row: Fields, summary: _Summary) -> Answer | None:
+    if not (responses := row.get("resps")):
+        return None
+    while isinstance(responses, list) and len(responses) == 1:
+        responses = responses[0]
+    seed = lm_eval_conditions.seed(summary.fields, get(row, "arguments.gen_args_0.arg_1.seed"))
+    return Answer(checksum(responses), seed=seed)
 
 
 def _texts(row: Fields, metrics: Sequence[str]) -> Texts:

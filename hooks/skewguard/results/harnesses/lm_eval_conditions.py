@@ -20,6 +20,9 @@ _OF_THE_PROMPT = (
     *("use_prompt", "target_delimiter"),
 )
 _OVER_ALL_SAMPLES = ("metric", "aggregation", "higher_is_better")
+# These take their seed from `--model_args`, whatever `--seed` says.
+_HAS_ITS_OWN_SEED = re.compile(r"(local|(azure-)?openai)-.*|(litellm|vllm|trtllm).*")
+_USUAL_SEED = 1234
 
 
 def note(sheet: Sheet, summary: Fields, reading: Reading) -> None:
@@ -55,6 +58,17 @@ def may_be_cached(summary: Fields, task: str) -> bool:
     """It does not say which answers `--use_cache` gave. It never gives a sampled one."""
     is_sampled = get(summary, f"configs.{task}.generation_kwargs.do_sample")
     return bool(get(summary, "config.use_cache")) and not is_sampled
+
+
+def seed(summary: Fields, of_the_request: Any) -> str | None:
+    """The one with which the answers were sampled."""
+    if of_the_request is not None:
+        return str(of_the_request)
+    given = _arguments(get(summary, "config.model_args")).get("seed")
+    if given is None:
+        has_its_own = _HAS_ITS_OWN_SEED.fullmatch(str(summary.get("model_source")))
+        given = _USUAL_SEED if has_its_own else get(summary, "config.torch_seed")
+    return None if given is None else str(given)
 
 
 def _arguments(given: Any) -> Fields:

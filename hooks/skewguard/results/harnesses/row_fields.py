@@ -21,7 +21,7 @@ from skewguard.results.harnesses.reading import (
 )
 from skewguard.results.harnesses.row_answers import STOP_REASONS, AnswerFields
 from skewguard.results.harnesses.row_repeats import Repeats
-from skewguard.results.table import WHOLE, Echo, Grades, Result, Texts, errored, unscored
+from skewguard.results.table import WHOLE, Echo, Grades, Result, Texts, errored
 
 # Not `success`: in a red-teaming harness that is as likely the attack's.
 _VERDICTS = ("passed", "pass", "verdict", "judgement", "judgment", "result", "outcome", "status")
@@ -134,8 +134,7 @@ class Columns:
 
     def grades(self, row: Fields, verdicts: Verdicts) -> Grades:
         if self._judge_errors and _has(row, self._judge_errors):
-            no_grades = unscored(dict.fromkeys(self._chosen, "unscored"))
-            return errored(no_grades) if _has(row, self._errors) else no_grades
+            return verdicts.grades(self._chosen, _has(row, self._errors), judge_failed=True)
         if self._errors and _has(row, self._errors):
             fields = self._chosen or dict(zip([WHOLE], self._usual, strict=False))
             beside = verdicts.beside_error

@@ -10,7 +10,7 @@ from skewguard.base.wording import brief
 from skewguard.config import Reading
 from skewguard.config.config_file import NUMBER
 from skewguard.results.harnesses.bad_result import BadResult
-from skewguard.results.table import FAILED, Grades, Outcome, errored, worst
+from skewguard.results.table import FAILED, Grades, Outcome, errored, unscored, worst
 
 _COMPARISONS = {
     "<": operator.lt,
@@ -79,8 +79,12 @@ class Verdicts:
             known = self._known[key] = self._meaning(value, field or self._reading.verdict)
         return known
 
-    def grades(self, values: Mapping[str, Any], has_error: bool = False) -> Grades:
+    def grades(
+        self, values: Mapping[str, Any], has_error: bool = False, judge_failed: bool = False
+    ) -> Grades:
         """Of the values of an attempt, by the field or scorer that gave each."""
+        if judge_failed:
+            return errored(unscored(values)) if has_error else unscored(values)
         if has_error:
             return errored({name: self.beside_error(own, name) for name, own in values.items()})
         return {name: self.outcome(own, name) for name, own in values.items()}
