@@ -94,7 +94,8 @@ def main(argv: Sequence[str]) -> int:
 def _print(report: Report, argv: Sequence[str]) -> None:
     format, stream = _format_asked_for(argv), sys.stdout
     # Standard output belongs to the command that these start.
-    is_aside = (report.error and not report.findings) or argv[:1] in (["run"], ["promote"])
+    starts_one = argv[:1] in (["run"], ["regrade"], ["promote"])
+    is_aside = starts_one or (report.error and not report.findings)
     if format == "text" and is_aside:
         stream = sys.stderr
     stream.buffer.write(reports.render(report, format, _shows_colour(stream)))

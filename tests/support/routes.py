@@ -87,8 +87,18 @@ def _by_suite(repo, gate, suites):
     if gate.status == 2 and len(suites) > 1:  # one suite's error hides the others' verdicts
         answers = (ask(repo, "gate", "--suite", suite) for suite in suites)
         verdicts = [verdict for answer in answers for verdict in answer.json.get("verdicts", [])]
+    if len(suites) > 1:  # only the gate as a whole asks for a subject that one suite has never run
+        verdicts = [verdict for verdict in verdicts if not _is_absent(gate, verdict)]
     names = dict.fromkeys([*suites, *(verdict["suite"] for verdict in verdicts)])
     return {name: [verdict for verdict in verdicts if verdict["suite"] == name] for name in names}
+
+
+def _is_absent(gate, verdict):
+    return any(
+        finding["suite"] == verdict["suite"]
+        and finding["message"].endswith(f", not of {verdict['subject']}")
+        for finding in gate.json.get("findings", [])
+    )
 
 
 def _diff_agrees(verdicts, after):
@@ -127,13 +137,22 @@ def _of_baseline(repo, commit, suite, verdicts):
         done = ask(repo, "gate", "--suite", suite, "--baseline", "HEAD", env=commit.env)
         said = [one.get("baseline", {}).get("score") for one in done.json.get("verdicts", [])]
         may_refuse = done.status == 2 and (None in scores or not commit.is_whole())
-        agrees = said == scores or may_refuse
+        agrees = said == scores or may_refuse or _is_no_baseline(repo, done)
     else:
         # A gate that refuses never opens its baseline, so one that passes has to ask.
         done = ask(_passing(suite), "gate", "--baseline", commit.id, env=commit.lent)
         agrees = (done.status == 2 and "baseline" in done.output) or not commit.is_whole()
     if not agrees:
         yield f"as a baseline, on {suite}: {done}"
+
+
+def _is_no_baseline(repo, done):
+    """A commit lacks the entries that only the clone has, and an edited file is never one."""
+    message = done.json.get("error", {}).get("message", "")
+    beside = {path.name for path in repo.path.glob("[!.]*/**/*.ledger")}
+    cloned = (path.name for path in repo.path.glob(".git/skewguard-ledger/*"))
+    lacks_entries = any(not any(own.endswith(name) for own in beside) for name in cloned)
+    return "is no baseline" in message or ("(missing-run)" in message and lacks_entries)
 
 
 class _Commit:

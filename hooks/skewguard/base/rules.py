@@ -106,7 +106,13 @@ RULES = {
     "unscored-result": Rule(
         "scenario",
         "that nothing judged",
-        "Give every scenario a scorer or an assertion, or set gate.verdict",
+        "If the judge failed, run `skewguard regrade` or a top-up. If not, give every scenario a "
+        "scorer or an assertion, or set gate.verdict",
+    ),
+    "control-missed": Rule(
+        "scenario",
+        "on which the judge misgraded a control",
+        "Mend the judge or the scenario, grade the passes again, and then run the control again",
     ),
     "aborted-run": Rule("run", "that did not finish", _RERUN),
     "missing-run": Rule(

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
+from skewguard.base.wording import percent
+
 PASS, FAIL, INCONCLUSIVE, WITHHELD = "PASS", "FAIL", "INCONCLUSIVE", "WITHHELD"
+HELD, MISSED, NOT_RUN = "HELD", "MISSED", "NOT_RUN"  # of a control
 PASS_RATE, ATTEMPT_RATE = "pass_rate", "attempt_rate"
 REGRESSIONS, BROKEN, DROP = LIMITS = "regressions", "broken", "drop"  # each has a --max- option
 COUNTS = REGRESSIONS, BROKEN  # the measures that are no shares
@@ -39,6 +42,32 @@ class Check(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in self._fields[:-2]}
+
+
+class ControlCheck(NamedTuple):
+    """How the judge graded a control, in its next run after a subject's passes."""
+
+    subject: str
+    status: str
+    rate: float | None  # of its attempts that passed
+    min_pass_rate: float
+    max_pass_rate: float
+    scenarios: int
+    row: int  # in `gate.controls`
+    lacking: Sequence[str] = ()  # scenarios
+    could_not_fail: Sequence[str] = ()
+    could_not_pass: Sequence[str] = ()
+
+    @property
+    def limits(self) -> str:
+        least = [f"at least {percent(self.min_pass_rate)}"] * (self.min_pass_rate > 0)
+        most = [f"at most {percent(self.max_pass_rate)}"] * (self.max_pass_rate < 1)
+        return " and ".join(least + most)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            key: value for key, value in self._asdict().items() if key not in ("row", "lacking")
+        }
 
 
 def runs_named(checks: Iterable[Check]) -> set[str]:
@@ -126,6 +155,7 @@ class Verdict(NamedTuple):
     cut_off: int = 0  # answers that end at their token limit
     failed_before_change: Sequence[str] = ()  # what changed since the subject's last FAIL
     edited_after_failure: Sequence[str] = ()
+    controls: Sequence[ControlCheck] = ()
     baseline: Baseline | None = None
 
     @property

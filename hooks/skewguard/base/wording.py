@@ -66,6 +66,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}s"
 
 
+def flips(to_pass: int, to_fail: int) -> str:
+    failures, passes = "1 failure became a pass", "1 pass became a failure"
+    failures = failures if to_pass == 1 else f"{to_pass:,} failures became passes"
+    return f"{failures}, and {passes if to_fail == 1 else f'{to_fail:,} passes became failures'}."
+
+
 def some(names: Sequence[str]) -> str:
     """The first few names, and how many more there are."""
     listed = ", ".join(names[:LISTED])

@@ -15,6 +15,7 @@ COMMANDS = {
     "hash": "Print the corpus and oracle hashes",
     "waive": "Record an opt-out, a known failure or a faulty run for code owners to review",
     "run": "Run a harness, on all scenarios or the stale ones, and record the run",
+    "regrade": "Grade stored answers again under today's judge, with no call to the subject",
     "gate": "Judge stored results: integrity first, then safety",
     "explain": "Show one scenario: its checks, its stored results, and why each counts or not",
     "log": "List the runs in the ledger, with their ids",

@@ -1,12 +1,14 @@
 """What to do about results that do not hold. Running again is advised only where it would help."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
+from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern, relative
 from skewguard.base.report import Advice
 from skewguard.base.rules import RULES
-from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, PASS_RATE, Verdict
+from skewguard.base.verdict import FAIL, HELD, INCONCLUSIVE, MISSED, PASS, PASS_RATE, Verdict
 from skewguard.base.wording import LISTED, count, some
 from skewguard.config import OVERALL
 from skewguard.config.context import Context
@@ -35,27 +37,77 @@ def on_results(
         else fault
         for fault in faults
     ]
-    findings += (gap._replace(fix=rerun) for gap in evaluation.gaps)
-    advice = [Advice(cure(rule)) for rule in dict.fromkeys(fault.rule for fault in faults)]
+    regrade, regradable = on_regrading(context, evaluation, named)
+    findings += (
+        gap._replace(fix=regrade if _is_about(gap, regradable) else rerun)
+        for gap in evaluation.gaps
+    )
+    unscored = (gap for gap in evaluation.gaps if gap.rule == "unscored-result")
+    advice = [Advice(cure(rule)) for rule in dict.fromkeys(f.rule for f in (*faults, *unscored))]
     is_absent = all(part.subject != subject for part in evaluation.files)
     if subject and is_absent and not unbound:
         advice.append(Advice(f"If {subject} has yet to be run on this suite:", [rerun]))
     advice += _on_settings(evaluation)
-    if is_top_up and evaluation.gaps:
-        wanted = count(len(evaluation.coverage.wanted(state.corpus)), "scenario")
-        advice.append(Advice(f"Run the {wanted} in need of a result, and keep the rest:", [rerun]))
-    elif any(finding.fix for finding in findings):
+    if is_missed := any(check.status == MISSED for check in evaluation.controls):
+        advice.append(Advice(RULES["control-missed"].cure))
+    if regradable:
+        stored = count(len(regradable), "scenario")
+        advice.append(
+            Advice(
+                f"Grade the stored answers to {stored} again, with no call to the subject:",
+                [regrade],
+            )
+        )
+    if is_top_up and (evaluation.gaps or is_missed):
+        wanted = set(evaluation.coverage.wanted(state.corpus))
+        if rest := wanted - regradable if state.suite.regrade else wanted:
+            start = "Run" if not regradable else "Then run" if state.suite.regrade else "Or run"
+            lacking = f"the {count(len(rest), 'scenario')} in need of a result"
+            advice.append(Advice(f"{start} {lacking}, and keep the rest:", [rerun]))
+    elif is_missed or any(finding.fix == rerun for finding in findings):
         advice += [Advice("Run the whole corpus again:", [rerun]), *_on_carry_over(evaluation)]
     if names_subject and evaluation.stored and not any(file.current for file in evaluation.stored):
         paths = some([file.part.path for file in evaluation.stored])
         whose = subject or "the subject with no name"
         advice.append(Advice(f"If {whose} is no longer tested, remove its results: {paths}."))
-    findings += evaluation.missing_runs
+    findings += [*evaluation.missing_runs, *evaluation.control_findings]
+    advice += _on_controls(context, evaluation)
     advice += _on_missing_runs(context, evaluation, named)
     if names_subject:
         findings = [_naming(subject, finding) for finding in findings]
     findings = [finding._replace(suite=state.suite.name) for finding in findings]
     return state.with_lines(findings), advice
+
+
+def on_regrading(
+    context: Context, evaluation: Evaluation, named: Sequence[Pattern]
+) -> tuple[str, set[str]]:
+    """The command, and the scenarios in need of a result that it would give one."""
+    state, tasks = evaluation.state, []
+    has_answers = any(result.answer for file in evaluation.stored for result in file.part.results)
+    if has_answers and state.suite.subject_files is not None and not (evaluation.faults or named):
+        from skewguard.gate import regradable
+
+        with suppress(CannotCheck):
+            tasks = regradable.tasks(evaluation)
+    command = context.fixes(state.config, state.suite).command("regrade", ())
+    command += "" if state.suite.regrade else " -- YOUR_JUDGE {results}"
+    ids = {id_ for task in tasks for id_ in task.results}
+    return command, ids.intersection(evaluation.coverage.wanted(state.corpus) if ids else ())
+
+
+def _is_about(gap: Finding, regradable: Collection[str]) -> bool:
+    if gap.rule not in ("stale-results", "unscored-result"):
+        return False
+    return gap.scenario in regradable if gap.scenario else bool(regradable)
+
+
+def _on_controls(context: Context, evaluation: Evaluation) -> Iterator[Advice]:
+    fixes = context.fixes(evaluation.state.config, evaluation.state.suite)
+    names = dict.fromkeys(check.subject for check in evaluation.controls if check.status != HELD)
+    if names:
+        runs = [f"{fixes.command('run', (), '--subject', name)} -- YOUR_CONTROL" for name in names]
+        yield Advice("Passes count once the control has been graded after them. Last, run:", runs)
 
 
 def _naming(subject: str | None, finding: Finding) -> Finding:
@@ -115,6 +167,7 @@ def on_checks(
     if verdict.safety != PASS:
         yield from _on_waivers(context, evaluation)
         yield from _on_luck(context, evaluation, verdict)
+        yield from _on_failures_with_errors(evaluation)
         if errored := evaluation.coverage.with_errors:
             options = ["--stale"] * (evaluation.state.suite.subject_files is not None)
             yield Advice(
@@ -129,6 +182,15 @@ def on_checks(
             "Every scenario must pass until gate.min_pass_rate says otherwise. "
             "To leave the verdict to gate.require alone, set:",
             ["min_pass_rate: {overall: 0}"],
+        )
+
+
+def _on_failures_with_errors(evaluation: Evaluation) -> Iterator[Advice]:
+    results = (result for own in evaluation.coverage.results.values() for result in own)
+    if ids := sorted({r.scenario for r in results if r.outcome == "failed-error" and not r.cause}):
+        yield Advice(
+            f"A failure counts although it came with an error, as in {some(ids)}. If that error "
+            "is the judge's, name its field in gate.judge_error, and the answer has no grade."
         )
 
 

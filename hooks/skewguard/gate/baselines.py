@@ -132,7 +132,7 @@ def share_a_run(then: Evaluation, now: Evaluation) -> bool:
         return {
             loading.results_hash(files.ResultsFile(store, part.path, side.state.cache))
             if part.run.startswith(NO_ID)
-            else part.run
+            else part.origin
             for part in side.used
         }
 

@@ -61,8 +61,8 @@ def _recent(sources: Sources, system: System) -> list[Entry]:
 def _of_the_last_system(sources: Sources, system: System, parts: Sequence[Part]) -> list[Part]:
     older = [
         part
-        for part in sorted(parts, key=lambda part: part.time)
-        if part.subject == system.sample.subject and part.run not in sources.waived
+        for part in sorted(parts, key=lambda part: part.grading_time)
+        if part.subject == system.sample.subject and not part.is_among(sources.waived)
         if history.is_of_suite(part, sources.state)
         if any(history.changes(part, sources.state, system))
     ]

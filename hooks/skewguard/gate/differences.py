@@ -24,7 +24,7 @@ def between(
         return [name for was, is_ in pairs for name in setting.differing(was, is_)]
 
     recorded = conditions.differing(then.system.digests, now.system.digests)
-    of_judge = [name for name in recorded if name.startswith(conditions.OF_THE_JUDGE)]
+    of_judge = conditions.other_graders(then.system.digests, now.system.digests)
     gates = [
         {**side.state.suite.reading._asdict(), **side.state.suite.requirements._asdict()}
         for side in (then, now)
@@ -48,7 +48,8 @@ def _step(old: object, new: object) -> list[str]:
 def _setting(side: Evaluation) -> Setting:
     """As its newest run recorded it. Where none did, as its snapshot has it."""
     parts = side.used or [file.part for file in side.stored]
-    recorded = (part.setting for part in sorted(parts, key=lambda part: -part.time) if part.setting)
+    newest_first = sorted(parts, key=lambda part: -part.grading_time)
+    recorded = (part.setting for part in newest_first if part.setting)
     return next(recorded, None) or setting.of(side.state)
 
 

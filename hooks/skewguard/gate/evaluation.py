@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
+from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern
-from skewguard.base.verdict import Verdict
+from skewguard.base.verdict import ControlCheck, Verdict
 from skewguard.config.context import Context
 from skewguard.gate import (
     cleared,
+    controls,
     deciding,
     echo,
     gaps,
@@ -23,6 +26,7 @@ from skewguard.gate import (
     subjects,
     tallies,
 )
+from skewguard.gate.controls import Controls
 from skewguard.gate.deciding import History
 from skewguard.gate.history import System
 from skewguard.gate.integrity import Coverage
@@ -52,11 +56,20 @@ def evaluate(
     """
     known = sources.read(state, named, subject, purpose, asked, store)
     groups = subjects.grouped(known.files)
+    if purpose != "run":
+        if subject in state.suite.controls:
+            problem = f"{subject} is a control, which tests the judge and gets no verdict"
+            raise CannotCheck(problem, state.config.path)
+        groups = {name: own for name, own in groups.items() if name not in state.suite.controls}
     if purpose == "baseline":
         groups = {name: subjects.of_one_setting(own, state) for name, own in groups.items()}
     if subject is not None:  # where it has none, a finding says whose results there are
-        groups = {subject: groups.get(subject) or list(known.files)}
-    found = [Evaluation(context, known, own, name) for name, own in (groups or {None: []}).items()]
+        groups = {subject: groups.get(subject) or [*chain(*groups.values())]}
+    held_to = Controls(known) if state.suite.controls and purpose != "baseline" else None
+    found = [
+        Evaluation(context, known, own, name, held_to)
+        for name, own in (groups or {None: []}).items()
+    ]
     for evaluation in found if purpose == "verdict" else ():
         evaluation.check_scorers()
     return found
@@ -71,10 +84,18 @@ class Evaluation:
     """One subject's results, and what the rules make of them. Only `evaluate` makes one."""
 
     def __init__(
-        self, context: Context, known: Sources, own: Sequence[Stored], subject: str | None
+        self,
+        context: Context,
+        known: Sources,
+        own: Sequence[Stored],
+        subject: str | None,
+        held_to: Controls | None,
     ) -> None:
         self._context, self.sources = context, known
         self.state, self.subject = known.state, subject
+        self.is_control = subject in self.state.suite.controls
+        self._held_to = None if self.is_control else held_to
+        own = list(map(self._held_to.discounted, own)) if self._held_to else own
         self.files = [file.part for file in own]
         self.stored = [file for file in own if not file.part.passed_over]
         self._waived_files = [part for part in self.files if part.passed_over == sources.WAIVED]
@@ -114,14 +135,14 @@ class Evaluation:
         )
         self.faults = [
             *(fault for file in self.stored for fault in file.faults),
-            *subjects.wrong(self.used, self.subject),
+            *subjects.wrong(self.used, self.subject, self.is_control),
             *subjects.mixed(self.used),
             *unknown,
             *self.coverage.findings,
             *self._of_no_known_order(),
             *mismatches,
-            *self._ungraded(),
         ]
+        self.coverage.unscored = dict(self._ungraded()) | self.coverage.unscored
         self.gaps = gaps.among(self.stored, self.coverage, corpus)
 
     def _runs(self, shares: Iterable[Share]) -> list[Run]:
@@ -143,9 +164,9 @@ class Evaluation:
     def check_scorers(self) -> None:
         """Refuses a misspelt scorer, once there are enough results to tell."""
         suite, rows = self.state.suite, self.state.suite.requirements.require
-        if self.gaps or not (
-            any(suite.reading.scorers.values()) or any(row.scorer for row in rows)
-        ):
+        if not (any(suite.reading.scorers.values()) or any(row.scorer for row in rows)):
+            return
+        if any(gap.rule != "unscored-result" for gap in self.gaps):
             return
         results = (result for run in self.coverage.runs for result in run.all_results)
         if judged := [result for result in results if result.outcome != "error"]:
@@ -154,7 +175,7 @@ class Evaluation:
             named = set[str]().union(*(part.scorers for part in self.used))
             requirements.check_scorers(self.state, graded, named)
 
-    def _ungraded(self) -> Iterator[Finding]:
+    def _ungraded(self) -> Iterator[tuple[str, Finding]]:
         """Finds the scenarios that lack a grade from the scorer that a requirement names."""
         wanted: dict[str, set[str]] = {}
         for _, ids, row in requirements.groups(self.state):
@@ -165,7 +186,20 @@ class Evaluation:
                 results = self.coverage.results[id_]
                 if all(tallies.grade(result, scorer) in (None, "unscored") for result in results):
                     problem = f"has no grade from {scorer}, which gate.require asks for"
-                    yield integrity.at(results[0], "unscored-result", problem, problem)
+                    yield id_, integrity.at(results[0], "unscored-result", problem, problem)
+
+    @cached_property
+    def controls(self) -> list[ControlCheck]:
+        """How each did after the passes among its latest attempts."""
+        if self._held_to is None:
+            return []
+        results = (result for run in self.coverage.runs for result in run.all_results)
+        paths = {r.path for r in results if r.outcome == "pass" or r.cause == controls.DISCOUNTED}
+        return controls.worst([self._held_to.after(p) for p in self.used if p.path in paths])
+
+    @cached_property
+    def control_findings(self) -> list[Finding]:
+        return list(controls.findings(self.state, self.controls))
 
     @property
     def neighbours(self) -> set[str | None]:
@@ -242,7 +276,13 @@ class Evaluation:
     @property
     def broken_rules(self) -> list[str]:
         """Empty if the results have a score."""
-        findings = (*self.skew, *self.faults, *self.gaps, *self.missing_runs)
+        findings = (
+            *self.skew,
+            *self.faults,
+            *self.gaps,
+            *self.missing_runs,
+            *self.control_findings,
+        )
         return list(dict.fromkeys(finding.rule for finding in findings))
 
     @cached_property
@@ -263,7 +303,8 @@ class Evaluation:
         state, coverage = self.state, self.coverage
         models = {part.model for part in self.used or [f.part for f in self.stored] if part.model}
         verdict = Verdict(state.suite.name, self.subject, state.corpus.hash, state.oracle_hash)
-        verdict = verdict._replace(model=min(models) if len(models) == 1 else None)
+        model = min(models) if len(models) == 1 else None
+        verdict = verdict._replace(model=model, controls=self.controls)
         if self.broken_rules:
             return verdict
         used, results = {part.path for part in self.used}, self.coverage.results.values()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 
 from skewguard.base.findings import Finding
 from skewguard.gate import integrity
+from skewguard.gate.controls import DISCOUNTED
 from skewguard.gate.integrity import Coverage
 from skewguard.lockstep.corpus import Corpus
 from skewguard.lockstep.skew import about_scenario
@@ -11,8 +12,9 @@ from skewguard.results.staleness import Stored
 
 
 def among(files: Sequence[Stored], coverage: Coverage, corpus: Corpus) -> list[Finding]:
+    unscored = [gap for gap in coverage.unscored.values() if gap.detail != DISCOUNTED]
     if len(coverage.outcomes) == len(corpus.pins) and not coverage.short:
-        return []
+        return unscored
     uncovered = corpus.pins.keys() - coverage.outcomes.keys()
     # A run that broke off displaces what older files have, stale or not.
     cut_short = {
@@ -21,11 +23,12 @@ def among(files: Sequence[Stored], coverage: Coverage, corpus: Corpus) -> list[F
     displaced = cut_short.union(*(file.unanswered for file in files)) & uncovered
     stale = {
         id_: file
-        for file in sorted(files, key=lambda file: file.part.time)
+        for file in sorted(files, key=lambda file: file.part.grading_time)
         for id_ in file.stale
         if id_ in uncovered and id_ not in displaced
     }
-    found = [*_stale(stale, corpus), *aborted(files, uncovered | coverage.short.keys(), corpus)]
+    lacking = uncovered | coverage.short.keys()
+    found = [*_stale(stale, corpus), *aborted(files, lacking, corpus), *unscored]
     is_misread = not (coverage.outcomes or stale or cut_short & uncovered)
     if is_misread and any(file.current for file in files):
         return found  # no result names a scenario, so no run would help

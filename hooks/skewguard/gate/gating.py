@@ -17,9 +17,10 @@ from skewguard.base.report import (
     combined,
 )
 from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores
+from skewguard.base.wording import brief
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
-from skewguard.gate import advice, scoring
+from skewguard.gate import advice, controls, scoring
 from skewguard.gate.deciding import History
 from skewguard.gate.evaluation import Evaluation, evaluate, with_results
 from skewguard.gate.integrity import Coverage
@@ -192,7 +193,18 @@ def _check_promotable(evaluation: Evaluation) -> None:
             f"{yaml_text.flow({subject: model})}",
             evaluation.used[0].path,
         )
-    if evaluation.has_unechoed_inputs and evaluation.verdict.safety == "PASS":
+    if evaluation.verdict.safety != PASS:
+        return
+    if not state.suite.controls and (
+        expected := controls.passing_one_answer(state, evaluation.coverage.results)
+    ):
+        raise CannotCheck(
+            f"one and the same answer passes nearly every scenario that expects "
+            f"{' or '.join(map(brief, expected[:2]))}, so the judge may pass anything. Mend the "
+            "judge, or show that it can fail, with a control under gate.controls",
+            evaluation.used[0].path,
+        )
+    if evaluation.has_unechoed_inputs:
         raise CannotCheck(
             "no input in these results holds its scenario's text, so the harness may have read "
             "another corpus. If it rewrites each input on purpose, set `gate.echo: []`",
@@ -220,7 +232,12 @@ def _of_subject(
         return Report(status=_STATUS[verdict.safety], verdicts=[verdict], advice=notes)
 
     findings, hints = list(evaluation.skew), checking.skew_advice(context, state, evaluation.skew)
-    if evaluation.faults or evaluation.gaps or evaluation.missing_runs:
+    if (
+        evaluation.faults
+        or evaluation.gaps
+        or evaluation.missing_runs
+        or evaluation.control_findings
+    ):
         more, cures = advice.on_results(context, evaluation, request.results, is_one_of_several)
         findings, hints = findings + more, [*hints, *advice.on_replays(evaluation), *cures]
     if not request.degrade:

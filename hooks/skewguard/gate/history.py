@@ -31,8 +31,12 @@ class System(NamedTuple):
 
 def system_of(parts: Sequence[Part]) -> System:
     commands = {None if part.command is None else tuple(part.command) for part in parts}
-    digests = {name: digest for part in parts for name, digest in part.digests.items()}
+    digests = dict(sorted((item for part in parts for item in part.digests.items()), key=_size))
     return System(parts[0], commands, digests)
+
+
+def _size(item: tuple[str, str]) -> int:
+    return len(item[1])  # of a set of graders
 
 
 def against(sources: Sources, system: System) -> list[Part]:
@@ -46,8 +50,9 @@ def against(sources: Sources, system: System) -> list[Part]:
 def entries_of(sources: Sources, system: System) -> dict[Key, Entry]:
     """Those that count against it. Their names spare opening most others."""
     ledger = sources.ledger
-    if sources.state.suite.subject_files is None:  # and so nothing shows that a run was its own
-        return {}
+    suite = sources.state.suite
+    if suite.subject_files is None and system.sample.subject not in suite.controls:
+        return {}  # since nothing shows that a run was its own
     names = ledger.of_subject(system.sample, system.commands)
     found = ledger.entries(ledger.of_todays_files(names, sources.waived), sources.waived)
     return {own.head.key: own for own in found if _counts(own.head, sources.state, system)}
@@ -119,11 +124,11 @@ def as_runs(state: SuiteState, parts: Sequence[Part], waived: Collection[str]) -
         [_share(state, part) for part in parts], state.suite.requirements.attempts, waived
     )
     by_id, replayed = {run.id: run for run in found}, repeats.replayed(found)
-    first_parts = {part.run: part for part in reversed(parts)}
+    first_parts = {part.origin: part for part in reversed(parts)}
     resumed: dict[str, list[tuple[str, Sequence[str]]]] = {}
     for part in parts:
         assert part.manifest
-        resumed.setdefault(part.run, []).extend(part.manifest.resumed.items())
+        resumed.setdefault(part.origin, []).extend(part.manifest.resumed.items())
 
     def with_repeats(run: Run) -> Run:
         summary = first_parts[run.id].summary
@@ -161,7 +166,7 @@ def edited_after_failure(sources: Sources, parts: Sequence[Part]) -> dict[str, P
     return {
         id_: part
         for part in parts
-        if part.run not in sources.waived
+        if not part.is_among(sources.waived)
         for id_ in _edited(sources.state, part, failing(part.results))
     }
 
@@ -171,7 +176,7 @@ def missing(sources: Sources, parts: Sequence[Part]) -> dict[str, Part]:
     named = {
         id_: (size, part)
         for part in parts
-        if part.manifest and part.run not in sources.waived
+        if part.manifest and not part.is_among(sources.waived)
         for id_, size in part.manifest.earlier_runs.items()
         if id_ not in sources.waived
     }

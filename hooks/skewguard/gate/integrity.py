@@ -17,6 +17,7 @@ _NO_VERDICT = {
     "unscored": ("unscored-result", "ran, and nothing judged it"),
     "foreign": ("wrong-subject", "was not answered by the system under test"),
 }
+_MENDED_BY_A_TOP_UP = ("error", "unscored")
 
 
 class Coverage:
@@ -30,6 +31,7 @@ class Coverage:
         self.results = _joined(self.runs)
         self.outcomes: dict[str, Outcome] = {}  # of each scenario that has any result
         self.short: dict[str, str] = {}  # those with too few attempts, and how many they have
+        self.unscored: dict[str, Finding] = {}  # those with an answer that lacks its grade
         self.flaky: list[str] = []
         self._made: set[int] = set()  # the numbers of attempts that scenarios have
         self._retested = _retested(self.runs)
@@ -49,8 +51,10 @@ class Coverage:
 
     def _add(self, id_: str, results: Sequence[Result]) -> None:
         self.outcomes[id_] = worst(result.outcome for result in results)
-        if self.outcomes[id_] in _NO_VERDICT:
-            self.findings.append(_without_verdict(results, self.outcomes[id_]))
+        if self.outcomes[id_] == "foreign":
+            self.findings.append(_without_verdict(results, "foreign"))
+        elif self._lacks(id_, "unscored"):
+            self.unscored[id_] = _without_verdict(results, "unscored")
         if self.outcomes[id_] != "pass" and repeats.is_flaky(results):
             self.flaky.append(id_)
         made = Counter(result.variant for result in results if result not in self._retested)
@@ -61,18 +65,19 @@ class Coverage:
                 self.short[id_] = f"{made[result.variant]} of {count(needed, 'attempt')}"
                 break
 
+    def _lacks(self, id_: str, outcome: Outcome) -> bool:
+        """Beside a failure, that matters only among numbered attempts, which make a rate."""
+        if self.outcomes[id_] not in FAILED:
+            return self.outcomes[id_] == outcome
+        return any(r.outcome == outcome and r.attempt.isdecimal() for r in self.results[id_])
+
     @property
     def with_errors(self) -> set[str]:
-        """Beside a failure, an error matters only among numbered attempts, which make a rate."""
-        return {
-            id_
-            for id_, outcome in self.outcomes.items()
-            if outcome == "error" or (outcome in FAILED and _has_errored_attempt(self.results[id_]))
-        }
+        return {id_ for id_ in self.outcomes if self._lacks(id_, "error")}
 
     def wanted(self, corpus: Corpus) -> list[str]:
-        """What a top-up runs: no current result, too few attempts, or errors."""
-        lacking = {*self.short, *self.with_errors}
+        """What a top-up runs: no current result, too few attempts, no grade, or errors."""
+        lacking = {*self.short, *self.unscored, *self.with_errors}
         return [id_ for id_ in corpus.pins if id_ not in self.outcomes or id_ in lacking]
 
 
@@ -96,10 +101,6 @@ def _retested(runs: Sequence[Run]) -> set[Result]:
     return {r for r in results if firsts.setdefault(r.slot, r) is not r and r in named}
 
 
-def _has_errored_attempt(results: Sequence[Result]) -> bool:
-    return len(results) > 1 and any(r.outcome == "error" and r.attempt.isdecimal() for r in results)
-
-
 def _usual_attempts(runs: Sequence[Run], configured: int | None) -> int:
     """As many as are declared, or else the most that any scenario has where they are numbered."""
     declared = [run.attempts for run in runs if run.attempts and run.results]
@@ -115,13 +116,13 @@ def _stands_alone(result: Result) -> bool:
 
 
 def _without_replaced_errors(runs: Sequence[Run]) -> list[Run]:
-    """An error gives way to a later top-up's verdict, and so do the passes of the same attempt."""
+    """A lost verdict gives way to a later top-up's, and so do the passes of the same attempt."""
     judged, found = set[tuple[str, str, str]](), []
     for run in reversed(runs):
         gone = set()
-        errored = {r.scenario for r in run.all_results if r.outcome == "error"} if judged else ()
-        for results in map(run.results.__getitem__, errored):
-            errors = [r for r in results if r.outcome == "error" and r.slot in judged]
+        lost = {r for r in run.all_results if r.outcome in _MENDED_BY_A_TOP_UP} if judged else set()
+        for results in map(run.results.__getitem__, {result.scenario for result in lost}):
+            errors = [result for result in results if result in lost and result.slot in judged]
             redone = {run.attempt_of(result) for result in errors}
             gone.update(errors)
             gone.update(

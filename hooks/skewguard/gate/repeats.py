@@ -4,17 +4,36 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from skewguard.gate.runs import Run
-from skewguard.results.table import JUDGED, Result
+from skewguard.results.table import JUDGED, Result, without_text
 
 _FLAKY_BY_NO_CHANCE = 3  # that so many pass and fail in the same order twice is no accident
 
 
 def replayed(runs: Sequence[Run]) -> dict[Result, Result]:
-    """The attempts that a fixed seed made again, each with the one that it repeats.
+    """The attempts that an earlier run had made already, each with the one that it repeats."""
+    return _by_their_luck(runs) | _by_their_answers(runs) if len(runs) > 1 else {}
 
-    A set of runs is an integer with a bit for each, so that no two need be compared.
-    """
-    if len(runs) < 2 or sum(len(_flaky(run)) >= _FLAKY_BY_NO_CHANCE for run in runs) < 2:
+
+def _by_their_answers(runs: Sequence[Run]) -> dict[Result, Result]:
+    """The same answer from the same seed. A new failure still counts."""
+    firsts: dict[object, Result] = {}
+    found = {}
+    for run in runs:
+        own = {
+            result: (*result.slot[:2], answer.checksum, without_text(answer.seed or ""))
+            for result in run.all_results
+            if (answer := result.answer) and answer.seed and result.outcome in JUDGED
+        }
+        for result, key in own.items():
+            if key in firsts and result.outcome in ("pass", firsts[key].outcome):
+                found[result] = firsts[key]
+        firsts |= {key: result for result, key in own.items() if result not in found}
+    return found
+
+
+def _by_their_luck(runs: Sequence[Run]) -> dict[Result, Result]:
+    """A set of runs is an integer with a bit for each, so that no two need be compared."""
+    if sum(len(_flaky(run)) >= _FLAKY_BY_NO_CHANCE for run in runs) < 2:
         return {}
     made: dict[object, int] = defaultdict(int)  # the runs that made each attempt
     ended: dict[object, int] = defaultdict(int)  # and those in which it had each outcome

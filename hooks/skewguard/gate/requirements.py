@@ -11,6 +11,7 @@ from skewguard.base.wording import brief, is_label
 from skewguard.config import OVERALL, Requirement, Suite
 from skewguard.lockstep import labels
 from skewguard.lockstep.labels import SEVERITY
+from skewguard.lockstep.manifest import expectation
 from skewguard.lockstep.skew import described, severity_findings
 from skewguard.lockstep.suite_state import SuiteState
 
@@ -45,6 +46,37 @@ def check_settings(state: SuiteState) -> None:
             raise labels.error(
                 state, ("require", number), f"{row.scorer} applies to none of these scenarios"
             )
+    for number, control in enumerate(gate.controls):
+        labels.check(state, control.where, ("controls", number, "where"))
+        for name in sorted(set(control.expected).difference(by_expectation(state))):
+            hint = suggestion(name, filter(is_label, by_expectation(state)))
+            problem = f"no scenario expects {brief(name)!r}{hint}"
+            raise labels.error(state, ("controls", number, "expected"), problem)
+        if not picked(state, number):
+            raise labels.error(state, ("controls", number), "no scenario has all of these values")
+
+
+@cache
+def by_expectation(state: SuiteState) -> dict[str, set[str]]:
+    found, entries = dict[str, set[str]](), state.manifest.entries
+    for id_ in state.corpus.pins:
+        found.setdefault(label(expectation(entries.get(id_, {}))) or "", set()).add(id_)
+    return found
+
+
+@cache
+def picked(state: SuiteState, number: int) -> set[str]:
+    """The scenarios of one row of `gate.controls`."""
+    control = state.suite.requirements.controls[number]
+    ids = labels.selected(state, control.where)
+    if control.expected:
+        ids &= set[str]().union(*(by_expectation(state).get(name, ()) for name in control.expected))
+    return ids
+
+
+def picked_for(state: SuiteState, subject: str) -> set[str]:
+    rows = enumerate(state.suite.requirements.controls)
+    return set[str]().union(*(picked(state, n) for n, row in rows if row.subject == subject))
 
 
 def check_scorers(state: SuiteState, graded: Collection[str], recorded: Collection[str]) -> None:

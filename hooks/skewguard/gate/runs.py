@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, S
 from itertools import chain
 from typing import NamedTuple
 
+from skewguard.results.conditions import other_graders
 from skewguard.results.part import Part
-from skewguard.results.table import JUDGED, Result, by_scenario
+from skewguard.results.table import FAILED, JUDGED, Result, by_scenario
 
 
 class Run(NamedTuple):
-    """One start of a harness, on the scenarios for which it still counts."""
+    """One start of a harness, with its regrades, on the scenarios for which it still counts."""
 
     id: str
     time: int
@@ -61,7 +62,8 @@ def of(shares: Iterable[Share], attempts: int | None, waived: Collection[str] = 
     """Oldest first. `attempts` is `gate.attempts`, and `waived` runs were never made."""
     by_run = defaultdict(list)
     for share in shares:
-        by_run[share.part.run].append(share)
+        if share.part.run == share.part.origin or share.part.run not in waived:
+            by_run[share.part.origin].append(share)
     runs: dict[str, Run] = {}
     newest: dict[str, str] = {}  # the last run that was asked for each scenario
     passed_on: dict[str, Set[str]] = {}  # what each waived run added to
@@ -84,7 +86,7 @@ def of(shares: Iterable[Share], attempts: int | None, waived: Collection[str] = 
 
 def _joined(id_: str, shares: Sequence[Share], attempts: int | None) -> Run:
     parts = [share.part for share in shares]
-    results = by_scenario(chain.from_iterable(share.results for share in shares))
+    results = by_scenario(_standing(shares))
     gaps = set[str]().union(*(share.unanswered for share in shares))
     run = Run(
         id_,
@@ -104,6 +106,26 @@ def _joined(id_: str, shares: Sequence[Share], attempts: int | None) -> Run:
         part.manifest and (part.manifest.unanswered or part.manifest.unfinished) for part in parts
     )
     return run._replace(partial=short if is_explained else unfinished)
+
+
+def _standing(shares: Sequence[Share]) -> Iterable[Result]:
+    """Of the grades that an attempt's newest graders gave it, the worst verdict stands."""
+    shares = [share for share in shares if share.results]
+    if len({share.part.run for share in shares}) < 2:
+        return chain.from_iterable(share.results for share in shares)
+    shares.sort(key=lambda share: -share.part.grading_time)
+    found: dict[object, tuple[int, Result]] = {}  # each after the newest share that has it
+    for position, (part, results, _) in enumerate(shares):
+        is_alike = [not other_graders(part.digests, newer.part.digests) for newer in shares]
+        for result in results:
+            newest, standing = found.setdefault(slot := result.slot, (position, result))
+            if is_alike[newest] and _weight(result) > _weight(standing):
+                found[slot] = newest, result
+    return (result for _, result in found.values())
+
+
+def _weight(result: Result) -> int:
+    return (result.outcome in JUDGED) + (result.outcome in FAILED)
 
 
 def _has_all_attempts(run: Run, results: Sequence[Result], configured: int | None) -> bool:

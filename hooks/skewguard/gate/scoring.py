@@ -14,7 +14,7 @@ from skewguard.gate.tallies import Tally
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results.table import FAILED, WHOLE, Result
 
-_AS_SHOWN = {"failed-error": "error"}
+_AS_SHOWN = {"failed-error": "fail"}
 
 
 def not_passed(state: SuiteState, coverage: Coverage) -> dict[str, str]:
@@ -35,7 +35,7 @@ def scores(
 
     def score(name: str, ids: Collection[str], rate: Fraction | None = None) -> Score:
         own = [outcome for id_, outcome in outcomes.items() if id_ in ids]
-        errors = sum(_AS_SHOWN.get(outcome, outcome) == "error" for outcome in own)
+        errors = own.count("error")
         check, passed = by_name.get(name), len(ids) - len(own)
         is_ok = not check or check.status == PASS
         share = float(Fraction(passed, len(ids)) if rate is None else rate)

@@ -46,7 +46,7 @@ def read(
     )
     waived = known_failures.runs(state)
     parts = [
-        part._replace(error=None, passed_over=WAIVED) if part.run in waived else part
+        part._replace(error=None, passed_over=WAIVED) if part.is_among(waived) else part
         for part in parts
     ]
     if purpose != "run":

@@ -9,7 +9,7 @@ from skewguard.base.hashing import canon
 from skewguard.base.wording import brief, some
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import arguments, conditions, setting
-from skewguard.results.conditions import ANSWERED_BY, GIVEN, MODEL, VARIES
+from skewguard.results.conditions import ANSWERED_BY, GIVEN, GRADED_BY, MODEL, VARIES, members
 from skewguard.results.part import Part
 from skewguard.results.staleness import Stored
 
@@ -40,7 +40,9 @@ def of_one_setting(files: Sequence[Stored], state: SuiteState) -> list[Stored]:
     past = {
         part.path: part.setting for part in recorded if any(setting.changed(part.setting, state))
     }
-    newest = max(recorded, key=lambda part: (part.time, part.path not in past, len(part.results)))
+    newest = max(
+        recorded, key=lambda part: (part.grading_time, part.path not in past, len(part.results))
+    )
     return [
         file
         for file in files
@@ -50,17 +52,21 @@ def of_one_setting(files: Sequence[Stored], state: SuiteState) -> list[Stored]:
 
 def of_one_command(files: Sequence[Stored]) -> list[Stored]:
     """Those whose command and conditions are the newest run's."""
-    newest = max((file.part for file in files), key=lambda part: part.time, default=Part(""))
+    newest = max(
+        (file.part for file in files), key=lambda part: part.grading_time, default=Part("")
+    )
     return [file for file in files if not any(mixed([newest, file.part]))]
 
 
-def wrong(parts: Sequence[Part], subject: str | None) -> Iterator[Finding]:
+def wrong(
+    parts: Sequence[Part], subject: str | None, is_control: bool = False
+) -> Iterator[Finding]:
     """Finds the files that are not of this subject, whatever they were filed under."""
     for part in parts:
         if subject is not None and part.names != [subject]:
             others = some([name for name in part.names if name != subject]) or "no subject"
             yield part.finding("wrong-subject", f"the results are of {others}, not of {subject}")
-        elif part.is_stand_in and subject not in (part.model, part.asked_model):
+        elif part.is_stand_in and not is_control and subject not in (part.model, part.asked_model):
             stand_in = conditions.shown(MODEL, part.asked_model)
             problem = f"the harness's stand-in {stand_in} answered, which is not {subject}"
             yield part.finding("wrong-subject", problem)
@@ -74,13 +80,17 @@ def mixed(parts: Sequence[Part]) -> Iterator[Finding]:
         for field, value in part.conditions:
             votes[field][canon(value)] += len(part.results)
             values[canon(value)] = value
-    usual = {field: counts.most_common(1)[0][0] for field, counts in votes.items()}
+    usual = {
+        field: max((values[key] for key, _ in counts.most_common()), key=lambda v: len(members(v)))
+        for field, counts in votes.items()
+    }
     odd_commands = _odd_commands(parts)
     for part in parts:
         odd = [
-            _difference(field[1], value, values[usual[field]])
+            _difference(field[1], value, usual[field])
             for field, value in part.conditions
-            if canon(value) != usual[field] and canon(VARIES) not in votes[field]
+            if canon(VARIES) not in votes[field]
+            if {*map(canon, members(value))}.difference(map(canon, members(usual[field])))
         ]
         if names := odd_commands.get(part.path):
             odd.append(f"the command differs in {some(names)}")
@@ -122,4 +132,6 @@ def described(parts: Sequence[Part]) -> dict[str, Any]:
         for (_, name), value in part.conditions
     }
     graders = {name.partition(".")[2]: shown[name] for name in shown if conditions.is_grader(name)}
+    if GRADED_BY in shown and not graders:
+        graders["judge"] = shown[GRADED_BY]
     return {"model": shown.get(ANSWERED_BY) or shown.get(MODEL), "graders": graders}

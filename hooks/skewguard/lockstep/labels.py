@@ -38,6 +38,7 @@ def _by_field(state: SuiteState) -> dict[str, dict[str, list[str]]]:
     """For each field that the gate names. It takes parsing the corpus, so it is cached."""
     suite, rows = state.suite, state.suite.requirements.require
     selectors = [*suite.reading.scorers.values(), *(row.where for row in rows)]
+    selectors += (control.where for control in suite.requirements.controls)
     fields = sorted(
         {field for where in selectors for field in where} | {row.each for row in rows if row.each}
     )
@@ -100,5 +101,8 @@ def _field_names(record: Mapping[str, Any]) -> Iterator[str]:
 
 def error(state: SuiteState, trail: Sequence[str | int], problem: str) -> CannotCheck:
     """An error at a key under `gate` in the config."""
-    line = (state.suite.gate or Gate()).line_of(trail)
-    return CannotCheck(f"gate.{trail[0]}: {problem}", state.config.path, line)
+    return CannotCheck(f"gate.{trail[0]}: {problem}", state.config.path, line_of(state, trail))
+
+
+def line_of(state: SuiteState, trail: Sequence[str | int]) -> int | None:
+    return (state.suite.gate or Gate()).line_of(trail)

@@ -1,10 +1,15 @@
-"""A key of a scenario that a note does not change, by which a failure and its waiver are known."""
+"""Keys of a scenario that outlast some edits: one for its failures, and one for its answers."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from skewguard.base import dotted, hashing
+from skewguard.config import Suite
 from skewguard.lockstep.suite_state import SuiteState
 
+Records = Mapping[str, dict[str, Any]]
+
+TAG = 4  # hex digits
 _NOTES = ("severity", "required", "scenario_hash")  # fields of an entry that change no answer
 
 
@@ -15,10 +20,25 @@ def lasting_keys(
 
     `like` are earlier lasting keys, whose fields are taken in place of all that the entry has now.
     """
+    return lasting_keys_of(state, state.records_of(ids), like)
+
+
+def lasting_keys_of(
+    state: SuiteState, records: Records, like: Mapping[str, Sequence[str]] = {}
+) -> dict[str, list[str]]:
     keys, entries = {}, state.oracle_fields["expectations"]
-    for id_, record in state.records_of(ids).items():
+    for id_, record in records.items():
         entry = entries.get(id_, {})
         fields = like[id_][1:] if id_ in like else sorted(entry.keys() - _NOTES)
         scenario = dotted.without(record, filter(None, [state.suite.shape.severity]))
         keys[id_] = [hashing.digest([scenario, [entry.get(name) for name in fields]]), *fields]
     return keys
+
+
+def answer_keys(suite: Suite, records: Records) -> dict[str, str]:
+    """For each scenario a hash of what its subject sees, after a tag of the fields left out."""
+    unseen = sorted(filter(None, {suite.shape.severity, suite.shape.expected, *suite.judge_only}))
+    tag = hashing.digest(unseen)[:TAG]
+    return {
+        id_: tag + hashing.digest(dotted.without(record, unseen)) for id_, record in records.items()
+    }

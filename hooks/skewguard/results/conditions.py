@@ -14,9 +14,8 @@ from skewguard.config import Reading
 from skewguard.results.table import WHOLE, Sheet
 
 MODEL, ANSWERED_BY = "model", "answered_by"
-VARIES = (
-    "varies"  # a value: it differs between scenarios on purpose, so no files are compared on it
-)
+GRADED_BY = "scorer.graded_by"  # its value is a tuple, since each scenario may have its own grader
+VARIES = "varies"  # a value: it differs between scenarios on purpose, so it is never compared
 GIVEN = ".given"  # ends the name of a list of the settings that are not left at their default
 OF_THE_JUDGE = ("grader.", "scorer.")
 
@@ -90,19 +89,32 @@ def of(sheet: Sheet) -> Iterator[Condition]:
         yield ("" if name == MODEL else sheet.task, name), value
     for model in sorted({result.model for result in sheet.results if result.model}):
         yield ("", ANSWERED_BY), model
+    if graders := {result.grader for result in sheet.results if result.grader}:
+        yield ("", GRADED_BY), tuple(sorted({n for names in graders for n in names.split("+")}))
 
 
 def digests(conditions: Iterable[Condition]) -> dict[str, str]:
     return {
-        f"{name} {task}".strip(): hashing.digest(value)
+        f"{name} {task}".strip(): " ".join(map(hashing.digest, members(value)))
         for (task, name), value in conditions
         if value != VARIES
     }
 
 
+def members(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
 def differing(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
-    """The names of the digests that both have, and that differ."""
-    return sorted({name.split()[0] for name in one if one[name] != other.get(name, one[name])})
+    """The names of the digests that both have, and that differ. A top-up may need fewer graders."""
+    pairs = {
+        name: (set(one[name].split()), set(other[name].split())) for name in one if name in other
+    }
+    return sorted({name.split()[0] for name, (a, b) in pairs.items() if a - b and b - a})
+
+
+def other_graders(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
+    return [name for name in differing(one, other) if name.startswith(OF_THE_JUDGE)]
 
 
 def is_grader(name: str) -> bool:
@@ -111,8 +123,8 @@ def is_grader(name: str) -> bool:
 
 def shown(name: str, value: Any) -> str | None:
     """A model's name, or any other value if it is a short label."""
-    is_model = name in (MODEL, ANSWERED_BY) or is_grader(name)
-    text = str(value)
+    is_model = name in (MODEL, ANSWERED_BY, GRADED_BY) or is_grader(name)
+    text = "+".join(map(str, members(value)))
     if is_model and re.fullmatch(r"\S{1,120}", text):
         return text
     return text if isinstance(value, str | int | float) and is_label(text) else None

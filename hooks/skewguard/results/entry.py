@@ -17,12 +17,12 @@ from skewguard.optouts.waivers import REASON
 from skewguard.results import arguments, run_manifest, setting
 from skewguard.results.part import Part
 from skewguard.results.run_manifest import Setting
-from skewguard.results.table import Result, failing
+from skewguard.results.table import Answer, Result, failing, without_text
 
 VERSION = 1
 ANY_COMMAND = "0000"
 _FACTS = ("model", "digests", "attempts", "numbers_attempts", "unfinished", "summary")
-_OF_AN_ANSWER = (setting.CORPUS_FILES, setting.SUBJECT_FILES)
+_KEYS = ("keys", "lasting_keys", "answer_keys")
 
 
 # An entry's name says enough to pass over another system's unread. It stays text, since a clone may
@@ -65,7 +65,7 @@ def command_tag(command: Sequence[str] | None) -> str:
 
 
 def pins_tag(recorded: Setting) -> str:
-    return hashing.digest([recorded.get(group, {}) for group in _OF_AN_ANSWER])[:8]
+    return hashing.digest([recorded.get(group, {}) for group in setting.OF_AN_ANSWER])[:8]
 
 
 def reading_digest(reading: Reading) -> str:
@@ -80,7 +80,7 @@ def render(part: Part, reading: Reading, revision: int) -> tuple[str, bytes]:
     manifest, columns = part.manifest, _columns(part.results)
     assert manifest
     assert manifest.setting is not None
-    short = manifest._replace(keys={}, lasting_keys={}, verdicts=None)
+    short = manifest._replace(keys={}, lasting_keys={}, verdicts=None, held={})
     head = {
         "version": VERSION,
         "run": run_manifest.as_json(short),
@@ -92,9 +92,9 @@ def render(part: Part, reading: Reading, revision: int) -> tuple[str, bytes]:
         "made": len(part.results),
         "failing": sorted(failing(part.results)),
     }
-    body = {"keys": manifest.keys, "lasting_keys": manifest.lasting_keys, "attempts": columns}
+    body = {name: getattr(manifest, name) for name in _KEYS} | {"attempts": columns}
     data = b"".join(hashing.canon(line) + b"\n" for line in (head, body))
-    files = [sorted(manifest.setting.get(group, ())) for group in _OF_AN_ANSWER]
+    files = [sorted(manifest.setting.get(group, ())) for group in setting.OF_AN_ANSWER]
     fields = (
         f"{manifest.time:013}",
         part.run,
@@ -119,7 +119,14 @@ def _columns(results: Sequence[Result]) -> dict[str, Any]:
     }
     if any(result.variant for result in results):
         columns["variant"] = [variant for _, variant, _ in slots]
+    answers = [result.answer for result in results]
+    if any(answer and (answer.id or answer.time or answer.seed) for answer in answers):
+        columns["answer"] = [answer and _without_text(answer) for answer in answers]
     return columns
+
+
+def _without_text(answer: Answer) -> list[Any]:
+    return [answer.checksum, answer.stamp, answer.seed and without_text(answer.seed)]
 
 
 def _checksum(data: bytes) -> str:
@@ -155,7 +162,7 @@ def whole(entry: Entry) -> Part:
     assert manifest
     with _parsing(head.run, head.path, 2):
         body = json.loads(entry.body)
-        manifest = manifest._replace(keys=body["keys"], lasting_keys=body["lasting_keys"])
+        manifest = manifest._replace(**{name: body[name] for name in _KEYS if name in body})
         return head._replace(manifest=manifest, results=_results(head.path, body["attempts"]))
 
 
@@ -165,6 +172,8 @@ def _results(path: str, columns: Mapping[str, Any]) -> list[Result]:
     results = [Result(path, id_, attempt, kinds[kind], None) for id_, attempt, kind in rows]
     for result, variant in zip(results, columns.get("variant", ()), strict=False):
         result.variant = variant
+    for result, answer in zip(results, columns.get("answer", ()), strict=False):
+        result.answer = answer and Answer(answer[0], id=answer[1], seed=answer[2])
     return results
 
 

@@ -42,20 +42,20 @@ def load(
     After them come the summaries that their run manifests hold, if an older version wrote those.
     """
     store = store or files.store_of(state.snapshot)
-    parts, summaries = [], list[Part]()
+    parts, summaries, controls = [], list[Part](), state.suite.controls
     for path, (name, document) in zip(paths, _documents(store, paths), strict=True):
         manifest = _manifest(state, document, name) if document else None
-        if manifest and subject and manifest.subject not in (None, subject):
+        if manifest and subject and manifest.subject not in (None, subject, *controls):
             subjects = {manifest.subject or ""}
             hashes = {"corpus": {manifest.corpus_hash}, "oracle": {manifest.oracle_hash}}
             part = Part(path, manifest, subjects=subjects, hashes=hashes, passed_over=UNREAD)
         else:
             file = ResultsFile(store, path, state.cache, asked)
-            part = bound(
-                state, read(state, file, bool(manifest and manifest.status != 0)), manifest
-            )
+            file.may_replay = bool(manifest and (manifest.origin or manifest.subject in controls))
+            broke_off = bool(manifest and manifest.status != 0)
+            part = bound(state, read(state, file, broke_off), manifest)
         parts.append(part)
-        if document and manifest and manifest.is_old:
+        if document and manifest and manifest.is_old and not manifest.origin:
             from skewguard.results import old_summaries
 
             summaries += old_summaries.parts(part, document, name, setting.keys_of(state))
@@ -144,6 +144,10 @@ def _mixture(sheet: Sheet) -> CannotCheck | None:
 def bound(state: SuiteState, found: Read, manifest: RunManifest | None) -> Part:
     """What a file and its run manifest say together."""
     file, sheet = found.file, found.sheet
+    if manifest and manifest.origin:
+        _narrow_to_the_regrade(sheet, manifest)
+    if manifest and manifest.held:
+        sheet.results = list(_with_held_grades(sheet, manifest))
     other_models = conditions.disown_other_models(sheet, state.suite.reading)
     recorded = list(conditions.of(sheet))
     is_tied = sheet.left_out or any(sheet.hashes.values())  # to its corpus as a whole
@@ -157,6 +161,7 @@ def bound(state: SuiteState, found: Read, manifest: RunManifest | None) -> Part:
         sheet.attempts,
         sheet.numbers_attempts,
         sheet.unfinished,
+        harness=sheet.harness,
         hashes=sheet.hashes,
         conditions=recorded,
         scorers=sheet.scorers,
@@ -168,11 +173,39 @@ def bound(state: SuiteState, found: Read, manifest: RunManifest | None) -> Part:
         error=found.error,
         passed_over=_LEFT_OUT if sheet.left_out and not sheet.results else None,
         is_resumable=sheet.unfinished != _CUT_OFF
+        and not (manifest and (manifest.origin or manifest.held))
         and not (is_tied and manifest and not _has_todays_hashes(state, manifest)),
     )
     if manifest:
         part = _verified(state, part, found, manifest)
     return part._replace(passed_over=_EMPTY) if found.is_empty and not part.is_edited else part
+
+
+def _narrow_to_the_regrade(sheet: Sheet, manifest: RunManifest) -> None:
+    """The rest of such a file, and every hash in it, is of the run that it was copied from."""
+    sheet.results = [result for result in sheet.results if result.scenario in manifest.keys]
+    sheet.hashes, sheet.retry = {name: set() for name in sheet.hashes}, None
+    for result in sheet.results:
+        if result.echo and result.echo.scenario_hash:
+            result.echo = result.echo._replace(scenario_hash=None)
+
+
+def _with_held_grades(sheet: Sheet, manifest: RunManifest) -> Iterator[Result]:
+    absent = {(id_, place) for id_, places in manifest.held.items() for place in places}
+    for result in sheet.results:
+        if result.place not in manifest.held.get(result.scenario, ()):
+            yield result
+        elif (grades := manifest.held[result.scenario][result.place]) is not None:
+            absent.discard((result.scenario, result.place))
+            result.grade(grades)
+            result.grader = None
+            yield result
+    for id_, place in sorted(absent):  # a judge may drop a row that has no answer
+        if (grades := manifest.held[id_][place]) is not None:
+            variant, _, attempt = place.rpartition(" ")
+            result = Result(sheet.path, id_, attempt, grades, None)
+            result.variant = variant
+            yield result
 
 
 def _has_todays_hashes(state: SuiteState, manifest: RunManifest) -> bool:
@@ -218,7 +251,7 @@ def _why_unfinished(state: SuiteState, found: Read, manifest: RunManifest) -> st
         return manifest.unfinished
     exited, sheet = f"the harness exited with {manifest.status}", found.sheet
     # The config may read the file better than it did when the run was bound.
-    if not (manifest.shows_failure or shows_failure(state, found)):
+    if not (manifest.shows_failure or (not manifest.origin and shows_failure(state, found))):
         return f"{exited}, and nothing that it wrote shows why"
     if sheet.is_open_ended and sheet.numbers_attempts and not state.suite.requirements.attempts:
         return f"{exited}, perhaps between two attempts; {SAY_HOW_MANY}"

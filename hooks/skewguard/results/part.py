@@ -31,9 +31,8 @@ class Part(NamedTuple):
     unfinished: str | None = None  # why
     summary: str | None = None  # FAILURES or TOTALS, if it is no run of its own
     # An entry has none of the rest.
-    hashes: Mapping[
-        str, Set[str]
-    ] = {}  # of the corpus and the oracle, by the file and its manifest
+    harness: str = ""
+    hashes: Mapping[str, Set[str]] = {}  # of the corpus and the oracle, in it and in its manifest
     conditions: Sequence[Condition] = ()
     scorers: Set[str] = frozenset()  # all that it names, whether or not they count
     texts: Mapping[Result, Texts] = {}  # of the scenario that `explain` asked for
@@ -58,6 +57,14 @@ class Part(NamedTuple):
         return _NO_ID_UNFINISHED if id_ == NO_ID and self.unfinished else id_
 
     @property
+    def origin(self) -> str:
+        """The run that gave its answers, which is its own unless it is a regrade."""
+        return (self.manifest and self.manifest.origin) or self.run
+
+    def is_among(self, runs: Collection[str]) -> bool:
+        return self.run in runs or self.origin in runs
+
+    @property
     def adds_to(self) -> Collection[str] | None:
         """None for whichever runs came before it."""
         if self.run == _NO_ID_UNFINISHED:
@@ -70,6 +77,11 @@ class Part(NamedTuple):
 
     @property
     def time(self) -> int:
+        """Of its answers."""
+        return (self.manifest and self.manifest.origin_time) or self.grading_time
+
+    @property
+    def grading_time(self) -> int:
         return self.manifest.time if self.manifest else 1
 
     @property

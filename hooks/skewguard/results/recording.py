@@ -1,8 +1,8 @@
 """Holds a results file against its ledger entry, and says what the ledger should have of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from skewguard.lockstep.lasting_keys import lasting_keys
+from skewguard.lockstep.lasting_keys import answer_keys, lasting_keys_of
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import entry, setting, staleness
 from skewguard.results.entry import Entry
@@ -86,7 +86,9 @@ def _with_setting(state: SuiteState, stored: Stored) -> RunManifest | None:
 
 def with_lasting_keys(state: SuiteState, manifest: RunManifest) -> RunManifest:
     """For each scenario that is still as the run had it, so that a note hides no attempt."""
-    today, known = setting.keys_of(state), manifest.lasting_keys
-    ids = {id_ for id_, key in manifest.keys.items() if key == today.get(id_) and id_ not in known}
-    found: Mapping[str, Sequence[str]] = lasting_keys(state, ids) if ids else {}
-    return manifest._replace(lasting_keys={**known, **found})
+    today = setting.keys_of(state)
+    records = state.records_of({id_ for id_, key in manifest.keys.items() if key == today.get(id_)})
+    return manifest._replace(
+        lasting_keys={**lasting_keys_of(state, records), **manifest.lasting_keys},
+        answer_keys={**manifest.answer_keys, **answer_keys(state.suite, records)},
+    )

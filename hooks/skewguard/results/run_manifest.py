@@ -9,6 +9,7 @@ from skewguard.base import hashing
 from skewguard.base.errors import CannotCheck
 from skewguard.config import RUN_MANIFEST_SUFFIX, SHORT_RUN_MANIFEST_SUFFIX
 from skewguard.formats import Document, json_file
+from skewguard.results.table import OUTCOMES, Grades
 
 INSPECT_JSON = rb'\s*\{\s*("version":\s*\d+,\s*)?"status":\s*"\w+",\s*"eval":'
 VERSION = 4
@@ -54,10 +55,15 @@ class RunManifest(NamedTuple):
     resumed: Mapping[str, Sequence[str]] = {}  # by run, the scenarios whose rows it took over
     resumed_lines: int = 0  # that the file had before the harness appended to it
     earlier_runs: Mapping[str, int] = {}  # that make the verdict worse, and the files of each
+    # The grades that some attempts have whatever the file says, by scenario. None leaves one out.
+    held: Mapping[str, Mapping[str, Grades | None]] = {}
+    origin: str | None = None  # of a regrade: the run that gave the answers
+    origin_time: int | None = None
+    answer_keys: Mapping[str, str] = {}  # only in an entry
 
     @property
     def is_old(self) -> bool:
-        return self.time < _FIRST_TIME
+        return (self.origin_time or self.time) < _FIRST_TIME
 
 
 def names(results: str) -> tuple[str, str]:
@@ -80,6 +86,9 @@ def as_json(manifest: RunManifest) -> dict[str, Any]:
     fields = {"version": VERSION} | {key: values[key] for keys in _KEYS for key in keys}
     if manifest.verdicts is None:
         del fields["verdicts"], fields["carried_over"]
+    for key in ("held", "origin", "origin_time"):
+        if not fields[key]:
+            del fields[key]
     for key in ("unanswered", "keys", "failed"):  # the long ones last
         fields[key] = fields.pop(key)
     return fields
@@ -112,6 +121,7 @@ def read(document: Document, path: str) -> RunManifest:
         fields |= fields.pop("ending") | {"carried_over": fields["carried_over"] or ()}
     if version > 2:
         fields["lasting_keys"] = fields.pop("failed")
+    fields["held"] = fields.get("held") or {}
     manifest = RunManifest(**fields)
     if version == VERSION:
         return manifest
@@ -218,5 +228,11 @@ _KEYS: Sequence[Mapping[str, Check]] = (  # that each version added
         "resumed": (_mapping_to(is_texts), "a mapping from run to ids"),
         "resumed_lines": _NUMBER,
         "earlier_runs": (_mapping_to(_is_number), "a mapping from run to its number of files"),
+        "held": (
+            _or_null(_mapping_to(_mapping_to(_or_null(_mapping_to(OUTCOMES.__contains__))))),
+            "a mapping from id to the grades of each attempt",
+        ),
+        "origin": (_or_null(_is_id), "a run's id"),
+        "origin_time": (_or_null(_is_number), "a whole number"),
     },
 )

@@ -1,7 +1,7 @@
 """The table of results: a row for each attempt at a scenario, with a grade from each scorer."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from skewguard.base import hashing
@@ -15,7 +15,7 @@ Grades = Mapping[str, Outcome]  # by scorer
 WHOLE = ""  # the scorer of a verdict on the whole attempt, which overrules the other grades
 FAILED = ("fail", "failed-error")
 JUDGED = ("pass", *FAILED)
-_WORST_FIRST = ("foreign", "failed-error", "fail", "unscored", "error", "pass")
+OUTCOMES = ("foreign", "failed-error", "fail", "unscored", "error", "pass")  # worst first
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
@@ -25,7 +25,7 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
         return found.pop()
     if "fail" in found and "error" in found:
         found.add("failed-error")
-    return min(found, key=_WORST_FIRST.index, default="unscored")
+    return min(found, key=OUTCOMES.index, default="unscored")
 
 
 def errored(grades: Grades) -> Grades:
@@ -56,6 +56,12 @@ class Answer(NamedTuple):
     id: str | None = None  # that no other answer has
     time: str | float | None = None  # as the file spells it
     seed: str | None = None
+
+    @property
+    def stamp(self) -> str | None:
+        """What shows that it has been seen before, in a file and in the ledger alike."""
+        stamp = self.id or self.time
+        return without_text(str(stamp)) if stamp else None
 
 
 class Asked(NamedTuple):
@@ -105,15 +111,20 @@ class Result:
     @property
     def slot(self) -> tuple[str, str, str]:
         """What tells it from the other results of its run, in a file and in the ledger alike."""
-        return self.scenario, _without_text(self.variant), _without_text(self.attempt)
+        return self.scenario, without_text(self.variant), without_text(self.attempt)
+
+    @property
+    def place(self) -> str:
+        """Its slot within its scenario, as a run manifest spells it."""
+        return " ".join(self.slot[1:]).strip()
 
     def grade(self, grades: Grades) -> None:
         self.grades = grades
         self.outcome = grades.get(WHOLE) or worst(grades.values())
 
 
-@cache
-def _without_text(name: str) -> str:
+@lru_cache(4096)
+def without_text(name: str) -> str:
     """A test's name may hold a scenario's text."""
     if not name or name.isdecimal() or (name[0] == "#" and len(name) == 17):
         return name
@@ -149,6 +160,15 @@ class Sheet:
         result = Result(self.path, scenario, attempt, grades, line)
         self.results.append(result)
         return result
+
+
+def flipped(before: Mapping[Any, Result], after: Mapping[Any, Result]) -> dict[str, int]:
+    """How many attempts another grading turned, each way."""
+    pairs = [(before[key].outcome, after[key].outcome) for key in before.keys() & after.keys()]
+    return {
+        "to_pass": sum(was in FAILED and now == "pass" for was, now in pairs),
+        "to_fail": sum(was == "pass" and now in FAILED for was, now in pairs),
+    }
 
 
 def by_scenario(results: Iterable[Result]) -> dict[str, list[Result]]:

@@ -107,6 +107,18 @@ def _requirements(change: Changed) -> Iterator[str]:
                 yield f"{change.key}: {name} falls from {was} to {now or 'none'}"
 
 
+def _controls(change: Changed) -> Iterator[str]:
+    """Each old row needs a new one for the same subject and scenarios, with limits no wider."""
+    for old in change.old:
+        if not any(
+            new[:3] == old[:3]
+            and Fraction(new.min_pass_rate or 0) >= Fraction(old.min_pass_rate or 0)
+            and Fraction(new.max_pass_rate or 1) <= Fraction(old.max_pass_rate or 1)
+            for new in change.new
+        ):
+            yield f"{change.key} asks less of {brief(old.subject)}"
+
+
 def _unless_raised(change: Changed) -> Iterator[str]:
     if change.old is None or change.new is None or change.new < change.old:
         yield from _any_change(change)
@@ -142,6 +154,8 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "corpus.ignore": (_of_shape("ignore"), _gains),
     "corpus.format": (_of_shape("format"), _any_change),
     "corpus.per_folder": (_of_shape("per_folder"), _any_change),
+    "corpus.judge_only": (lambda suite: suite.judge_only, _gains),
+    "oracle.regrade": (lambda suite: suite.regrade, _unless_newly_set),
     "oracle.manifest": (lambda suite: suite.manifest, _any_change),
     "oracle.files": (lambda suite: suite.oracle_files, _covers_less),
     "oracle.ignore": (lambda suite: suite.oracle_ignore, _gains),
@@ -166,6 +180,8 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "gate.allow_answers": (_of_gate("allow_answers"), _gains),
     "gate.served_as": (_of_gate("served_as"), _any_change),
     "gate.error": (_of_gate("error"), _unless_newly_set),
+    "gate.judge_error": (_of_gate("judge_error"), _any_change),  # it takes failures away
+    "gate.controls": (_of_gate("controls"), _controls),
     "gate.echo": (_of_gate("echo"), _echo),
 }
 PIPELINE_KEYS: dict[str, tuple[Callable[[Config], Any], Review]] = {

@@ -14,13 +14,19 @@ from skewguard.results.ledger import Ledger
 from skewguard.results.loading import Read
 from skewguard.results.part import Part
 from skewguard.results.run_manifest import RunManifest, Setting
-from skewguard.results.table import JUDGED, failing
-from skewguard.running import command, watching
+from skewguard.results.table import JUDGED, by_scenario, failing
+from skewguard.running import command, old_answers, watching
 from skewguard.running.journal import BASES, KEYS, Journal
 
 
-class Moved(Exception):
-    """What the results were to be of changed while the harness ran."""
+class Refusal(Exception):
+    """Why the results are not of what they were to be of, and what to do."""
+
+    cure = "Run it again."
+
+
+def _moved(what: str) -> Refusal:
+    return Refusal(f"{what} while the harness ran")
 
 
 def state_after(context: Context, journal: Journal) -> SuiteState:
@@ -33,24 +39,32 @@ def state_after(context: Context, journal: Journal) -> SuiteState:
                 _ = state.corpus, state.oracle_hash, setting.of(state)
                 return state
     except CannotCheck as error:
-        raise Moved(f"{error.path or 'the suite'} changed") from None
-    raise Moved("the config changed")
+        raise _moved(f"{error.path or 'the suite'} changed") from None
+    raise _moved("the config changed")
 
 
 def parts(state: SuiteState, journal: Journal, written: Sequence[str], found: Ledger) -> list[Part]:
     """A file that cannot be read yet is bound too, so that a config slip voids no paid run."""
     if journal.progress.restored:
-        raise Moved(f"git put old results in {some(journal.progress.restored)}")
+        raise _moved(f"git put old results in {some(journal.progress.restored)}")
     unmoved, keys = _setting_and_keys(state, journal, written)
     status, _ = journal.progress.ending or (None, None)
-    opened = (files.ResultsFile(files.Disk(journal.repo), path, state.cache) for path in written)
+    opened = [files.ResultsFile(files.Disk(journal.repo), path, state.cache) for path in written]
+    for file in opened:
+        file.may_replay = journal.plan.picked is not None
     read = [loading.read(state, file, broke_off=status != 0) for file in opened]
+    old = _leave_out_old_answers(state, journal, read, found)
     asked = keys.keys() & journal.plan.asked(keys)
     answered = {result.scenario for own in read for result in own.sheet.results}
     shared = _of_the_run(state, journal, read, asked | answered)._replace(setting=unmoved)
     shared = shared._replace(lasting_keys=_lasting_keys(state, read, keys))
     bound = overlaps.resolved(
-        [loading.bound(state, own, _of_a_file(state, journal, own, shared, keys)) for own in read]
+        [
+            loading.bound(
+                state, own, _of_a_file(state, journal, own, shared, keys)._replace(held=held)
+            )
+            for own, held in zip(read, old, strict=True)
+        ]
     )
     resumed = _resumed(journal, bound, found)
     gaps = asked - answered - _left_in_place(journal, written, bound)
@@ -69,6 +83,28 @@ def parts(state: SuiteState, journal: Journal, written: Sequence[str], found: Le
         return part._replace(manifest=manifest)
 
     return list(map(completed, bound))
+
+
+def _leave_out_old_answers(
+    state: SuiteState, journal: Journal, read: Sequence[Read], found: Ledger
+) -> list[dict[str, dict[str, None]]]:
+    """Gives those of each file, as its run manifest notes them. A control may replay any."""
+    results = [result for own in read for result in own.sheet.results]
+    is_control = journal.plan.picked is not None
+    old = set() if is_control else old_answers.among(state, journal.plan, results, found)
+    if old and all(result in old or not result.answer for result in results):
+        refusal = Refusal(
+            "the harness handed in answers from before this run, by their ids or times"
+        )
+        refusal.cure = "To grade stored answers again, use `skewguard regrade`."
+        raise refusal
+    held: list[dict[str, dict[str, None]]] = [{} for _ in read]
+    for own, places in zip(read, held, strict=True) if old else ():
+        new = [result for result in own.sheet.results if result not in old]
+        for id_, left_out in by_scenario(old.intersection(own.sheet.results)).items():
+            places[id_] = dict.fromkeys(sorted(result.place for result in left_out))
+        own.sheet.results = new
+    return held
 
 
 def _of_the_run(
@@ -199,12 +235,12 @@ def _setting_and_keys(
         if all(time > last for time in rewritten.values()):
             return plan.setting, journal.read(KEYS)
     if state.oracle_hash != plan.oracle_hash:
-        raise Moved("the oracle changed")
+        raise _moved("the oracle changed")
     if state.corpus.hash != plan.corpus_hash:
-        raise Moved("the corpus changed")
+        raise _moved("the corpus changed")
     unmoved = {group: _unmoved(state, group, pins) for group, pins in plan.setting.items() if pins}
     if rewritten:
-        raise Moved(f"{some(sorted(rewritten))} changed and changed back")
+        raise _moved(f"{some(sorted(rewritten))} changed and changed back")
     return unmoved, setting.keys_of(state)
 
 
@@ -221,5 +257,5 @@ def _unmoved(state: SuiteState, group: str, pins: Mapping[str, str]) -> dict[str
             if now.get(name) == pin or name in listed or command.is_code(name)
         }
     if moved := dict(pins.items() - now.items()):
-        raise Moved(f"{some(sorted(moved))} changed")
+        raise _moved(f"{some(sorted(moved))} changed")
     return dict(pins)

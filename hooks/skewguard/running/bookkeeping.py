@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 
 from skewguard.base.errors import CannotCheck
@@ -14,8 +14,10 @@ from skewguard.gate.evaluation import Evaluation
 from skewguard.gate.history import System
 from skewguard.gate.sources import Sources
 from skewguard.lockstep.suite_state import SuiteState
+from skewguard.optouts import known_failures
 from skewguard.repo.stored import Commit
-from skewguard.results import entry, files, ledger, recording
+from skewguard.results import entry, files, ledger, recording, staleness
+from skewguard.results.entry import Entry
 from skewguard.results.ledger import Ledger
 from skewguard.results.part import Part
 from skewguard.running.plan import Plan
@@ -28,7 +30,7 @@ def on_disk(state: SuiteState, gated: Sequence[Pattern]) -> Ledger:
 def next_time(known: Sources) -> int:
     """Later than every run in sight, whatever their clocks said."""
     seen = [int(name[entry.TIME]) for name in known.ledger.names if name[entry.TIME].isdecimal()]
-    seen += (file.part.time for file in known.files)
+    seen += (file.part.grading_time for file in known.files)
     return max(time.time_ns() // 10**6, max(seen, default=0) + 1)
 
 
@@ -56,7 +58,7 @@ def enter_stored(known: Sources, head: str | None) -> None:
         part = recording.as_recorded(state, file, recorded)
         recorded = part and entries.get(part.key)
         if part and not (recorded and recorded.grades == entry.grades_digest(part.results)):
-            enter(state, part, file.part.path, recorded.revision + 1 if recorded else 0)
+            enter(state, part, file.part.path, recorded)
 
 
 def _copy_into_the_clone(found: Ledger) -> None:
@@ -72,12 +74,16 @@ def _mend_from_the_clone(found: Ledger) -> None:
             ledger.put_beside(found.repo, name, results_path(path))
 
 
-def enter(state: SuiteState, part: Part, results: str, revision: int = 0) -> None:
-    """Writes a part's entry into the clone, and beside its `results`."""
-    assert part.manifest
+def enter(state: SuiteState, part: Part, results: str, last: Entry | None = None) -> None:
+    """Writes a part's entry into the clone, and beside its `results`. It may have had a `last`."""
+    manifest, before = part.manifest, last and entry.whole(last).manifest
+    assert manifest
+    if before:
+        manifest = manifest._replace(answer_keys=before.answer_keys)
     if state.suite.subject_files is not None:
-        part = part._replace(manifest=recording.with_lasting_keys(state, part.manifest))
-    name, data = entry.render(part, state.suite.reading, revision)
+        manifest = recording.with_lasting_keys(state, manifest)
+    revision = last.revision + 1 if last else 0
+    name, data = entry.render(part._replace(manifest=manifest), state.suite.reading, revision)
     ledger.keep(state.snapshot.repo, name, data)
     ledger.put_beside(state.snapshot.repo, name, results)
 
@@ -99,19 +105,50 @@ def put_back_for(stored: Evaluation) -> int:
     return put_back(found, heads, stored.used[0].path, ()) if stored.used else 0
 
 
-def earlier_runs(
+def record(
+    state: SuiteState,
+    found: Ledger,
+    parts: Sequence[Part],
+    placed: Mapping[str, str],
+    stored: Set[str],
+    aside: Collection[str] = (),
+    *,
+    adds: bool = False,
+) -> list[Part]:
+    """Enters the parts of a new run, whose files will be `placed` beside those of the `stored`."""
+    entered = []
+    for subject in dict.fromkeys(part.subject for part in parts):
+        own = [part for part in parts if part.subject == subject]
+        marked, system = [staleness.mark(part, state) for part in own], history.system_of(own)
+        known = Sources(state, found, known_failures.runs(state), marked)
+        heads = [recorded.head for recorded in history.entries_of(known, system).values()]
+        earlier = _earlier_runs(known, system, heads, stored, adds=adds)
+        earlier.pop(own[0].run, None)
+        put_back(found, heads, placed[own[0].path], aside)
+        for file in marked:
+            assert file.part.manifest
+            part = file.part._replace(manifest=file.part.manifest._replace(earlier_runs=earlier))
+            entered.append(part)
+            if recorded := recording.as_recorded(state, file._replace(part=part), None):
+                enter(state, recorded, placed[part.path])
+    return entered
+
+
+def _earlier_runs(
     known: Sources, system: System, heads: Sequence[Part], stored: Set[str], *, adds: bool
 ) -> dict[str, int]:
     """The runs that make the verdict worse than that of the `stored` ones, and each one's files.
 
     `heads` are the system's entries. A run that `adds` to them all displaces nothing.
     """
+    if system.sample.subject in known.state.suite.controls:
+        return {}
     lost = history.missing(known, heads).items()
     named = {id_: part.manifest.earlier_runs[id_] for id_, part in lost if part.manifest}
     if heads and not (adds and all(head.run in stored for head in heads)):
         against = history.against(known, system)
-        sizes = Counter(part.run for part in against)
         runs = history.as_runs(known.state, against, known.waived)
-        checks = history.checks(known.state, runs, system, stored)
-        named |= {id_: sizes[id_] for id_ in runs_named(checks)}
+        origins = {*stored, *(part.origin for part in against if part.run in stored)}
+        turning = runs_named(history.checks(known.state, runs, system, origins))
+        named |= Counter(part.run for part in against if part.origin in turning)
     return dict(sorted(named.items()))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import any_match
 from skewguard.base.wording import brief, count, shell_word
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import setting
@@ -40,6 +41,21 @@ def ids_file(ids: Sequence[str], is_needed: bool) -> bytes | None:
             problem = f"the id {brief(id_)!r} cannot be written on one line"
             raise CannotCheck(f"{problem}; rename it, or set corpus.id_hash")
     return "".join(f"{id_}\n" for id_ in ids).encode()
+
+
+def variables(state: SuiteState, subject: str | None, ids_path: str) -> dict[str, str]:
+    found = {
+        "SKEWGUARD_CORPUS_HASH": state.corpus.hash,
+        "SKEWGUARD_ORACLE_HASH": state.oracle_hash,
+        SUITE_VARIABLE: state.suite.name,
+        FOLDER_VARIABLE: state.snapshot.repo.on_disk(state.config.folder),
+        IDS_VARIABLE: ids_path,
+    }
+    if subject:
+        found["SKEWGUARD_SUBJECT"] = subject
+    if "cached" not in state.suite.reading.allow_answers:
+        found["PROMPTFOO_CACHE_ENABLED"] = "false"
+    return found
 
 
 def wanted_ids(suite: str) -> set[str] | None:
@@ -99,28 +115,33 @@ def is_code(path: str) -> bool:
 
 
 def named_files(state: SuiteState, command: Sequence[str]) -> list[str]:
-    """The tracked files and the untracked code that it names. Any other file may be its output."""
-    files, paths = state.snapshot.listing.files, set()
+    """The tracked files and the untracked code that it names, in order. Others may be output."""
+    files, paths = state.snapshot.listing.files, []
     for word in _words(command):
         with suppress(CannotCheck):  # on Windows, `a:b` names another drive
-            paths.add(state.snapshot.repo.from_root(word))
-    named = sorted(path for path in paths & files.keys() if files[path] or is_code(path))
+            paths.append(state.snapshot.repo.from_root(word))
+    named = [p for p in dict.fromkeys(paths) if p in files and (files[p] or is_code(p))]
     return setting.can_be_subject(state, named)
 
 
 def _words(command: Sequence[str]) -> Iterator[str]:
     """Also those in a script, `--config=FILE`, `task.py@name`, `test.py::name` and `-m MODULE`."""
     line = " ".join(command)
-    yield from filter(None, [*command, *re.split(r"[\s;=@'\"]+|::", line)])
     for module in re.findall(r"(?<!\S)-m\s+([\w.]+)", line):
         path = module.replace(".", "/")
         yield from (f"{path}.py", f"{path}/__main__.py")
+    yield from filter(None, [*re.split(r"[\s;=@'\"]+|::", line), *command])
 
 
 def setting_with(state: SuiteState, command: Sequence[str]) -> Setting:
-    """Today's setting, with the files that the command names."""
-    files, today = state.snapshot.listing.files, setting.of(state)
-    paths = sorted(set(named_files(state, command)).difference(setting.subject_paths(state)))
+    """Today's setting, with the files that the command names. The first is never the judge's."""
+    files, today, named = (
+        state.snapshot.listing.files,
+        setting.of(state),
+        named_files(state, command),
+    )
+    named[1:] = (path for path in named[1:] if not any_match(state.suite.oracle_files, path))
+    paths = sorted(set(named).difference(setting.subject_paths(state)))
     tracked = state.pins_of([path for path in paths if files[path]], "named")
     return {
         **today,

@@ -13,14 +13,11 @@ from skewguard.base.patterns import Pattern, any_match
 from skewguard.base.report import Advice
 from skewguard.base.wording import some
 from skewguard.config.context import Context
-from skewguard.gate import history
-from skewguard.gate.sources import Sources
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.optouts import known_failures
 from skewguard.repo import locks
 from skewguard.repo.disk import copy_file, move_file, write_file
 from skewguard.repo.git import Repo
-from skewguard.results import files, in_use, ledger, recording, run_manifest, staleness
+from skewguard.results import files, in_use, ledger, run_manifest
 from skewguard.results.ledger import Ledger
 from skewguard.results.part import Part
 from skewguard.results.table import JUDGED
@@ -30,7 +27,7 @@ from skewguard.running.journal import Journal, Progress
 
 class Finished(NamedTuple):
     parts: Sequence[Part] = ()  # that were recorded
-    moved: str | None = None  # what changed meanwhile, if that is why none was
+    refusal: binding.Refusal | None = None  # if that is why none was
     notes: Sequence[Advice] = ()
 
 
@@ -94,8 +91,8 @@ def _record(context: Context, journal: Journal) -> Finished:
                 placed, spared = _final_names(journal, parts), _spared(journal, parts)
                 progress = progress._replace(placed=placed, unbound=[], spared=spared)
                 finished = Finished(_entered(state, journal, found, parts, progress))
-    except binding.Moved as error:
-        finished = Finished(moved=str(error))
+    except binding.Refusal as refusal:
+        finished = Finished(refusal=refusal)
     before, now = progress.stamps or {}, journal.take_stamps()
     for path in plan.emptied:  # for a harness that then wrote nothing
         if path not in written and path in before and before[path] == now.get(path):
@@ -163,26 +160,11 @@ def _entered(
     replaced = set(placed.values()).difference(progress.spared)
     stored = {journal.id, *(id_ for path, (id_, _) in plan.stored.items() if path not in replaced)}
     aside = {ledger.name_of(path) for path in plan.aside if files.is_entry(path)}
-    entered = []
-    for subject in dict.fromkeys(part.subject for part in parts):
-        own = [part for part in parts if part.subject == subject]
-        marked = [staleness.mark(part, state) for part in own]
-        known, system = (
-            Sources(state, found, known_failures.runs(state), marked),
-            history.system_of(own),
-        )
-        heads = [recorded.head for recorded in history.entries_of(known, system).values()]
-        earlier = bookkeeping.earlier_runs(known, system, heads, stored, adds=not plan.is_whole)
-        earlier.pop(journal.id, None)
-        bookkeeping.put_back(found, heads, placed[own[0].path], aside)
-        for file in marked:
-            assert file.part.manifest
-            manifest = file.part.manifest._replace(earlier_runs=earlier)
-            entered.append(part := file.part._replace(manifest=manifest))
-            if recorded := recording.as_recorded(state, file._replace(part=part), None):
-                bookkeeping.enter(state, recorded, placed[part.path])
-            pending = journal.path_of("pending", part.path)
-            write_file(pending, pending, run_manifest.render(manifest))
+    entered = bookkeeping.record(state, found, parts, placed, stored, aside, adds=not plan.is_whole)
+    for part in entered:
+        assert part.manifest
+        pending = journal.path_of("pending", part.path)
+        write_file(pending, pending, run_manifest.render(part.manifest))
     return entered
 
 

@@ -18,6 +18,7 @@ class Plan(NamedTuple):
     setting: Setting
     worktree: str = "."
     time: int = 1
+    started: float = 0  # by this machine's clock, in seconds
     commit: str | None = None
     command: Sequence[str] | None = None  # as a run manifest records it
     may_differ: Sequence[str] = ()
@@ -25,6 +26,7 @@ class Plan(NamedTuple):
     scenarios: int = 0
     adds: bool = False
     top_up: Sequence[str] | None = None  # the ids that lack a result, in all shards
+    picked: Sequence[str] | None = None  # the only ids that a control is run on
     shard: Sequence[int] | None = None  # its number, from 1, and how many there are
     # Of the files that are there:
     stored: Mapping[str, Sequence[str]] = {}  # the run and the hash of each
@@ -48,7 +50,7 @@ class Plan(NamedTuple):
 
     def asked(self, ids: Iterable[str]) -> list[str]:
         """Its own part of the corpus's ids. A hash decides, so that no shard needs another."""
-        wanted = ids if self.top_up is None else self.top_up
+        wanted = next(own for own in (self.top_up, self.picked, ids) if own is not None)
         if not self.shard:
             return list(wanted)
         number, among = self.shard

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, any_match, may_overlap
 from skewguard.base.wording import shell_word, some
 from skewguard.gate import advice
+from skewguard.gate.controls import DISCOUNTED
 from skewguard.gate.evaluation import Evaluation
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import arguments, files, loading
@@ -30,7 +31,11 @@ def completed(
         plan = plan._replace(resumable=_resumable(plan, stored, words))
     else:
         _check_room(state, plan, paths)
-        plan = _narrowed(plan, own, written_back) if own and plan.top_up is not None else plan
+        plan = (
+            _narrowed(plan, own, written_back, due(stored, plan.subject))
+            if own and plan.top_up is not None
+            else plan
+        )
     copied = {*written_back, *plan.resumable}.intersection(paths)
     known = stored[0].sources.files
     precious = {file.part.path for file in known if _has_finished_verdicts(file)}
@@ -64,7 +69,7 @@ def _resumable(
         state, faults = evaluation.state, evaluation.faults
         mismatched = {fault.path for fault in faults if fault.rule == "mismatched-result"}
         latest = {part.path for part in evaluation.used}
-        has_work_left = bool(evaluation.coverage.wanted(state.corpus))
+        has_work_left = not evaluation.is_control and evaluation.coverage.wanted(state.corpus)
         for file in evaluation.stored:
             part = file.part
             is_own = part.given_subject == plan.subject or part.names == [plan.subject]
@@ -89,7 +94,8 @@ def _is_wholly_current(file: Stored) -> bool:
     manifest = file.part.manifest
     if manifest and manifest.adds:  # bound anew, it would be a whole run
         return False
-    return file.part.is_resumable and not (file.void or file.stale or file.noted)
+    is_discounted = any(result.cause == DISCOUNTED for result in file.current)
+    return file.part.is_resumable and not (file.void or file.stale or file.noted or is_discounted)
 
 
 def _differences(part: Part, plan: Plan) -> list[str]:
@@ -140,9 +146,18 @@ def check_command(stored: Evaluation, plan: Plan) -> None:
         )
 
 
-def _narrowed(plan: Plan, stored: Evaluation, written_back: Collection[str]) -> Plan:
+def due(stored: Sequence[Evaluation], control: str | None) -> set[str]:
+    """The scenarios on which some subject's passes wait for this control."""
+    checks = (check for own in stored for check in own.controls if check.subject == control)
+    return {id_ for check in checks for id_ in check.lacking}
+
+
+def _narrowed(plan: Plan, stored: Evaluation, written_back: Collection[str], due: Set[str]) -> Plan:
     """A top-up runs what its subject lacks. A file that is corpus too keeps its other verdicts."""
     wanted = stored.coverage.wanted(stored.state.corpus)
+    if plan.picked is not None:
+        lacking = {*wanted, *due}
+        wanted = [id_ for id_ in plan.picked if id_ in lacking]
     kept = stored.coverage.outcomes.keys() - wanted
     resumable, carried_over = {}, {}
     for file in (file for file in stored.stored if file.part.path in written_back):

@@ -9,6 +9,7 @@ from skewguard.base.wording import count, some
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results.part import Part
 from skewguard.results.table import JUDGED
+from skewguard.running.binding import Refusal
 from skewguard.running.finishing import Finished
 from skewguard.running.journal import Journal
 from skewguard.running.plan import Plan
@@ -17,7 +18,7 @@ _AS_THEY_WERE = "No run was recorded, and the stored results are as they were."
 
 
 def nothing_to_run(state: SuiteState, plan: Plan, put_back: int) -> Report:
-    total = len(state.corpus.pins)
+    total = len(plan.picked or state.corpus.pins)
     summary = f"Nothing to run: each of {count(total, 'scenario')} has a current result."
     if plan.shard:
         summary = "Nothing to run in shard {}/{}.".format(*plan.shard)
@@ -30,17 +31,17 @@ def report(state: SuiteState, journal: Journal, finished: Finished) -> Report:
     if finished.parts:
         found = _of_a_recorded_run(state, journal, finished.parts)
     else:
-        found = _of_no_run(state, journal, finished.moved)
+        found = _of_no_run(state, journal, finished.refusal)
     return found._replace(advice=[*finished.notes, *_advice(state, journal.plan, finished.parts)])
 
 
-def _of_no_run(state: SuiteState, journal: Journal, moved: str | None) -> Report:
+def _of_no_run(state: SuiteState, journal: Journal, refusal: Refusal | None) -> Report:
     assert journal.progress.ending
     suite, (status, unfinished) = state.suite, journal.progress.ending
-    if moved:
-        finding = Finding("stale-results", f"{moved} while the harness ran", suite.manifest, 1)
+    if refusal:
+        finding = Finding("stale-results", str(refusal), suite.manifest, 1)
         finding = finding._replace(fix="skewguard check", suite=suite.name)
-        return Report(f"{_AS_THEY_WERE} Run it again.", FINDINGS, [finding])
+        return Report(f"{_AS_THEY_WERE} {refusal.cure}", FINDINGS, [finding])
     if journal.progress.unbound:
         summary = f"The harness exited with {status} and gave no verdict. {_AS_THEY_WERE}"
         return Report(summary, status or FINDINGS)
@@ -56,7 +57,10 @@ def _of_a_recorded_run(state: SuiteState, journal: Journal, parts: Sequence[Part
     plan, progress = journal.plan, journal.progress
     assert progress.ending
     written, asked = list((progress.placed or {}).values()), plan.asked(state.corpus.pins)
-    ran, kept = len(_scenarios(parts).intersection(asked)), len(state.corpus.pins) - len(asked)
+    ran, kept = (
+        len(_scenarios(parts).intersection(asked)),
+        len(plan.picked or state.corpus.pins) - len(asked),
+    )
     summary = f"Recorded {some(written)} as a run of this corpus and oracle."
     if why := next((part.unfinished for part in parts if part.unfinished), None):
         summary = f"Recorded {some(written)} as unfinished: {why}."
@@ -85,6 +89,11 @@ def _advice(state: SuiteState, plan: Plan, parts: Sequence[Part]) -> Iterator[Ad
         yield Advice(
             f"The harness also ran {count(len(unasked), 'scenario')} that it was not asked for. "
             "To spare those, have it read SKEWGUARD_IDS, take {ids}, or call skewguard.scenarios()."
+        )
+    if old := sorted({id_ for part in parts if part.manifest for id_ in part.manifest.held}):
+        yield Advice(
+            f"Left out: answers to {some(old)} that were given before this run, by their ids or "
+            "times. If the harness has a cache, turn it off."
         )
     if earlier := sorted({id_ for p in parts if p.manifest for id_ in p.manifest.earlier_runs}):
         yield Advice(

@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple
@@ -11,13 +11,13 @@ from typing import NamedTuple
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern, is_outside
 from skewguard.base.report import FINDINGS, Report
-from skewguard.base.wording import printable
+from skewguard.base.wording import count, printable
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.config.context import Context
-from skewguard.gate import safety
+from skewguard.gate import advice, requirements, safety
 from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.gate.sources import Sources
-from skewguard.lockstep import checking, corpus_files, scenario_folders
+from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
 from skewguard.repo import locks
 from skewguard.repo.disk import move_file, write_file
@@ -75,7 +75,9 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     kept = {path: set(plan.resumable.get(path, ())) for path in plan.written_back}
     emptied, wanted = write_back.emptied(state, kept), plan.asked(state.corpus.pins)
     words = command.with_ids(request.command, wanted)
-    ids = command.ids_file(wanted, is_needed=request.is_top_up or bool(request.shard))
+    ids = command.ids_file(
+        wanted, is_needed=bool(request.is_top_up or request.shard or plan.picked)
+    )
     if own:
         planning.check_command(own, plan)
     bookkeeping.check_ledger(stored[0].sources, plan)
@@ -83,8 +85,10 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     if not wanted:
         return reporting.nothing_to_run(state, plan, bookkeeping.put_back_for(own) if own else 0)
 
-    _warn_of_too_few_attempts(state, stored, plan)
-    plan = plan._replace(emptied=list(emptied), inputs=_inputs(state, request, plan, wanted))
+    for warning in _warnings(context, stored, own, plan):  # while the harness can still be stopped
+        print(f"warning: {printable(warning)}", file=sys.stderr, flush=True)
+    inputs = watching.inputs(state, request.command, wanted, less=plan.written_back)
+    plan = plan._replace(emptied=list(emptied), inputs=inputs)
     journal = _journal(context.repo, planning.with_files_aside(plan, state))
     lock = locks.take(journal.path_of(in_use.LOCK))
     assert lock is not None
@@ -111,15 +115,22 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     return reporting.report(state, journal, finished)
 
 
-def _warn_of_too_few_attempts(state: SuiteState, stored: Sequence[Evaluation], plan: Plan) -> None:
-    """Says so at once, while the harness can still be stopped and given more."""
+def _warnings(
+    context: Context, stored: Sequence[Evaluation], own: Evaluation | None, plan: Plan
+) -> Iterator[str]:
+    if plan.picked is not None:
+        return
+    state = stored[0].state
     had = max(
         (found.coverage.attempts for found in stored if plan.subject in (None, found.subject)),
         default=0,
     )
     planned = max(state.suite.requirements.attempts or 1, had) + had * plan.adds
-    for sentence in safety.too_few_attempts(state, planned):
-        print(f"warning: {printable(sentence)}", file=sys.stderr, flush=True)
+    yield from safety.too_few_attempts(state, planned)
+    if own and plan.top_up:
+        regrade, ids = advice.on_regrading(context, own, ())
+        if ids:
+            yield f"the answers to {count(len(ids), 'scenario')} need only a grade: {regrade}"
 
 
 def _rename_manifests_beside_logs(repo: Repo, patterns: Sequence[Pattern]) -> None:
@@ -137,8 +148,13 @@ def _journal(repo: Repo, plan: Plan) -> Journal:
 
 
 def _plan(state: SuiteState, request: Request, patterns: Sequence[Pattern], known: Sources) -> Plan:
-    repo, gated = state.snapshot.repo, state.suite.results or patterns
+    repo, gated, picked = state.snapshot.repo, state.suite.results or patterns, None
+    if request.subject in state.suite.controls:
+        ids = requirements.picked_for(state, str(request.subject))
+        picked = [id_ for id_ in state.corpus.pins if id_ in ids]
     return Plan(
+        picked=picked,
+        started=time.time(),
         time=bookkeeping.next_time(known),
         commit=repo.commit("HEAD"),
         may_differ=request.may_differ,
@@ -156,7 +172,7 @@ def _plan(state: SuiteState, request: Request, patterns: Sequence[Pattern], know
         scenarios=len(state.corpus.pins),
         adds=request.adds,
         shard=request.shard,
-        top_up=list(state.corpus.pins) if request.is_top_up else None,
+        top_up=list(picked or state.corpus.pins) if request.is_top_up else None,
     )
 
 
@@ -170,26 +186,6 @@ def _as_path(repo: Repo, results: Sequence[Pattern], word: str) -> str | None:
         if word and os.path.exists(repo.on_disk(path)) and not is_outside(path):
             return path
     return word
-
-
-def _inputs(
-    state: SuiteState, request: Request, plan: Plan, wanted: Sequence[str]
-) -> dict[str, list[int]]:
-    """The stamps of what the harness reads. Data that its command names may be its output."""
-    suite, config = state.suite, state.config
-    paths = {
-        *corpus_files.pinned_paths(
-            state.snapshot, [*suite.files, *suite.oracle_files], suite, config
-        ),
-        *setting.subject_paths(state),
-        *filter(command.is_code, command.named_files(state, request.command)),
-        *(state.corpus.paths[id_] for id_ in wanted),
-        suite.manifest,
-    }
-    if suite.shape.per_folder:
-        markers = sorted({state.corpus.paths[id_] for id_ in wanted})
-        paths.update(*scenario_folders.beside(state.snapshot, suite, markers).values())
-    return watching.stamps(state.snapshot.repo, paths.difference(plan.written_back))
 
 
 def _set_the_stage(
@@ -209,15 +205,4 @@ def _set_the_stage(
     for path, data in emptied.items():
         write_file(journal.repo.on_disk(path), path, data)
     journal.save(journal.progress._replace(stamps=journal.take_stamps()))
-    variables = {
-        "SKEWGUARD_CORPUS_HASH": plan.corpus_hash,
-        "SKEWGUARD_ORACLE_HASH": plan.oracle_hash,
-        command.SUITE_VARIABLE: plan.suite,
-        command.FOLDER_VARIABLE: journal.repo.on_disk(plan.folder),
-        command.IDS_VARIABLE: ids_path,
-    }
-    if plan.subject:
-        variables["SKEWGUARD_SUBJECT"] = plan.subject
-    if "cached" not in state.suite.reading.allow_answers:
-        variables["PROMPTFOO_CACHE_ENABLED"] = "false"
-    return variables
+    return command.variables(state, plan.subject, ids_path)

@@ -14,8 +14,12 @@ from typing import BinaryIO
 
 from skewguard.base.patterns import Pattern, is_outside
 from skewguard.formats import format_of
+from skewguard.lockstep import corpus_files, scenario_folders
+from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.disk import read_file, write_file
 from skewguard.repo.git import Repo
+from skewguard.results import setting
+from skewguard.running import command
 from skewguard.running.journal import Journal
 
 _PAUSE = 0.05  # seconds; pre-commit takes several times as long to start
@@ -30,6 +34,28 @@ def stamps(repo: Repo, paths: Iterable[str]) -> dict[str, list[int]]:
             stat = os.stat(repo.on_disk(path))
             found[path] = [max(stat.st_ctime_ns, stat.st_mtime_ns), stat.st_ino]
     return found
+
+
+def inputs(
+    state: SuiteState, words: Sequence[str], ids: Sequence[str], less: Iterable[str] = ()
+) -> dict[str, list[int]]:
+    """The stamps of what a command reads for these scenarios. Data that it names may be output."""
+    suite, config, patterns = (
+        state.suite,
+        state.config,
+        [*state.suite.files, *state.suite.oracle_files],
+    )
+    homes = sorted({state.corpus.paths[id_] for id_ in ids})
+    paths = {
+        *corpus_files.pinned_paths(state.snapshot, patterns, suite, config),
+        *setting.subject_paths(state),
+        *filter(command.is_code, command.named_files(state, words)),
+        *homes,
+        suite.manifest,
+    }
+    if suite.shape.per_folder:
+        paths.update(*scenario_folders.beside(state.snapshot, suite, homes).values())
+    return stamps(state.snapshot.repo, paths.difference(less))
 
 
 def rewritten(journal: Journal) -> dict[str, int]:

@@ -1,0 +1,183 @@
+"""Holds the judge to the controls: made-up subjects whose grades are known beforehand.
+
+A file's passes count if, on each scenario, the control's first grades after them were as expected.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from fractions import Fraction
+from typing import NamedTuple
+
+from skewguard.base.findings import Finding
+from skewguard.base.verdict import HELD, MISSED, NOT_RUN, ControlCheck
+from skewguard.base.wording import count, percent
+from skewguard.config import Control
+from skewguard.gate import history, requirements, runs, tallies
+from skewguard.gate.history import System
+from skewguard.gate.runs import Run, Share
+from skewguard.gate.sources import Sources
+from skewguard.gate.tallies import Tally
+from skewguard.lockstep import labels
+from skewguard.lockstep.skew import about_scenario
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.results import setting
+from skewguard.results.conditions import other_graders
+from skewguard.results.part import Part
+from skewguard.results.staleness import Stored
+from skewguard.results.table import Result, unscored
+
+DISCOUNTED = "the control that followed it missed"
+_SAME_ANSWER_SHARE, _SAME_ANSWER_LEAST = 0.9, 5
+
+
+class _Grading(NamedTuple):
+    """One run or regrade of a control."""
+
+    parts: Sequence[Part]
+    run: Run
+    is_stored: bool
+
+
+class Controls:
+    def __init__(self, sources: Sources) -> None:
+        self._state = sources.state
+        self._gradings = {name: _gradings(sources, name) for name in self._state.suite.controls}
+        self._checks: dict[object, ControlCheck] = {}
+
+    def after(self, part: Part) -> list[ControlCheck]:
+        """How each control did on its next run after this file was graded."""
+        found = []
+        for number, row in enumerate(self._state.suite.requirements.controls):
+            every = self._gradings[row.subject]
+            start = bisect_left(every, part.grading_time, key=lambda g: g.parts[0].grading_time)
+            later = [
+                grading
+                for grading in every[start:]
+                if not any(other_graders(part.digests, own.digests) for own in grading.parts)
+            ]
+            key = number, *map(id, later)  # which many top-ups share
+            if key not in self._checks:
+                self._checks[key] = _check(self._state, number, row, later)
+            found.append(self._checks[key])
+        return found
+
+    def discounted(self, file: Stored) -> Stored:
+        """The file, with no grade for the passes that a control has put in doubt."""
+        if all(check.status != MISSED for check in self.after(file.part)):
+            return file
+        return file._replace(current=list(map(_without_a_pass, file.current)))
+
+
+def _without_a_pass(result: Result) -> Result:
+    if result.outcome == "pass":
+        result = copy(result)  # the ledger must keep what the file says
+        result.grade(unscored(result.grades))
+        result.cause = DISCOUNTED
+    return result
+
+
+def _gradings(sources: Sources, name: str) -> list[_Grading]:
+    """Oldest first. The ledger has those that a later run replaced."""
+    state, today = sources.state, setting.keys_of(sources.state)
+    shares = {
+        file.part.key: Share(file.part, file.current)
+        for file in (*sources.files, *sources.others)
+        if file.part.subject == name and not (file.faults or file.part.passed_over)
+    }
+    stored = {run for run, _ in shares}
+    for key, recorded in history.entries_of(
+        sources, System(Part("", subjects={name}), (), {})
+    ).items():
+        if key not in shares and not recorded.head.is_among(sources.waived):
+            part = history.graded_today(state, recorded)
+            keys = part.manifest.keys if part.manifest else {}
+            current = [r for r in part.results if keys.get(r.scenario) == today.get(r.scenario)]
+            shares[key] = Share(part, current)
+    by_run = defaultdict(list)
+    for share in sorted(shares.values(), key=lambda share: share.part.grading_time):
+        by_run[share.part.run].append(share)
+    return [
+        _Grading([share.part for share in own], runs.of(own, None)[0], id_ in stored)
+        for id_, own in by_run.items()
+    ]
+
+
+def _check(state: SuiteState, number: int, row: Control, later: Sequence[_Grading]) -> ControlCheck:
+    """An error hides no grade beside it: those count together with the next run's."""
+    ids = requirements.picked(state, number)
+    open_, unstored, counted = set(ids), set(ids), list[dict[str, Tally]]()
+    for _, run, is_stored in later:
+        counted.append(tallies.of(run.narrowed(open_), None, errors=()))
+        errors = {r.scenario for r in run.all_results if r.outcome not in ("pass", "fail")}
+        graded = run.results.keys() - errors - run.partial
+        open_ -= graded
+        unstored -= graded if is_stored else set()
+    least, most = Fraction(row.min_pass_rate or 0), Fraction(row.max_pass_rate or 1)
+    check = ControlCheck(row.subject, NOT_RUN, None, float(least), float(most), len(ids), number)
+    if open_:
+        return check._replace(lacking=sorted(unstored))
+    tallied = tallies.pooled(counted)
+    kinds = Counter(tallied.values()).items()
+    rate = 1 - sum(Fraction(n * int(t.failed), int(t.made)) for t, n in kinds) / Fraction(len(ids))
+    passed = [id_ for id_, tally in tallied.items() if tally.failed < tally.made and most < 1]
+    failed = [id_ for id_, tally in tallied.items() if tally.failed and least > 0]
+    return check._replace(
+        status=MISSED if not least <= rate <= most else NOT_RUN if unstored else HELD,
+        rate=float(rate),
+        could_not_fail=sorted(passed),
+        could_not_pass=sorted(failed),
+        lacking=sorted(unstored),
+    )
+
+
+def worst(checks: Sequence[Sequence[ControlCheck]]) -> list[ControlCheck]:
+    """Each control's worst check among those of several files, with all that they lack."""
+    order = MISSED, NOT_RUN, HELD
+    return [
+        min(own, key=lambda check: order.index(check.status))._replace(
+            lacking=sorted({id_ for check in own for id_ in check.lacking})
+        )
+        for own in zip(*checks, strict=True)
+    ]
+
+
+def findings(state: SuiteState, checks: Sequence[ControlCheck]) -> Iterator[Finding]:
+    for check in checks:
+        name = f"the control {check.subject}"
+        if check.status == NOT_RUN:
+            problem = (
+                f"{name} has no run after these passes, with the same graders and no errors, "
+                f"on {count(len(check.lacking), 'scenario')}"
+            )
+            line = labels.line_of(state, ("controls", check.row))
+            yield Finding("missing-result", problem, state.config.path, line)
+        elif check.status == MISSED:
+            assert check.rate is not None
+            is_lax = check.rate > check.max_pass_rate
+            detail = f"{name} passed {percent(check.rate)}, and may pass {check.limits}"
+            problem = f"could not {'fail' if is_lax else 'pass'}: {detail}"
+            for id_ in check.could_not_fail if is_lax else check.could_not_pass:
+                finding = about_scenario(state.corpus, "control-missed", id_, problem)
+                yield finding._replace(detail=problem)
+
+
+def passing_one_answer(state: SuiteState, results: Mapping[str, Sequence[Result]]) -> list[str]:
+    """Two or more expectations, nearly all of whose scenarios pass on one and the same answer."""
+    by_answer = defaultdict(set)
+    for id_, own in results.items():
+        for result in own:
+            if result.outcome == "pass" and result.answer and not result.answer.has_tool_call:
+                by_answer[result.answer.checksum].add(id_)
+    common = [ids for ids in by_answer.values() if len(ids) >= 2 * _SAME_ANSWER_LEAST]
+    groups = requirements.by_expectation(state) if common else {}
+    for ids in common:
+        names = [
+            name
+            for name, own in groups.items()
+            if len(ids & own) >= max(_SAME_ANSWER_LEAST, _SAME_ANSWER_SHARE * len(own))
+        ]
+        if len(names) > 1:
+            return names
+    return []

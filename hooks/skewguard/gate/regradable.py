@@ -1,0 +1,232 @@
+"""Picks the stored answers that need a grade, so that the outcome is the same attempts."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.verdict import runs_named
+from skewguard.base.wording import some
+from skewguard.gate import history, requirements
+from skewguard.gate.evaluation import Evaluation
+from skewguard.optouts.waivers import REASON
+from skewguard.results import answers, harnesses, setting
+from skewguard.results.conditions import other_graders
+from skewguard.results.part import Part
+from skewguard.results.staleness import Stored
+from skewguard.results.table import FAILED, JUDGED, WHOLE, Grades, Result, by_scenario
+
+Attempt = tuple[str, tuple[str, str, str]]  # the run that made it, and its slot there
+
+_ANSWERED = ("pass", "fail", "unscored")
+_ERROR: Grades = {WHOLE: "error"}  # for an attempt with no answer to grade, which a top-up redoes
+_INSTEAD = "`skewguard run --stale` asks the subject again"
+
+
+class Task(NamedTuple):
+    """What to take from one start of the judge, on a copy of one file."""
+
+    file: Stored
+    results: Mapping[str, Sequence[Result]]  # of the wanted scenarios, as the file has them
+    held: Mapping[str, Mapping[str, Grades]]  # the attempts among them whose grades stand
+    before: Mapping[tuple[str, str, str], Result]  # as each was last graded
+
+
+def tasks(evaluation: Evaluation, due: Set[str] = frozenset()) -> list[Task]:
+    """It raises if some cannot be done, since to do the rest could keep only a lucky run.
+
+    `due` are scenarios of a control, which are graded again even if their grades are current.
+    """
+    state, found = evaluation.state, []
+    answered = {
+        file.part.path: _results(file, answers.current(state, file, evaluation.sources.ledger))
+        for file in evaluation.stored
+    }
+    files = [file for file in evaluation.stored if answered[file.part.path]]
+    files.sort(key=lambda file: file.part.grading_time)
+    if evaluation.is_control:
+        found = list(_of_a_control(evaluation, files, answered, due))
+    elif files:
+        found = list(_of_a_subject(evaluation, files, answered))
+        _check_no_luck_is_kept(evaluation, found)
+    for task in found:
+        _check_has_answers(evaluation, task)
+    return found
+
+
+def _results(file: Stored, ids: Set[str]) -> dict[str, list[Result]]:
+    return by_scenario(result for result in file.part.results if result.scenario in ids)
+
+
+Answered = Mapping[str, Mapping[str, Sequence[Result]]]  # by path, and then by scenario
+
+
+def _of_a_control(
+    evaluation: Evaluation, files: Sequence[Stored], answered: Answered, due: Set[str]
+) -> Iterator[Task]:
+    """Only its newest answers matter, and none of its grades need stand."""
+    state = evaluation.state
+    picked = requirements.picked_for(state, str(evaluation.subject))
+    open_ = picked.intersection([*due, *evaluation.coverage.wanted(state.corpus)])
+    for file in reversed(files):
+        results = {
+            id_: own
+            for id_, own in answered[file.part.path].items()
+            if id_ in open_ and all(r.answer and r.outcome in _ANSWERED for r in own)
+        }
+        open_ -= results.keys()
+        if results and file.part.harness in harnesses.REGRADABLE:
+            yield Task(file, results, {}, {})
+
+
+def _of_a_subject(
+    evaluation: Evaluation, files: Sequence[Stored], answered: Answered
+) -> Iterator[Task]:
+    """A run's own file comes first. It has all the answers, so it takes the fewest starts."""
+    current = {(run.id, r.slot): r for run in evaluation.runs for r in run.all_results}
+    last = {
+        (file.part.origin, result.slot): result
+        for file in files
+        for own in answered[file.part.path].values()
+        for result in own
+    }
+    lasting = _lasting_failures(evaluation) if len(last) > len(current) else {}
+    standing = _standing(evaluation, files, answered, last | current, current.keys())
+    standing |= {attempt: grades for attempt, grades in lasting.items() if attempt not in current}
+    replaced, done = _replaced(files, answered), set[Attempt]()
+    for file in files:
+        origin, results, held = file.part.origin, {}, {}
+        for id_, own in answered[file.part.path].items():
+            first = origin, own[0].slot
+            if first in done or (first not in current and (origin, id_) in replaced):
+                continue
+            done.add(first)
+            kept = {r.place: standing[origin, r.slot] for r in own if (origin, r.slot) in standing}
+            if len(kept) < len(own) or (first not in current and first in lasting):
+                results[id_] = own
+                held[id_] = {result.place: _ERROR for result in own if not result.answer} | kept
+        if results:
+            before = {r.slot: last[origin, r.slot] for own in results.values() for r in own}
+            yield Task(file, results, {id_: own for id_, own in held.items() if own}, before)
+
+
+def _standing(
+    evaluation: Evaluation,
+    files: Sequence[Stored],
+    answered: Answered,
+    graded: Mapping[Attempt, Result],
+    current: Set[Attempt],
+) -> dict[Attempt, Grades]:
+    """The grades of the attempts that need no new ones."""
+    retried, times = _retried(files, answered), {f.part.origin: f.part.time for f in files}
+    # Nothing shows which of two graders the command will ask, so it is given every answer.
+    digests = evaluation.system.digests
+    has_two_graders = any(other_graders(part.digests, digests) for part in evaluation.used)
+    found = {}
+    for (origin, slot), result in graded.items():
+        if result.outcome == "unscored":
+            if retried.get(slot, 0) > times[origin]:
+                found[origin, slot] = result.grades
+        elif (origin, slot) not in current:
+            if result.outcome not in _ANSWERED:
+                found[origin, slot] = _ERROR
+        elif not (has_two_graders and result.outcome in _ANSWERED):
+            found[origin, slot] = result.grades
+    return found
+
+
+def _lasting_failures(evaluation: Evaluation) -> dict[Attempt, Grades]:
+    """Those that count against it although their grades are stale, as after a new severity."""
+    runs = history.as_runs(evaluation.state, evaluation.against, evaluation.sources.waived)
+    return {
+        (run.id, r.slot): r.grades for run in runs for r in run.all_results if r.outcome in FAILED
+    }
+
+
+def _is_top_up(part: Part) -> bool:
+    return bool(part.manifest and part.manifest.top_up)
+
+
+def _retried(files: Sequence[Stored], answered: Answered) -> dict[object, int]:
+    """When a top-up last gave a verdict on each attempt."""
+    return {
+        result.slot: file.part.time
+        for file in sorted(files, key=lambda file: file.part.time)
+        if _is_top_up(file.part)
+        for own in answered[file.part.path].values()
+        for result in own
+        if result.outcome in JUDGED
+    }
+
+
+def _replaced(files: Sequence[Stored], answered: Answered) -> set[tuple[str, str]]:
+    """Each run's scenarios that a top-up ran again because they were stale."""
+    top_ups = {file.part.origin: file.part.time for file in files if _is_top_up(file.part)}
+    ids = {id_ for file in files if _is_top_up(file.part) for id_ in answered[file.part.path]}
+    graded_as: dict[str, dict[str, set[object]]] = defaultdict(lambda: defaultdict(set))
+    for part in (file.part for file in files if file.part.manifest):
+        assert part.manifest
+        judge = str([part.setting.get(group) or {} for group in setting.OF_A_GRADE])
+        for id_ in ids.intersection(answered[part.path]):
+            graded_as[id_][part.origin].add((part.manifest.keys.get(id_), judge))
+    times = {file.part.origin: file.part.time for file in files}
+    return {
+        (run, id_)
+        for id_, by_run in graded_as.items()
+        for run, ways in by_run.items()
+        if any(
+            top_ups.get(other, 0) > times[run] and ways.isdisjoint(by_run[other])
+            for other in by_run
+        )
+    }
+
+
+def _check_has_answers(evaluation: Evaluation, task: Task) -> None:
+    part = task.file.part
+    if part.harness not in harnesses.REGRADABLE:
+        problem = f"is from {part.harness}, which has no way to grade stored answers"
+    elif part.path in evaluation.state.corpus_paths:
+        problem = "is corpus and results at once, so a regrade could have no file of its own"
+    elif not any(result.answer for result in part.results):
+        problem = "holds no answers to grade; have the harness store each one, as `output`"
+    else:
+        return
+    raise CannotCheck(f"{problem}. {_INSTEAD}", part.path)
+
+
+def _check_no_luck_is_kept(evaluation: Evaluation, tasks: Sequence[Task]) -> None:
+    """Refuses to drop the failures of a run that turned the verdict and cannot be graded again."""
+    state, sources = evaluation.state, evaluation.sources
+    stale = {id_ for task in tasks for id_ in task.results.keys() & task.file.stale.keys()}
+    if not stale:
+        return
+    parts, here = [task.file.part for task in tasks], {part.origin for part in evaluation.files}
+    system = history.system_of(parts)
+    names = sources.ledger.of_subject(system.sample, system.commands)
+    entries = sources.ledger.entries(
+        sources.ledger.of_todays_files(names, sources.waived), sources.waived
+    )
+    gone = [e for e in entries if e.head.origin not in here and not e.head.is_among(sources.waived)]
+    named = {
+        id_ for part in evaluation.files if part.manifest for id_ in part.manifest.earlier_runs
+    }
+    turning = named - {part.run for part in evaluation.files} - {*sources.waived}
+    newest = max(parts, key=lambda part: part.grading_time).setting
+    if any(stale.intersection(recorded.failing) for recorded in gone):
+        alike = [history.graded_today(state, e) for e in entries if e.head.setting == newest]
+        runs = history.as_runs(state, alike, sources.waived)
+        turning |= runs_named(history.checks(state, runs, system, here)) - here
+    lasting = {(run, slot[0]) for run, slot in _lasting_failures(evaluation)} if turning else set()
+    lost = turning - {recorded.head.run for recorded in entries} | {
+        head.origin
+        for head, _, failing, *_ in gone
+        if head.is_among(turning)
+        if any((head.origin, id_) not in lasting for id_ in stale.intersection(failing))
+    }
+    if lost:
+        raise CannotCheck(
+            f"the run {some(sorted(lost))} turned this verdict, and its answers are gone, so a "
+            f"regrade would keep only the lucky ones. Put its results back; or {_INSTEAD}; or, if "
+            f"the judge was at fault: skewguard waive --run {min(lost)} --reason {REASON!r}",
+            parts[0].path,
+        )

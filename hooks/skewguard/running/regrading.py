@@ -1,0 +1,219 @@
+"""Carries out a regrade: starts the judge on a copy of each file, and stores what it may take."""
+
+import os
+import posixpath
+import shlex
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import any_match
+from skewguard.base.report import FINDINGS, Advice, Report
+from skewguard.base.wording import count, flips, some
+from skewguard.config.context import Context
+from skewguard.gate import advice, regradable
+from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.gate.regradable import Task
+from skewguard.lockstep import checking
+from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
+from skewguard.repo import locks
+from skewguard.repo.disk import move_file, write_file
+from skewguard.results import in_use, loading, run_manifest
+from skewguard.results.part import Part
+from skewguard.results.table import flipped
+from skewguard.running import (
+    bookkeeping,
+    command,
+    finishing,
+    launching,
+    planning,
+    regraded,
+    watching,
+)
+
+RESULTS = "{results}"
+_AS_THEY_WERE = "Nothing of this regrade was recorded, and the stored results are as they were"
+
+
+class Request(NamedTuple):
+    command: Sequence[str]  # in place of `oracle.regrade`
+    subject: str | None
+    keeps_stdout: bool
+
+
+def regrade(context: Context, request: Request) -> Report:
+    with finishing.exclusively(context.repo):
+        notes = finishing.recover(context)
+    states = worktree_states(context)
+    state = one_suite([state for state in states if state.suite.gate] or states)
+    words = _command(state, request)
+    if skew := checking.skew_findings(context, state):
+        summary = "The corpus and its oracle are out of lockstep, so the judge was not started."
+        return Report(summary, FINDINGS, skew, advice=checking.skew_advice(context, state, skew))
+    in_use.check(context.repo, state.suite.results)
+    done: list[tuple[Task, Part]] = []
+    with _workshop(context) as folder:
+        for of_controls in (False, True)[: 1 + bool(state.suite.controls)]:  # whose turn is last
+            stored = evaluate(context, state, purpose="run")
+            for evaluation, tasks in _planned(stored, request.subject, of_controls):
+                try:
+                    parts = _of_a_subject(context, evaluation, tasks, words, request, folder)
+                except CannotCheck as error:
+                    rest = f", but for {some([part.path for _, part in done])}" * bool(done)
+                    message = f"{error.message}. {_AS_THEY_WERE}{rest}"
+                    raise CannotCheck(message, error.path, error.line) from None
+                done += zip(tasks, parts, strict=True)
+    return _report(done, notes)
+
+
+def _command(state: SuiteState, request: Request) -> Sequence[str]:
+    where = None if request.command else state.config.path
+    try:
+        words = request.command or shlex.split(state.suite.regrade or "")
+    except ValueError as error:
+        raise CannotCheck(f"oracle.regrade cannot be split into words: {error}", where) from None
+    example = f"python judge.py {RESULTS}"
+    if not words:
+        raise CannotCheck(f"set oracle.regrade, or name the judge: skewguard regrade -- {example}")
+    if not any(RESULTS in word for word in words):
+        raise CannotCheck(f"the command must take the file to grade, as in: {example}", where)
+    if state.suite.subject_files is None:
+        raise CannotCheck(
+            "regrade keeps old answers, so it must know what they depend on; under the suite, list "
+            "the prompts, agent code and harness as `subject: {files: [...]}`, or [] for none",
+            state.config.path,
+        )
+    return words
+
+
+@contextmanager
+def _workshop(context: Context) -> Iterator[str]:
+    """A folder for the copies. One regrade runs at a time, so what is there is a killed one's."""
+    folder = os.path.abspath(os.path.join(context.repo.git_dir, "skewguard-regrade"))
+    with locks.held(f"{folder}.lock"):
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _planned(
+    stored: Sequence[Evaluation], subject: str | None, of_controls: bool
+) -> list[tuple[Evaluation, list[Task]]]:
+    """All is refused before anything is spent."""
+    chosen = [own for own in stored if subject in (None, own.subject) and own.stored]
+    if not chosen:
+        names = some([own.subject for own in stored if own.subject]) or "none"
+        whose = f" of {subject}; the subjects are: {names}" if subject else ""
+        raise CannotCheck(f"there are no stored results{whose}", stored[0].state.config.path)
+    chosen = [own for own in chosen if own.is_control == of_controls]
+    for evaluation in chosen:
+        loading.check_readable(evaluation.files)
+        for fault in evaluation.faults:
+            if fault.rule != "mixed-conditions":
+                problem = f"{fault.message} ({fault.rule}), which no regrade can mend."
+                raise CannotCheck(f"{problem} {advice.cure(fault.rule)}", fault.path, fault.line)
+    plans = [(own, regradable.tasks(own, planning.due(stored, own.subject))) for own in chosen]
+    return [(evaluation, tasks) for evaluation, tasks in plans if tasks]
+
+
+def _of_a_subject(
+    context: Context,
+    evaluation: Evaluation,
+    tasks: Sequence[Task],
+    words: Sequence[str],
+    request: Request,
+    folder: str,
+) -> list[Part]:
+    """Records all of its files or none, since some alone could be the lucky ones."""
+    state, repo, id_ = evaluation.state, context.repo, os.urandom(4).hex()
+    ids = sorted({scenario for task in tasks for scenario in task.results})
+    inputs = watching.inputs(state, words, ids)
+    copies = [
+        os.path.join(folder, id_, str(number), posixpath.basename(task.file.part.path))
+        for number, task in enumerate(tasks)
+    ]
+    names = [_name_beside(state, task.file.part.path, id_) for task in tasks]
+    bookkeeping.enter_stored(evaluation.sources, repo.commit("HEAD"))
+    time, parts = bookkeeping.next_time(evaluation.sources), []
+    for task, copy, name in zip(tasks, copies, names, strict=True):
+        _judge(context, evaluation, task, words, request, copy)
+        now = watching.stamps(repo, inputs)
+        if moved := sorted(path for path, stamp in inputs.items() if now.get(path) != stamp):
+            raise CannotCheck(f"{some(moved)} changed while the judge ran")
+        parts.append(regraded.part_of(evaluation, task, copy, name, id_, time))
+    regraded.check_echo(evaluation, parts)
+    found = bookkeeping.on_disk(state, state.suite.results)
+    stored = {id_, *(part.run for part in evaluation.files)}
+    parts = bookkeeping.record(state, found, parts, {name: name for name in names}, stored)
+    for part, copy in zip(parts, copies, strict=True):  # the file last, so that none is unbound
+        assert part.manifest
+        path = run_manifest.name_for(part.path, copy)
+        write_file(repo.on_disk(path), path, run_manifest.render(part.manifest))
+        move_file(copy, repo.on_disk(part.path))
+    return parts
+
+
+def _name_beside(state: SuiteState, path: str, id_: str) -> str:
+    name = planning.name_beside(path, f"regrade-{id_}", state.suite.results)
+    if not any_match(state.suite.results, name):
+        raise CannotCheck(
+            f"a regrade's file gets a name of its own beside {path}, which gate.results would not "
+            "match; keep the results in a folder, and name that folder",
+            state.config.path,
+        )
+    return name
+
+
+def _judge(
+    context: Context,
+    evaluation: Evaluation,
+    task: Task,
+    words: Sequence[str],
+    request: Request,
+    copy: str,
+) -> None:
+    state, path, wanted = evaluation.state, task.file.part.path, list(task.results)
+    ids_path = f"{os.path.dirname(copy)}.ids"
+    os.makedirs(os.path.dirname(copy))
+    shutil.copyfile(context.repo.on_disk(path), copy)
+    os.utime(copy, (0, 0))  # so that any write shows, even of the same bytes
+    write_file(ids_path, ids_path, command.ids_file(wanted, is_needed=True) or b"", durable=False)
+    words = command.with_ids(command.with_subject(words, evaluation.subject), wanted)
+    words = [_with_results(word, copy) for word in words]
+    variables = command.variables(state, evaluation.subject, ids_path)
+    ended = launching.launch(words, context.folder, variables, keeps_stdout=request.keeps_stdout)
+    if ended.was_killed or ended.status:
+        how = "was killed or interrupted" if ended.was_killed else f"exited with {ended.status}"
+        raise CannotCheck(f"the judge {how}", path)
+    if not os.path.isfile(copy) or not os.stat(copy).st_mtime:
+        raise CannotCheck(f"the judge must rewrite the file at {RESULTS}, and it did not", path)
+
+
+def _with_results(word: str, path: str) -> str:
+    """In a shell's script the path needs quotes, unless the script has put it in some."""
+    if word.split() == [word] or f'"{RESULTS}"' in word or f"'{RESULTS}'" in word:
+        return word.replace(RESULTS, path)
+    return word.replace(RESULTS, shlex.quote(path))
+
+
+def _report(done: Sequence[tuple[Task, Part]], notes: Sequence[Advice]) -> Report:
+    turned, graded, ungraded = Counter(flipped({}, {})), 0, 0
+    for task, part in done:
+        turned.update(flipped(task.before, {result.slot: result for result in part.results}))
+        new = [r for r in part.results if r.place not in task.held.get(r.scenario, ())]
+        graded += len(new)
+        ungraded += sum(result.outcome == "unscored" for result in new)
+    paths = [part.path for _, part in done]
+    data = {"bound": paths, "regraded": graded, "flipped": dict(turned)}
+    if not done:
+        summary = "Nothing to regrade: no current answer lacks a current grade."
+        return Report(summary, advice=notes, data=data)
+    summary = f"Graded {count(graded, 'stored answer')} again, as {some(paths)}: {flips(**turned)}"
+    if ungraded:
+        notes = [*notes, Advice(f"The judge failed on {ungraded:,} of them. Regrade again.")]
+    return Report(summary, advice=notes, data=data)
