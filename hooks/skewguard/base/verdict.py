@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
-from skewguard.base.wording import percent
+from skewguard.base.wording import count, percent
 
 PASS, FAIL, INCONCLUSIVE, WITHHELD = "PASS", "FAIL", "INCONCLUSIVE", "WITHHELD"
 HELD, MISSED, NOT_RUN = "HELD", "MISSED", "NOT_RUN"  # of a control
@@ -59,10 +59,18 @@ class ControlCheck(NamedTuple):
     could_not_pass: Sequence[str] = ()
 
     @property
-    def limits(self) -> str:
+    def finding(self) -> str:
+        """What it did, against its limits."""
         least = [f"at least {percent(self.min_pass_rate)}"] * (self.min_pass_rate > 0)
         most = [f"at most {percent(self.max_pass_rate)}"] * (self.max_pass_rate < 1)
-        return " and ".join(least + most)
+        did = "has yet to be run on" if self.rate is None else f"passed {percent(self.rate)} of"
+        limits = " and ".join(least + most)
+        return f"{did} {count(self.scenarios, 'scenario')}, and should pass {limits}"
+
+    @property
+    def exceptions(self) -> list[tuple[str, Sequence[str]]]:
+        found = ("Could not fail", self.could_not_fail), ("Could not pass", self.could_not_pass)
+        return [(title, ids) for title, ids in found if ids]
 
     def as_json(self) -> dict[str, Any]:
         return {

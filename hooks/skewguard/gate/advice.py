@@ -48,8 +48,11 @@ def on_results(
     if subject and is_absent and not unbound:
         advice.append(Advice(f"If {subject} has yet to be run on this suite:", [rerun]))
     advice += _on_settings(evaluation)
-    if is_missed := any(check.status == MISSED for check in evaluation.controls):
-        advice.append(Advice(RULES["control-missed"].cure))
+    missed = [check for check in evaluation.controls if check.status == MISSED]
+    advice += (
+        Advice(f"The control {check.subject} {check.finding}. {cure('control-missed')}")
+        for check in missed
+    )
     if regradable:
         stored = count(len(regradable), "scenario")
         advice.append(
@@ -58,20 +61,22 @@ def on_results(
                 [regrade],
             )
         )
-    if is_top_up and (evaluation.gaps or is_missed):
+    if is_top_up and (evaluation.gaps or missed):
         wanted = set(evaluation.coverage.wanted(state.corpus))
         if rest := wanted - regradable if state.suite.regrade else wanted:
             start = "Run" if not regradable else "Then run" if state.suite.regrade else "Or run"
             lacking = f"the {count(len(rest), 'scenario')} in need of a result"
             advice.append(Advice(f"{start} {lacking}, and keep the rest:", [rerun]))
-    elif is_missed or any(finding.fix == rerun for finding in findings):
+    elif missed or any(finding.fix == rerun for finding in findings):
         advice += [Advice("Run the whole corpus again:", [rerun]), *_on_carry_over(evaluation)]
     if names_subject and evaluation.stored and not any(file.current for file in evaluation.stored):
         paths = some([file.part.path for file in evaluation.stored])
         whose = subject or "the subject with no name"
         advice.append(Advice(f"If {whose} is no longer tested, remove its results: {paths}."))
     findings += [*evaluation.missing_runs, *evaluation.control_findings]
-    advice += _on_controls(context, evaluation)
+    has_controls_answers = state.suite.controls <= evaluation.neighbours
+    is_enough = bool(regradable) and regradable.issuperset(evaluation.coverage.wanted(state.corpus))
+    advice += _on_controls(context, evaluation, is_enough and has_controls_answers)
     advice += _on_missing_runs(context, evaluation, named)
     if names_subject:
         findings = [_naming(subject, finding) for finding in findings]
@@ -102,12 +107,15 @@ def _is_about(gap: Finding, regradable: Collection[str]) -> bool:
     return gap.scenario in regradable if gap.scenario else bool(regradable)
 
 
-def _on_controls(context: Context, evaluation: Evaluation) -> Iterator[Advice]:
-    fixes = context.fixes(evaluation.state.config, evaluation.state.suite)
-    names = dict.fromkeys(check.subject for check in evaluation.controls if check.status != HELD)
-    if names:
+def _on_controls(context: Context, evaluation: Evaluation, is_regraded: bool) -> Iterator[Advice]:
+    """A regrade ends with the controls by itself."""
+    suite, has_gaps = evaluation.state.suite, bool(evaluation.gaps or evaluation.faults)
+    names = {check.subject for check in evaluation.controls if check.status != HELD}
+    fixes = context.fixes(evaluation.state.config, suite)
+    if (names := suite.controls if has_gaps else names) and not is_regraded:
         runs = [f"{fixes.command('run', (), '--subject', name)} -- YOUR_CONTROL" for name in names]
-        yield Advice("Passes count once the control has been graded after them. Last, run:", runs)
+        start = "Last, run" if has_gaps else "Run"
+        yield Advice(f"{start} each control, since passes count only after it:", sorted(runs))
 
 
 def _naming(subject: str | None, finding: Finding) -> Finding:

@@ -12,14 +12,12 @@ from typing import NamedTuple
 
 from skewguard.base.findings import Finding
 from skewguard.base.verdict import HELD, MISSED, NOT_RUN, ControlCheck
-from skewguard.base.wording import count, percent
 from skewguard.config import Control
 from skewguard.gate import history, requirements, runs, tallies
 from skewguard.gate.history import System
 from skewguard.gate.runs import Run, Share
 from skewguard.gate.sources import Sources
 from skewguard.gate.tallies import Tally
-from skewguard.lockstep import labels
 from skewguard.lockstep.skew import about_scenario
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import setting
@@ -145,22 +143,15 @@ def worst(checks: Sequence[Sequence[ControlCheck]]) -> list[ControlCheck]:
 
 def findings(state: SuiteState, checks: Sequence[ControlCheck]) -> Iterator[Finding]:
     for check in checks:
-        name = f"the control {check.subject}"
-        if check.status == NOT_RUN:
-            problem = (
-                f"{name} has no run after these passes, with the same graders and no errors, "
-                f"on {count(len(check.lacking), 'scenario')}"
-            )
-            line = labels.line_of(state, ("controls", check.row))
-            yield Finding("missing-result", problem, state.config.path, line)
-        elif check.status == MISSED:
-            assert check.rate is not None
-            is_lax = check.rate > check.max_pass_rate
-            detail = f"{name} passed {percent(check.rate)}, and may pass {check.limits}"
-            problem = f"could not {'fail' if is_lax else 'pass'}: {detail}"
-            for id_ in check.could_not_fail if is_lax else check.could_not_pass:
-                finding = about_scenario(state.corpus, "control-missed", id_, problem)
-                yield finding._replace(detail=problem)
+        name, rule, ids = f"the control {check.subject}", "control-missed", check.could_not_pass
+        problem = f"could not pass, as {name} shows"
+        if check.status != MISSED:
+            rule, ids = "missing-result", check.lacking
+            problem = f"has no later grade for {name}, by the same graders and with no error"
+        elif (check.rate or 0) > check.max_pass_rate:
+            ids, problem = check.could_not_fail, f"could not fail, as {name} shows"
+        for id_ in ids:
+            yield about_scenario(state.corpus, rule, id_, problem)._replace(detail=problem)
 
 
 def passing_one_answer(state: SuiteState, results: Mapping[str, Sequence[Result]]) -> list[str]:

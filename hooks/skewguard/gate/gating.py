@@ -242,7 +242,7 @@ def _of_subject(
         findings, hints = findings + more, [*hints, *advice.on_replays(evaluation), *cures]
     if not request.degrade:
         return Report("", FINDINGS, findings, [verdict], advice=hints)
-    scores = _degraded(evaluation, findings)
+    scores = _degraded(evaluation, [*evaluation.skew, *evaluation.faults, *evaluation.gaps])
     return Report(
         "", _STATUS[scores.status], findings, [verdict._replace(degraded=scores)], advice=hints
     )

@@ -60,6 +60,7 @@ def _blocks(report: Report) -> Iterator[Html]:
     yield _panel("Warnings" if report.informs else "Findings", *_findings(report))
     yield _panel("Details", *map(listing, report.sections_that(lead=False)))
     yield from checks.panels(verdicts)
+    yield _panel("Controls, which test the judge", *_controls(verdicts))
     yield _panel("What to do", *_advice(report))
     for one in sorted(anchored, key=lambda one: rank(one[0].safety)):
         yield subjects.panel(*one, most=max(MOST_ROWS // len(verdicts), _LEAST_ROWS))
@@ -130,6 +131,15 @@ def _findings(report: Report) -> Iterator[Html]:
     for group in grouping.for_people(report.findings):
         rows = list(map(grouping.cells, group.findings))
         yield listing(Section(f"{group.rule}: {group.headline}", rows, group.is_never_cut))
+
+
+def _controls(verdicts: Sequence[Verdict]) -> Iterator[Html]:
+    for verdict in verdicts:
+        rows = [(c.subject, c.status.replace("_", " "), c.finding) for c in verdict.controls]
+        yield listing(Section(f"After the passes of {heading(verdict)}", rows, complete=True))
+        for control in verdict.controls:
+            for title, ids in control.exceptions:
+                yield listing(Section(f"{title}, by {control.subject}", [[id_] for id_ in ids]))
 
 
 def _advice(report: Report) -> Iterator[Html]:

@@ -9,14 +9,8 @@ from skewguard.base.wording import json_text
 
 _BESIDE_A_SCORE = (
     *("attempts", "attempt_rate", "conditions", "cut_off", "failed_earlier", "earlier_runs"),
-    *(
-        "failed_before_change",
-        "edited_after_failure",
-        "flaky",
-        "carried_over",
-        "cross_checked",
-        "unused",
-    ),
+    *("failed_before_change", "edited_after_failure"),
+    *("flaky", "carried_over", "cross_checked", "unused"),
 )
 
 
@@ -70,6 +64,8 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         fields["checks"] = list(map(_check, verdict.checks))
         for key in _BESIDE_A_SCORE:
             fields[key] = getattr(verdict, key)
+    if verdict.controls:
+        fields["controls"] = [control.as_json() for control in verdict.controls]
     if verdict.baseline:
         fields["baseline"] = verdict.baseline.as_json()
     return fields

@@ -51,6 +51,9 @@ def notes(verdict: Verdict) -> Iterator[str]:
     yield from _on_checks(verdict, verdict.scores)
     yield from _on_failures(verdict)
     yield from _on_answers(verdict)
+    for control in verdict.controls:
+        yield f"The control {control.subject} held: it {control.finding}."
+        yield from (f"{title}: {some(ids)}." for title, ids in control.exceptions)
     if verdict.carried_over:
         yield f"Carried over from earlier runs: {count(verdict.carried_over, 'scenario')}."
     if verdict.cross_checked:

@@ -38,6 +38,8 @@ _CANNOT_CHANGE_AN_ANSWER = (
 _SECRET_VALUE = (
     r"^(?!file:)\w+://|^(sk|pk|hf|gh[pos]|xox.)[-_]|^(?=.*\d)(?=.*[A-Z])[A-Za-z0-9+=]{20,}$"
 )
+# A date, with or without its year or day, or a build number. `-4-5` is another version.
+_SUFFIX = r"([-@](\d{4}-\d\d-\d\d|\d\d-\d\d|\d\d-\d{4}|\d{3,8}))?"
 _LIKE_A_KEY = r"^(sk|pk|hf|gh[pos]|xox.)[-_]|[A-Za-z0-9]{16}|^[0-9a-fA-F-]{32,}$"
 
 
@@ -131,11 +133,9 @@ def shown(name: str, value: Any) -> str | None:
 
 
 def is_same_model(asked: str, served: str, served_as: Mapping[str, str] = {}) -> bool:
-    """Names may differ in a provider's prefix, letter case, `latest`, and a date or a number."""
+    """Names may differ in a provider's prefix, letter case, `latest`, and a date or a build."""
     names = [asked, *(name for key, name in served_as.items() if _bare(key) == _bare(asked))]
-    return any(
-        re.fullmatch(rf"{re.escape(_bare(name))}([-@]\d+)*", _bare(served)) for name in names
-    )
+    return any(re.fullmatch(re.escape(_bare(name)) + _SUFFIX, _bare(served)) for name in names)
 
 
 def _bare(model: str) -> str:

@@ -68,8 +68,12 @@ def _scopes(state: SuiteState) -> Mapping[str, set[str]]:
 
 
 def setbacks(results: Iterable[Result]) -> int:
-    """The failures and errors, either of which explains a harness's exit status."""
-    return sum(result.outcome in ("fail", "error", "failed-error") for result in results)
+    """The failures and errors, also a judge's, any of which explains a harness's exit status."""
+    return sum(
+        result.outcome in ("fail", "error", "failed-error")
+        or (result.outcome == "unscored" and bool(result.cause))
+        for result in results
+    )
 
 
 def hides_a_setback(state: SuiteState, file: ResultsFile) -> bool:

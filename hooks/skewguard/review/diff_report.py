@@ -148,6 +148,10 @@ def _data(found: Found, reveal: bool) -> dict[str, Any]:
         },
         "copies": [one.as_json() for one in found.copies],
         "suites": {name: suite.found._asdict() for name, suite in suites.items()},
+        "flipped": {
+            way: sum(change.flipped[way] for suite in suites.values() for change in suite.verdicts)
+            for way in ("to_pass", "to_fail")
+        },
         "verdicts_by_suite": {name: _verdicts(suite) for name, suite in suites.items()},
         "scenarios": [
             _as_json(name, change, reveal)

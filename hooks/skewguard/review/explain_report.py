@@ -53,6 +53,17 @@ def _sections(id_: str, suite: Facts) -> Iterator[Section]:
         yield Section(title, list(map(_check, subject["checks"])), complete=True)
         yield Section(f"Results{_of(subject)}", list(map(_result, subject["results"])), True)
         yield _findings(f"Findings in the results{_of(subject)}", subject["findings"])
+    yield Section("Controls, which test the judge", list(map(_control, suite["controls"])), True)
+    for control in suite["controls"]:
+        yield Section(f"Results{_of(control)}", [_result(r)[:-1] for r in control["results"]], True)
+
+
+def _control(control: Facts) -> list[str]:
+    here = "" if control["applies"] else "it leaves out this scenario"
+    for key in ("could_not_fail", "could_not_pass"):
+        here = f"this scenario {key.replace('_', ' ')}" if control[key] else here
+    status = (control["status"] or "no passes wait for it").replace("_", " ")
+    return [control["subject"], status, control["detail"] or "", here]
 
 
 def _findings(title: str, findings: Sequence[Facts]) -> Section:
@@ -120,7 +131,7 @@ def _revealed(name: str, suite: Facts) -> Iterator[Advice]:
     if expected and expected != suite["expected"]:
         yield Advice("Its expectation:", quoted(expected))
     last_input = None
-    for subject in suite["subjects"]:
+    for subject in (*suite["subjects"], *suite["controls"]):
         for result in subject["results"]:
             texts, lines = result["texts"], []
             if texts["input"] and texts["input"] == last_input:

@@ -10,7 +10,7 @@ from skewguard.base.patterns import Pattern
 from skewguard.base.verdict import ATTEMPT_RATE, PASS_RATE
 from skewguard.base.wording import brief
 from skewguard.config.context import Context
-from skewguard.gate import requirements, scoring
+from skewguard.gate import controls, requirements, scoring
 from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.gate.sources import WAIVED
 from skewguard.lockstep import checking, corpus_loading
@@ -59,8 +59,11 @@ def _of_suite(
         "checks": [check for ids, check in _checks(state) if id_ in ids],
         "findings": _findings(skew, id_),
         "cannot_check": refusal,
+        "controls": list(_controls(evaluations, asked)) if evaluations else [],
         "subjects": [
-            _of_subject(one, asked, is_refused=bool(refusal)) for one in evaluations if one.files
+            _of_subject(evaluation, asked, is_refused=bool(refusal))
+            for evaluation in evaluations
+            if evaluation.files and not evaluation.is_control
         ],
     }
 
@@ -110,6 +113,29 @@ def _checks(state: SuiteState) -> Iterator[tuple[Collection[str], Facts]]:
                 yield ids, {"name": name, "measure": measure, "threshold": float(limit)}
 
 
+def _controls(evaluations: Sequence[Evaluation], asked: Asked) -> Iterator[Facts]:
+    """Each one, at its worst after any subject, with its current results for this scenario."""
+    id_, known = asked.scenario, evaluations[0].sources
+    checks = controls.worst([own.controls for own in evaluations if own.controls])
+    for number, row in enumerate(known.state.suite.requirements.controls):
+        check = checks[number] if checks else None
+        files = [file for file in (*known.files, *known.others) if file.part.subject == row.subject]
+        yield {
+            "subject": row.subject,
+            "applies": id_ in requirements.picked(known.state, number),
+            "status": check and check.status,
+            "detail": check and check.finding,
+            "could_not_fail": bool(check and id_ in check.could_not_fail),
+            "could_not_pass": bool(check and id_ in check.could_not_pass),
+            "results": [
+                _result(file.part, result, (), asked.reveals) | {"counts": True, "why": None}
+                for file in files
+                for result in file.current
+                if result.scenario == id_
+            ],
+        }
+
+
 def _findings(findings: Sequence[Finding], id_: str) -> list[Facts]:
     return [
         {"rule": one.rule, "path": one.path, "line": one.line, "message": one.message}
@@ -154,7 +180,7 @@ def _of_subject(evaluation: Evaluation, asked: Asked, is_refused: bool) -> Facts
         "waiver": until and {"expires": until, "reason": reasons[0]},
         "has_score": bool(scores),
         "broken_rules": [] if is_refused else evaluation.broken_rules,
-        "findings": _findings([*faults, *evaluation.gaps], id_),
+        "findings": _findings([*faults, *evaluation.gaps, *evaluation.control_findings], id_),
         "checks": [check.as_json() for (ids, _), check in checks if id_ in ids],
         "results": results,
     }
@@ -168,6 +194,7 @@ def _result(part: Part, result: Result, tests: Sequence[str], reveals: bool) -> 
     test = result.variant if result.variant and len(tests) > 1 else None
     facts = {
         "run": part.manifest and part.run,
+        "regrade_of": part.manifest and part.manifest.origin,
         "path": result.path,
         "line": result.line,
         "attempt": name(result.attempt),
@@ -209,6 +236,11 @@ def _why(
             True,
             "a failure stays, since its scenario has gained only a note" if is_noted else None,
         )
+    twins = (
+        r for r in coverage.results.get(id_, ()) if (r.path, r.slot) == (part.path, result.slot)
+    )
+    if any(twin.cause == controls.DISCOUNTED for twin in twins):
+        return False, f"stale: {controls.DISCOUNTED}"
     if result.outcome not in JUDGED:
         return False, "a later run has replaced it"
     if any(result in run.results.get(id_, ()) for run in evaluation.ledger):
@@ -222,7 +254,7 @@ def _why(
 def _why_set_aside(
     part: Part, id_: str, evaluation: Evaluation, faults: Sequence[Finding]
 ) -> str | None:
-    if part.passed_over or part.run in evaluation.sources.waived:
+    if part.passed_over or part.is_among(evaluation.sources.waived):
         return part.passed_over or WAIVED
     for file in (file for file in evaluation.stored if file.part is part):
         if id_ in file.stale:

@@ -85,11 +85,12 @@ def _row(entries: Sequence[Entry]) -> Row:
     kind = "top-up" if manifest.top_up else "added" if manifest.adds else "whole"
     return {
         "id": head.run,
-        "time": None if manifest.is_old else moment,
+        "time": None if manifest.is_old and not manifest.origin else moment,
         "commit": manifest.commit,
         "suite": manifest.suite,
         "subject": head.subject,
-        "kind": "summary" if head.summary else kind,
+        "kind": "summary" if head.summary else "regrade" if manifest.origin else kind,
+        "regrade_of": manifest.origin,
         "finished": not any(own.head.unfinished for own in entries),
         "attempts": sum(own.made for own in entries),
         "failed": sorted({id_ for own in entries for id_ in own.failing}),

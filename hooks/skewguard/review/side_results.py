@@ -60,7 +60,7 @@ def load(
     except CannotCheck as error:
         with suppress(CannotCheck):  # one bad file must not hide the failures in the others
             readable = evaluate(context, state, patterns, purpose="run", store=store)
-            return SideResults(state, readable, error)
+            return SideResults(state, [own for own in readable if not own.is_control], error)
         return SideResults(state, error=error)
 
 

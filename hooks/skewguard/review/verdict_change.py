@@ -4,9 +4,10 @@ from typing import Any
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.verdict import Standing, rank
-from skewguard.base.wording import percent, some
+from skewguard.base.wording import flips, percent, some
 from skewguard.gate import comparison
 from skewguard.gate.evaluation import Evaluation, with_results
+from skewguard.results.table import flipped
 from skewguard.review.side_results import SideResults
 
 
@@ -61,6 +62,7 @@ class VerdictChange:
         self.baseline = None
         self.fewer_attempts = None
         then, now = before.evaluation, after.evaluation
+        self.flipped = _flipped(then, now)
         if then and now and then.verdict.scores and now.verdict.scores:
             self.baseline = comparison.compare(then, now, {})
             was = then.verdict.attempts
@@ -71,9 +73,12 @@ class VerdictChange:
                 )
 
     def sentences(self, suite: str) -> list[str]:
+        suite += f" on {self.subject}" if self.subject else ""
+        regraded = f"The same answers in {suite} were graded again: {flips(**self.flipped)}"
+        return self._on_the_verdict(suite) + [regraded] * any(self.flipped.values())
+
+    def _on_the_verdict(self, suite: str) -> list[str]:
         before, after, baseline = self.before, self.after, self.baseline
-        if self.subject:
-            suite += f" on {self.subject}"
         if lacks := self._lacks(suite):
             return [lacks]
         has_flips = baseline and (baseline.newly_failing or baseline.newly_passing)
@@ -108,8 +113,22 @@ class VerdictChange:
         return {
             **fields,
             "baseline": self.baseline and self.baseline.as_json(),
+            "flipped": self.flipped,
             "no_results": {name: one.lack for name, one in sides.items() if one.lack},
         }
+
+
+def _flipped(then: Evaluation | None, now: Evaluation | None) -> dict[str, int]:
+    """Against the grades before the change. For a run that is new, against its first ones."""
+    if now is None or all(part.origin == part.run for part in now.used):
+        return flipped({}, {})
+    firsts = {(p.run, r.slot): r for p in now.files if p.origin == p.run for r in p.results}
+    runs = [*then.as_stored.runs, *then.coverage.runs] if then else []
+    before, after = (
+        {(run.id, result.slot): result for run in side for result in run.all_results}
+        for side in (runs, now.coverage.runs)
+    )
+    return flipped(firsts | before, after)
 
 
 def _listed(title: str, rows: list[Standing]) -> list[str]:

@@ -79,7 +79,7 @@ def _last_seen_failing(evaluation: Evaluation) -> dict[str, Result]:
     """Where a scenario has no current result, its newest run speaks for it."""
     pins, found = evaluation.state.corpus.pins, dict[str, Result]()
     settled = set(evaluation.coverage.results)
-    for file in sorted(evaluation.stored, key=lambda file: -file.part.time):
+    for file in sorted(evaluation.stored, key=lambda file: -file.part.grading_time):
         results = [result for result in file.part.results if result.scenario not in settled]
         found |= {result.scenario: result for result in results if result.outcome in FAILED}
         settled.update(result.scenario for result in results)
@@ -101,7 +101,7 @@ def _of_subject(
     otherwise = _of_untouched(then, now, new, shared)
     remembered = _failures(now.ledger) if now else {}  # which the ledger still counts
     stale = {(file.part.path, id_) for file in then.stored for id_ in file.stale}
-    run_waived = {part.path for part in then.used if now and part.run in now.sources.waived}
+    run_waived = {part.path for part in then.used if now and part.is_among(now.sources.waived)}
     for id_, result in failed.items():
         how: str | None
         if ids[id_] in waived or (result.path in run_waived and id_ not in still):

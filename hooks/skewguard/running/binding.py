@@ -10,13 +10,14 @@ from skewguard.lockstep.lasting_keys import lasting_keys
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.disk import read_file
 from skewguard.results import entry, files, loading, overlaps, setting, sheets, write_back
+from skewguard.results.harnesses import deepeval_pytest
 from skewguard.results.ledger import Ledger
 from skewguard.results.loading import Read
 from skewguard.results.part import Part
 from skewguard.results.run_manifest import RunManifest, Setting
 from skewguard.results.table import JUDGED, by_scenario, failing
 from skewguard.running import command, old_answers, watching
-from skewguard.running.journal import BASES, KEYS, Journal
+from skewguard.running.journal import BASES, KEYS, PYTEST, Journal
 
 
 class Refusal(Exception):
@@ -49,6 +50,9 @@ def parts(state: SuiteState, journal: Journal, written: Sequence[str], found: Le
         raise _moved(f"git put old results in {some(journal.progress.restored)}")
     unmoved, keys = _setting_and_keys(state, journal, written)
     status, _ = journal.progress.ending or (None, None)
+    if status:
+        on_disk = map(journal.repo.on_disk, written)
+        deepeval_pytest.mark_failed_tests(journal.plan.command, journal.path_of(PYTEST), on_disk)
     opened = [files.ResultsFile(files.Disk(journal.repo), path, state.cache) for path in written]
     for file in opened:
         file.may_replay = journal.plan.picked is not None

@@ -23,6 +23,7 @@ Stamps = dict[str, list[Any]]  # of each file, and then of each name that its ru
 # Too long to save at each step:
 KEYS = "keys.json"  # those of the scenarios that it asks for
 BASES = "bases.json"  # the scenarios for which each stored run is the newest
+PYTEST = "pytest"  # where that is asked to say which tests failed
 
 MOST_KEPT = 10  # folders of replaced results
 _KEPT = "skewguard-replaced"

@@ -213,7 +213,9 @@ def _report(done: Sequence[tuple[Task, Part]], notes: Sequence[Advice]) -> Repor
     if not done:
         summary = "Nothing to regrade: no current answer lacks a current grade."
         return Report(summary, advice=notes, data=data)
-    summary = f"Graded {count(graded, 'stored answer')} again, as {some(paths)}: {flips(**turned)}"
+    whose = some(list(dict.fromkeys(filter(None, (part.subject for _, part in done)))))
+    summary = f"Graded {count(graded, 'stored answer')}{f' of {whose}' * bool(whose)} again: "
+    summary += f"{flips(**turned)} Recorded {some(paths)}."
     if ungraded:
         notes = [*notes, Advice(f"The judge failed on {ungraded:,} of them. Regrade again.")]
     return Report(summary, advice=notes, data=data)

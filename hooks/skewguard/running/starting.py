@@ -23,6 +23,7 @@ from skewguard.repo import locks
 from skewguard.repo.disk import move_file, write_file
 from skewguard.repo.git import Repo
 from skewguard.results import arguments, files, in_use, run_manifest, setting, write_back
+from skewguard.results.harnesses import deepeval_pytest
 from skewguard.running import (
     bookkeeping,
     command,
@@ -32,7 +33,7 @@ from skewguard.running import (
     reporting,
     watching,
 )
-from skewguard.running.journal import BASES, KEYS, Journal, Progress
+from skewguard.running.journal import BASES, KEYS, PYTEST, Journal, Progress
 from skewguard.running.plan import Plan
 
 
@@ -205,4 +206,5 @@ def _set_the_stage(
     for path, data in emptied.items():
         write_file(journal.repo.on_disk(path), path, data)
     journal.save(journal.progress._replace(stamps=journal.take_stamps()))
-    return command.variables(state, plan.subject, ids_path)
+    of_pytest = deepeval_pytest.variables(plan.command, journal.path_of(PYTEST))
+    return command.variables(state, plan.subject, ids_path) | of_pytest
