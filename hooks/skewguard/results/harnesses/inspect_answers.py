@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from skewguard.results.harnesses.reading import Fields, mapping, mappings
+from skewguard.results.harnesses.inspect_scoring import is_answered
+from skewguard.results.harnesses.reading import Fields, checksum, lacks_text, mapping, mappings
+from skewguard.results.harnesses.settings import fields
 
 _AT_THE_LIMIT = ("max_tokens", "model_length")
 _NO_ANSWER = ("reasoning", "data")  # among the kinds of content
 
 
-class Answer(NamedTuple):
+class Transcript(NamedTuple):
     models: tuple[str, ...] = ()  # that gave its turns
     is_cached: bool = False
     is_empty: bool = False
     needs_no_text: bool = False  # it is a provider's refusal, or the work of tools
     is_cut_off: bool = False
+    answer: tuple[Any, ...] | None = None  # the table's, as the cache can hold it
 
 
-def answer_of(sample: Fields, asked: Any) -> Answer:
+def transcript_of(sample: Fields, asked: Any) -> Transcript:
     """`asked` is the log's model. A solver that calls no model may set the output itself."""
     final = mapping(sample.get("output") or {}, "a sample's output")
     calls = _calls_that_answer(sample, asked, final)
@@ -29,13 +32,72 @@ def answer_of(sample: Fields, asked: Any) -> Answer:
         for choice in mappings(output.get("choices"), "choices")
     ]
     kinds = {kind for kind, _ in turns}
-    return Answer(
+    return Transcript(
         models=tuple(dict.fromkeys(filter(None, map(_served_by, outputs)))),
         is_cached=any(call.get("cache") == "read" for call in calls),
         is_empty=bool(outputs) and kinds <= {None},
         needs_no_text="other" in kinds and turns[-1] != (None, True),
         is_cut_off=("text", True) in turns,
+        answer=_answer(sample, final, calls, attachments),
     )
+
+
+def _answer(
+    sample: Fields, final: Fields, calls: list[Fields], attachments: Fields
+) -> tuple[Any, ...] | None:
+    """Of the messages and the output, since those are what a scorer sees."""
+    turns = [
+        message
+        for message in mappings(sample.get("messages"), "messages")
+        if message.get("role") == "assistant" and message.get("source") != "input"
+    ]
+    turns += _messages(final)  # which is mostly the last of them again
+    generated = [message for call in calls for message in _messages(call["output"])]
+    if not (turns := turns or generated):
+        return None
+    said = [_said(turn, attachments) for turn in turns]
+    seed = fields(calls[0].get("config")).get("seed") if calls else None
+    return (
+        checksum("\n".join(dict.fromkeys(said))),
+        any(map(_calls_a_tool, turns + generated)),
+        sample.get("uuid"),
+        sample.get("completed_at") or (calls[-1].get("timestamp") if calls else None),
+        None if seed is None else str(seed),
+    )
+
+
+def _messages(output: Fields) -> list[Fields]:
+    return [fields(choice.get("message")) for choice in mappings(output.get("choices"), "choices")]
+
+
+def _parts(message: Fields) -> list[Fields]:
+    content = message.get("content")
+    return [{"text": content}] if isinstance(content, str) else mappings(content, "content")
+
+
+def _calls_a_tool(message: Fields) -> bool:
+    is_on_the_server = any(part.get("type") == "tool_use" for part in _parts(message))
+    return is_on_the_server or bool(message.get("tool_calls"))
+
+
+def _said(message: Fields, attachments: Fields) -> str:
+    """Without its reasoning, and without the ids that differ in each call."""
+    parts = [part for part in _parts(message) if part.get("type") not in _NO_ANSWER]
+    # Text is under `text`, an image under `image`, and so on.
+    said = [
+        _attached(part.get(str(part.get("type", "text"))) or part.get("arguments"), attachments)
+        for part in parts
+    ]
+    for call in mappings(message.get("tool_calls"), "tool_calls"):
+        said.append(f"{call.get('function')}({call.get('arguments')})")
+    return "\n".join(said)
+
+
+def _attached(value: Any, attachments: Fields) -> str:
+    text = str(value or "")
+    if text.startswith("attachment://"):
+        return str(attachments.get(text.removeprefix("attachment://"), text))
+    return text
 
 
 def _served_by(output: Fields) -> str | None:
@@ -63,12 +125,7 @@ def _calls_before_scoring(sample: Fields) -> Iterator[Fields]:
     for event in mappings(sample.get("events"), "events"):
         kind = event.get("event")
         if kind == "model":
-            is_over = not (event.get("pending") or event.get("error"))
-            if (
-                is_over
-                and event.get("origin") != "scorer"
-                and isinstance(event.get("output"), dict)
-            ):
+            if is_answered(event) and event.get("origin") != "scorer":
                 yield event
         elif (kind, event.get("type")) in (("span_begin", "scorers"), ("step", "scorer")):
             return
@@ -79,8 +136,7 @@ def _kind(choice: Fields, output: Fields, attachments: Fields) -> str | None:
     message, stop = mapping(choice.get("message") or {}, "a message"), choice.get("stop_reason")
     if stop == "model_length" and not output.get("usage"):
         return None  # the prompt did not fit, and the text is the provider's error
-    content = message.get("content")
-    parts = [{"text": content}] if isinstance(content, str) else mappings(content, "content")
+    parts = _parts(message)
     if (
         stop == "content_filter"
         or message.get("tool_calls")
@@ -89,7 +145,5 @@ def _kind(choice: Fields, output: Fields, attachments: Fields) -> str | None:
         or any(part.get("type", "text") not in ("text", *_NO_ANSWER) for part in parts)
     ):
         return "other"
-    for text in (str(part.get("text") or "") for part in parts):
-        if str(attachments.get(text.removeprefix("attachment://"), text)).strip():
-            return "text"
-    return None
+    text = "".join(_attached(part.get("text"), attachments) for part in parts)
+    return None if lacks_text(text) else "text"

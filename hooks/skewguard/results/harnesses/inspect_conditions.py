@@ -1,6 +1,7 @@
 """The conditions that an Inspect log's header records."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from skewguard.base.dotted import get
@@ -19,7 +20,10 @@ _IDLE = (
 )
 
 
-def note_header(sheet: Sheet, log: Fields, reading: Reading, ids: Ids) -> None:
+def note_header(
+    sheet: Sheet, log: Fields, asked: Sequence[dict[str, Fields]], reading: Reading, ids: Ids
+) -> None:
+    """`asked` has the `Scoring.roles` of each sample."""
     spec = log["eval"]
     sheet.task = str(spec.get("task") or "")
     sheet.is_stand_in = str(spec.get("model")).startswith("mockllm/")
@@ -30,7 +34,7 @@ def note_header(sheet: Sheet, log: Fields, reading: Reading, ids: Ids) -> None:
     if "model_generate_config" in spec:  # the plan adds the task's own settings
         generate = {**fields(spec["model_generate_config"]), **fields(get(log, "plan.config"))}
         note_given(sheet, "generate", generate, _IDLE)
-        _note_roles(sheet, fields(spec.get("model_roles")))
+        _note_roles(sheet, fields(spec.get("model_roles")), asked)
     steps = mappings(get(log, "plan.steps"), "plan's steps")
     note(sheet, "solver", " ".join(str(step.get("solver")) for step in steps) or None)
     note_settings(sheet, "solver_args", spec.get("solver_args"))
@@ -53,11 +57,32 @@ def _note_task_args(sheet: Sheet, arguments: Fields, ids: Ids) -> None:
             note(sheet, "task_args", {name: "given"})
 
 
-def _note_roles(sheet: Sheet, roles: Fields) -> None:
-    # Where a role is not given, the model under test plays it.
-    note(sheet, "scorer.roles", " ".join(sorted(roles)) or "none")
-    for role, models in roles.items():
-        _note_graders(sheet, role, models)
+def _note_roles(sheet: Sheet, roles: Fields, asked: Sequence[dict[str, Fields]]) -> None:
+    """What the scorers asked overrules the header, which `inspect score` leaves as it was."""
+    calls: dict[str, list[tuple[str, Any]]] = {}
+    for of_sample in asked:
+        for role, models in of_sample.items():
+            calls.setdefault(role, []).extend(models.items())
+    if calls.keys() <= roles.keys():  # where a role is not given, the model under test plays it
+        note(sheet, "scorer.roles", " ".join(sorted(roles)) or "none")
+    for role in sorted({*roles, *calls}):
+        if role in calls:
+            _note_calls(sheet, role, calls[role], roles.get(role))
+        else:
+            _note_graders(sheet, role, roles[role])
+
+
+def _note_calls(sheet: Sheet, role: str, calls: list[tuple[str, Any]], declared: Any) -> None:
+    listed = declared if isinstance(declared, list) else [declared]
+    arguments = {fields(model).get("model"): fields(model).get("args") for model in listed}
+    for number, model in enumerate(sorted(dict(calls))):
+        name = f"grader.{role}{number or ''}"
+        note(sheet, name, model)
+        configs = [config for asked, config in calls if asked == model]
+        if configs.count(configs[0]) == len(configs):  # or else a scorer sets them by sample
+            note_given(sheet, f"{name}.generate", configs[0], _IDLE)
+        if model in arguments:
+            note_given(sheet, f"{name}.args", arguments[model], _IDLE)
 
 
 def _note_scorers(sheet: Sheet, scorers: list[Fields]) -> None:

@@ -10,15 +10,18 @@ from skewguard.config import Reading
 from skewguard.results.conditions import MODEL, is_same_model
 from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses import inspect_conditions, inspect_samples, inspect_texts
-from skewguard.results.harnesses.inspect_answers import Answer
+from skewguard.results.harnesses.inspect_answers import Transcript
 from skewguard.results.harnesses.inspect_samples import Sample
+from skewguard.results.harnesses.inspect_scoring import Scoring
 from skewguard.results.harnesses.reading import (
+    JUDGE_FAILED,
     BadResult,
     Fields,
     Ids,
     Verdicts,
     check_scorers,
     declared_attempts,
+    is_set,
     keeps,
     mapping,
     mappings,
@@ -26,15 +29,26 @@ from skewguard.results.harnesses.reading import (
     record,
     refuse_settings,
 )
-from skewguard.results.table import FAILED, WHOLE, Echo, Outcome, Result, Sheet, errored, worst
+from skewguard.results.table import (
+    FAILED,
+    WHOLE,
+    Answer,
+    Echo,
+    Outcome,
+    Result,
+    Sheet,
+    errored,
+    worst,
+)
 
 _GRADES: dict[str, Outcome] = {"c": "pass", "i": "fail"}
-# By a score's `reason`.
-_NOT_JUDGED = {
-    "grader_failed": "its grader failed",
-    "scoring_failed": "its scorer could not run",
-    "zeroed": "its grade was replaced by that of an empty attempt",
-}
+_JUDGE_FAILED = ("grader_failed", "scoring_failed")  # as a score's `reason`
+_NO_GRADE = "a grade is missing or NaN"
+_ZEROED = "its grade was replaced by that of an empty attempt"
+_STOPPED_EARLY = (
+    "early stopping left out attempts, and stopping by results biases a rate; remove "
+    "early_stopping, set fewer epochs, and add attempts to all scenarios with run --add"
+)
 
 
 def recognises(file: ResultsFile) -> bool:
@@ -49,7 +63,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
     if reading.verdict:
         refuse_settings(reading, "gate.verdict decides alone; remove one of the two", "scorers")
     id_fields = reading.id or ("id",)
-    paths = [*id_fields, *reading.where, *filter(None, [reading.verdict, reading.error])]
+    named_fields = filter(None, [reading.verdict, reading.error, reading.judge_error])
+    paths = [*id_fields, *reading.where, *named_fields]
     log, samples = inspect_samples.read(file, paths)
     spec = mapping(log.get("eval"), "'eval'")
     sheet = Sheet(file.path)
@@ -66,15 +81,16 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
             scenario = ids.find(sample.fields, [id_fields])
             if scenario is None:
                 raise ids.absent()
-            answer = Answer._make(sample.answer)
-            result = judge.add(sheet, scenario, sample, answer)
+            transcript = Transcript._make(sample.transcript)
+            result = judge.add(sheet, scenario, sample, transcript)
             result.echo = Echo(sample.inputs, sample.target, sample.scenario_hash)
-            result.is_cut_off = answer.is_cut_off
-            models.append(answer.models)
+            result.is_cut_off = transcript.is_cut_off
+            models.append(transcript.models)
             if scenario == ids.asked:
                 asked[position] = result
     sheet.texts = inspect_texts.of(file, asked)
-    inspect_conditions.note_header(sheet, log, reading, ids)
+    roles = [Scoring._make(sample.scoring).roles for sample in samples]
+    inspect_conditions.note_header(sheet, log, roles, reading, ids)
     # A stand-in answers under whatever name it is given.
     if MODEL in sheet.conditions and not sheet.is_stand_in:
         named = {own: _answered_by(sheet, own, reading) for own in set(models)}
@@ -99,28 +115,36 @@ class _Judge:
         grades = [sample.grades for sample in samples]
         self._reading = reading
         self._scorers = reading.scorers or _scorers(spec, grades)
+        self._paths = {name: f"scores.{name}" for name in self._scorers}  # of each grade
+        if reading.verdict:
+            self._paths = {WHOLE: reading.verdict}
         self._verdicts = Verdicts(reading, _GRADES)
         self._model = _short_name(spec.get("model"))
 
-    def add(self, sheet: Sheet, scenario: str, sample: Sample, answer: Answer) -> Result:
+    def add(self, sheet: Sheet, scenario: str, sample: Sample, transcript: Transcript) -> Result:
         # A grader's fallback is no answer for the model under test.
         if self._model in map(_short_name, sample.fell_back_from):
             result = sheet.add(scenario, sample.epoch, {WHOLE: "foreign"})
             result.cause = "another model answered in its place"
             return result
-        values, reasons = self._values(sample), self._reasons(sample)
-        unjudged = next((why for reason, why in _NOT_JUDGED.items() if reason in reasons), None)
-        lack = self._lack(answer, reasons)
-        if not (unjudged or lack or self._is_error(sample)):
-            grades = {name: _outcome(value, name, self._verdicts) for name, value in values.items()}
-            result = sheet.add(scenario, sample.epoch, grades)
-            result.cause = "a grade is missing or NaN" if result.outcome == "unscored" else None
+        scoring = Scoring._make(sample.scoring)
+        reasons = [why for scorer, why in scoring.reasons.items() if self._counts(scorer)]
+        values, unjudged = self._values(sample), self._unjudged(sample, scoring)
+        values |= dict.fromkeys(unjudged)
+        lack, is_error = self._lack(transcript, reasons), self._is_error(sample, scoring)
+        if lack or is_error or "zeroed" in reasons:
+            failed = {name: self._of_error(value, name) for name, value in values.items()}
+            result = sheet.add(scenario, sample.epoch, errored(failed))
+            result.cause = _ZEROED if "zeroed" in reasons else None
+            if lack and not is_error:
+                no_answer(result, lack, self._reading)
             return result
-        failed = {name: self._of_error(value, name) for name, value in values.items()}
-        result = sheet.add(scenario, sample.epoch, errored(failed))
-        result.cause = unjudged
-        if lack and not self._is_error(sample):
-            no_answer(result, lack, self._reading)
+        grades = {name: _outcome(value, name, self._verdicts) for name, value in values.items()}
+        result = sheet.add(scenario, sample.epoch, grades)
+        if result.outcome == "unscored":
+            result.cause = JUDGE_FAILED if unjudged or scoring.raised else _NO_GRADE
+        result.answer = Answer._make(transcript.answer) if transcript.answer else None
+        result.grader = self._grader(scoring)
         return result
 
     def _values(self, sample: Sample) -> Fields:
@@ -128,27 +152,44 @@ class _Judge:
             return {WHOLE: sample.fields[self._reading.verdict]}
         return {name: dotted.get(sample.grades, name) for name in self._scorers}
 
-    def _reasons(self, sample: Sample) -> list[Any]:
-        """Those of the scores that count."""
-        verdict = self._reading.verdict
-        counted = [verdict.removeprefix("scores.")] if verdict else self._scorers
+    def _counts(self, scorer: str) -> bool:
+        return any(_is_within(path, f"scores.{scorer}") for path in self._paths.values())
+
+    def _unjudged(self, sample: Sample, scoring: Scoring) -> list[str]:
+        """The grades whose judge failed. A mark within one score says nothing of the others."""
+        failed = [scorer for scorer, why in scoring.reasons.items() if why in _JUDGE_FAILED]
+        if (mark := self._reading.judge_error) and is_set(sample.fields[mark]):
+            marked = [scorer for scorer in sample.grades if _is_within(mark, f"scores.{scorer}")]
+            if not marked:
+                return list(self._paths)
+            failed += marked
         return [
-            reason
-            for scorer, reason in sample.reasons.items()
-            if any(f"{name}.".startswith(f"{scorer}.") for name in counted)
+            name
+            for scorer in failed
+            for name, path in self._paths.items()
+            if _is_within(path, f"scores.{scorer}")
         ]
 
-    def _lack(self, answer: Answer, reasons: list[Any]) -> str | None:
+    def _grader(self, scoring: Scoring) -> str | None:
+        """`inspect score` may append its scores, and leave older ones that do not count."""
+        counted = list(filter(self._counts, scoring.graders)) or scoring.graders
+        return "+".join(sorted({name for key in counted for name in scoring.graders[key]})) or None
+
+    def _lack(self, transcript: Transcript, reasons: list[Any]) -> str | None:
         """Why its answer is none. A scorer also says `no_response` of a refusal or a tool call."""
-        is_empty = answer.is_empty or ("no_response" in reasons and not answer.needs_no_text)
-        for kind, is_so in (("cached", answer.is_cached), ("empty", is_empty)):
+        is_empty = transcript.is_empty or (
+            "no_response" in reasons and not transcript.needs_no_text
+        )
+        for kind, is_so in (("cached", transcript.is_cached), ("empty", is_empty)):
             if is_so and kind not in self._reading.allow_answers:
                 return kind
         return None
 
-    def _is_error(self, sample: Sample) -> bool:
+    def _is_error(self, sample: Sample, scoring: Scoring) -> bool:
         is_stopped = sample.limit and sample.limit not in self._reading.allow_limits
-        return bool(sample.has_error or is_stopped or sample.fields.get(self._reading.error or ""))
+        # `inspect score` keeps the error of a scorer whose grade it has since supplied.
+        has_error = sample.has_error and not scoring.raised
+        return bool(has_error or is_stopped or sample.fields.get(self._reading.error or ""))
 
     def _of_error(self, value: Any, scorer: str) -> Outcome:
         """The grade of an error need not mean anything, but any part of it that fails stands."""
@@ -157,6 +198,10 @@ class _Judge:
                 if self._verdicts.outcome(part, scorer) in FAILED:
                     return "fail"
         return "error"
+
+
+def _is_within(path: str, parent: str) -> bool:
+    return f"{path}.".startswith(f"{parent}.")
 
 
 def _short_name(model: Any) -> str:
@@ -201,4 +246,4 @@ def _unfinished(log: Fields) -> str | None:
     status = log.get("status", "started")
     if status != "success":
         return f"its status is {brief(status)}"
-    return None
+    return _STOPPED_EARLY if log["stopped_early"] else None

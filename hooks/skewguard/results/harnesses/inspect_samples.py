@@ -14,7 +14,8 @@ from skewguard.base import dotted
 from skewguard.formats import large_json
 from skewguard.repo.disk import chunks, read_file
 from skewguard.results.files import ResultsFile
-from skewguard.results.harnesses.inspect_answers import answer_of
+from skewguard.results.harnesses.inspect_answers import transcript_of
+from skewguard.results.harnesses.inspect_scoring import scoring_of
 from skewguard.results.harnesses.reading import Fields, mapping, mappings, texts
 from skewguard.results.run_manifest import INSPECT_JSON
 
@@ -27,13 +28,13 @@ Thinned = tuple[Fields, list[Plain]]
 
 class Sample(NamedTuple):
     fields: Fields  # those that were asked for, by dotted path
-    answer: Plain
+    transcript: Plain
+    scoring: Plain
     epoch: str
     inputs: list[tuple[str, str]]
     target: Any
     scenario_hash: Any
     grades: Fields  # by scorer
-    reasons: Fields  # by scorer, for a grade that is not as usual
     has_error: bool
     limit: Any  # the kind that stopped it
     fell_back_from: list[Any]
@@ -96,7 +97,8 @@ def _streamed(file: ResultsFile, paths: Sequence[str]) -> Thinned:
 
 
 def _header(log: Fields) -> Fields:
-    return {key: log[key] for key in _HEADER if key in log}
+    header = {key: log[key] for key in _HEADER if key in log}
+    return {**header, "stopped_early": bool(dotted.get(log, "results.early_stopping.early_stops"))}
 
 
 def _name(sample: Fields) -> str:
@@ -104,24 +106,25 @@ def _name(sample: Fields) -> str:
 
 
 def _rest(sample: Fields, asked: Any, paths: Sequence[str]) -> Plain:
-    return {path: dotted.get(sample, path) for path in paths}, tuple(answer_of(sample, asked))
+    fields = {path: dotted.get(sample, path) for path in paths}
+    return fields, tuple(transcript_of(sample, asked)), tuple(scoring_of(sample))
 
 
 def _thin(sample: Fields, rest: Plain) -> Plain:
-    fields, answer = rest
+    fields, transcript, scoring = rest
     scores = mapping(sample.get("scores") or {}, "a sample's scores")
     limit = sample.get("limit")  # a summary has only its type
     fallbacks = mappings(sample.get("model_fallbacks"), "model_fallbacks")
     thin = Sample(
         # Only a summary has some, such as `retries`.
         {path: dotted.get(sample, path) if own is None else own for path, own in fields.items()},
-        answer,
+        transcript,
+        scoring,
         epoch=str(sample.get("epoch", 1)),
         inputs=list(texts("input", sample.get("input"))),
         target=sample.get("target"),
         scenario_hash=dotted.get(sample, "metadata.scenario_hash"),
         grades={name: mapping(score, "a score").get("value") for name, score in scores.items()},
-        reasons={name: score["reason"] for name, score in scores.items() if score.get("reason")},
         has_error=bool(sample.get("error")),
         limit=limit.get("type") if isinstance(limit, dict) else limit,
         fell_back_from=[fallback.get("model") for fallback in fallbacks],
@@ -150,7 +153,8 @@ def _hash(file: ResultsFile) -> str:
 def _source() -> str:
     """Names the code that shapes a cached log, since the cache's own build leaves it out."""
     digest = blake3()
-    for module in ("inspect_answers", "inspect_archive", "inspect_samples", "reading"):
+    modules = ("inspect_answers", "inspect_archive", "inspect_samples", "inspect_scoring")
+    for module in (*modules, "reading"):
         path = os.path.join(os.path.dirname(__file__), f"{module}.py")
         digest.update(read_file(path, path))
     return digest.hexdigest()

@@ -1,25 +1,27 @@
 """promptfoo's JSON and JSON Lines output."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from skewguard.base import hashing
 from skewguard.base.dotted import get
 from skewguard.config import Reading
 from skewguard.results.files import ResultsFile
-from skewguard.results.harnesses import promptfoo_conditions
+from skewguard.results.harnesses import promptfoo_answers, promptfoo_conditions, promptfoo_judges
 from skewguard.results.harnesses.promptfoo_conditions import id_and_label, without_keys
 from skewguard.results.harnesses.reading import (
+    JUDGE_FAILED,
     BadResult,
     Fields,
     Ids,
     Verdicts,
     check_scorers,
     declared_attempts,
+    has_judge_error,
     keeps,
     mapping,
-    no_answer,
     placed,
     record,
     refuse_settings,
@@ -28,6 +30,7 @@ from skewguard.results.harnesses.reading import (
 )
 from skewguard.results.harnesses.settings import fields
 from skewguard.results.table import (
+    JUDGED,
     WHOLE,
     Echo,
     Grades,
@@ -36,12 +39,13 @@ from skewguard.results.table import (
     Sheet,
     Texts,
     errored,
+    unscored,
     worst,
 )
 
 _TARGETS = ("expected", "target")  # among a test's vars
+_NO_INPUTS = (*_TARGETS, "scenario_hash")
 _ERRORED = 2  # a failureReason; `error` is also set on an ordinary failure
-_ONLY_THINKING = r"(?s)Thinking: .*(\n\n|\nSignature: \S*)"  # which it puts before the answer
 _RUBRICS = ("llm-rubric", "agent-rubric")
 _FAILS_A_SCORE_OF_0 = (0, 126)  # the first version known to, where the judge leaves out `pass`
 
@@ -57,7 +61,7 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
     _check_settings(reading)
     sheet = Sheet(file.path)
     if file.format == "jsonl":
-        _add(sheet, file.lines(), {}, reading, ids)
+        _add(sheet, file.lines(), {}, reading, ids, file.may_replay)
         sheet.is_open_ended = True  # it is written row by row, and the JSON only at the end
         return sheet
     top = mapping(file.document.value, "promptfoo's output")
@@ -66,7 +70,7 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
         raise BadResult("has no list at results.results, as promptfoo's output has")
     record(sheet, get(top, "config.tags"))
     record(sheet, get(top, "config.metadata"))
-    asked = _add(sheet, ((None, row) for row in rows), top, reading, ids)
+    asked = _add(sheet, ((None, row) for row in rows), top, reading, ids, file.may_replay)
     for result, position in asked.items():
         result.line = file.document.line(("results", "results", position))
     if "config" in top:
@@ -89,62 +93,108 @@ def _check_settings(reading: Reading) -> None:
 
 
 def _add(
-    sheet: Sheet, rows: Iterable[tuple[int | None, Any]], top: Fields, reading: Reading, ids: Ids
+    sheet: Sheet,
+    rows: Iterable[tuple[int | None, Any]],
+    top: Fields,
+    reading: Reading,
+    ids: Ids,
+    may_replay: bool,
 ) -> dict[Result, int]:
     """Gives the position of each result that was asked for."""
     asked = {}
     verdicts, metrics = Verdicts(reading), set[str]()
     version = re.findall(r"\d{1,9}", str(get(top, "metadata.promptfooVersion")))
     passes_zeros = tuple(map(int, version)) < _FAILS_A_SCORE_OF_0
-    repeats: dict[tuple[str, str], dict[str, int]] = {}
+    config, seed, places = fields(top.get("config")), None, []
     for position, (line, row) in enumerate(rows):
         with placed(sheet.path, line):
             test = mapping(mapping(row, "a result").get("testCase"), "a result's testCase")
             if not keeps(sheet, reading, row, _systems(row)):
                 continue
             if not sheet.results:
-                config = fields(top.get("config"))
                 promptfoo_conditions.note_provider(sheet, row.get("provider"), config)
+                settings = promptfoo_conditions.settings_of(row.get("provider"), config)
+                seed = fields(settings).get("seed")
             if passes_zeros:
                 row = _with_zeros_failed(row, test)
             record(sheet, test.get("metadata"))
             sheet.numbers_attempts |= "repeatIndex" in row
             metrics.update(filter(None, map(_metric, _assertions(row))))
-            scenario, variant = _scenario(row, test, reading, ids), _variant(test)
-            grades, cause = _graded(row, test, reading, verdicts)
-            if reading.error and get(row, reading.error) and grades.get(WHOLE) != "foreign":
-                grades = errored(grades)
-            # Repeats are numbered anew, since `testIdx` differs between a run and its top-up.
-            seen = repeats.setdefault((scenario, variant), {})
-            attempt = seen.setdefault(
-                f"{row.get('testIdx')} {row.get('repeatIndex')}", len(seen) + 1
-            )
-            result = sheet.add(scenario, str(attempt), grades, line)
-            result.echo, result.variant, result.cause = _echo(row, test), variant, cause
+            scenario = _scenario(row, test, reading, ids)
+            if cause := _other_answerer(row, test, may_replay):
+                grades: Grades = {WHOLE: "foreign"}
+            else:
+                grades, cause = _graded(row, test, reading, verdicts)
+            result = sheet.add(scenario, "", grades, line)
+            places.append(_place(row, test))
+            result.echo = _echo(row, test)
+            result.cause = None if result.outcome in JUDGED else cause
             result.own_attempts = declared_attempts(get(test, "options.repeat"))
             result.model = promptfoo_conditions.answered_by(row)
             if scenario == ids.asked:
                 asked[result], sheet.texts[result] = position, _texts(row)
-            if row.get("failureReason") != _ERRORED:
-                _check_answer(result, fields(row.get("response")), reading)
+            if result.outcome != "foreign" and not _is_error(row, reading):
+                promptfoo_answers.check(result, fields(row.get("response")), reading)
+            if result.outcome in ("pass", "fail", "unscored"):
+                result.answer = promptfoo_answers.answer_of(fields(row.get("response")), seed)
+                result.grader = _grader(row, test, config, reading)
+    _number(sheet.results, places)
     check_scorers(sheet, reading.scorers, metrics)
     return asked
 
 
-def _check_answer(result: Result, response: Fields, reading: Reading) -> None:
-    output, stop = response.get("output"), response.get("finishReason")
-    is_refusal = response.get("isRefusal") or get(response, "guardrails.flagged")
-    has_media = any(response.get(kind) for kind in ("images", "audio", "video"))
-    if isinstance(output, str):
-        only_thinks = stop == "length" and re.fullmatch(_ONLY_THINKING, output)
-        has_text = bool(output.strip()) and not only_thinks
-    else:
-        has_text = output is not None or not response  # it may be stripped from the file
-    if not (has_text or has_media or is_refusal or stop in ("content_filter", "tool_calls")):
-        no_answer(result, "empty", reading)
-    if response.get("cached"):
-        no_answer(result, "cached", reading)
-    result.is_cut_off = has_text and stop == "length"
+class _Place(NamedTuple):
+    order: tuple[int, ...]  # in which promptfoo started the rows, which it may write in another
+    inputs: str
+    test: bytes
+
+
+def _place(row: Fields, test: Fields) -> _Place:
+    indexes = row.get("testIdx"), row.get("repeatIndex")
+    variables = fields(test.get("vars"))
+    inputs = {name: value for name, value in variables.items() if name not in _NO_INPUTS}
+    return _Place(
+        tuple(index if isinstance(index, int) else -1 for index in indexes),
+        hashing.pin(hashing.canon(inputs)),
+        hashing.canon([variables, test.get("assert")]),
+    )
+
+
+def _number(results: list[Result], places: list[_Place]) -> None:
+    """Several tests, or one whose `vars` hold a list, may judge one scenario: its variants.
+
+    A variant's name stays when its assertions change, so that a regrade can find its answers.
+    Repeats are numbered anew, since `testIdx` differs between a run and its top-up.
+    """
+    in_order = sorted(zip(results, places, strict=True), key=lambda pair: pair[1].order)
+    tests = defaultdict[str, dict[bytes, str]](dict)
+    for result, place in in_order:
+        tests[result.scenario][place.test] = place.inputs
+    repeats = defaultdict[tuple[str, bytes], dict[object, int]](dict)
+    for result, place in in_order:
+        of_scenario, seen = tests[result.scenario], repeats[result.scenario, place.test]
+        alike = [test for test, inputs in of_scenario.items() if inputs == place.inputs]
+        is_alone = len(of_scenario) == 1
+        result.variant = "1" if is_alone else f"{place.inputs}-{alike.index(place.test)}"
+        result.attempt = str(seen.setdefault(place.order, len(seen) + 1))
+
+
+def _is_error(row: Fields, reading: Reading) -> bool:
+    """promptfoo also calls it an error when an assertion throws on a sound answer."""
+    if reading.error and get(row, reading.error):
+        return True
+    is_answered = get(row, "response.output") is not None and not get(row, "response.error")
+    return row.get("failureReason") == _ERRORED and not is_answered
+
+
+def _grader(row: Fields, test: Fields, config: Fields, reading: Reading) -> str | None:
+    assertions = [
+        graded["assertion"]
+        for graded in _assertions(row)
+        if promptfoo_judges.asks_a_grader(fields(graded.get("assertion")))
+        and not promptfoo_judges.has_failed(graded, reading)
+    ]
+    return promptfoo_conditions.graded_by(assertions, test, config)
 
 
 def _with_zeros_failed(row: Fields, test: Fields) -> Fields:
@@ -172,16 +222,11 @@ def _is_passed_zero(graded: Fields) -> bool:
     return any(map(_is_passed_zero, _each(graded.get("componentResults"))))
 
 
-def _variant(test: Fields) -> str:
-    """Several tests, or one whose `vars` hold a list, may judge one scenario."""
-    return hashing.pin(hashing.canon([test.get("vars"), test.get("assert")]))
-
-
 def _echo(row: Fields, test: Fields) -> Echo:
     variables, metadata = fields(test.get("vars")), fields(test.get("metadata"))
     inputs = list(texts("prompt.raw", get(row, "prompt.raw")))
     for name, value in variables.items():
-        if name not in (*_TARGETS, "scenario_hash"):
+        if name not in _NO_INPUTS:
             inputs += texts(name, value)
     pin = metadata.get("scenario_hash") or variables.get("scenario_hash")
     return Echo(inputs, _target(test, variables), pin)
@@ -236,27 +281,36 @@ def _graded(
     row: Fields, test: Fields, reading: Reading, verdicts: Verdicts
 ) -> tuple[Grades, str | None]:
     """The grades, and why one is no verdict."""
-    if cause := _other_answerer(row, test):
-        return {WHOLE: "foreign"}, cause
+    grades, cause = _stated(row, test, reading, verdicts)
+    if has_judge_error(row, reading):
+        grades, cause = unscored(grades), JUDGE_FAILED
+    return (errored(grades), None) if _is_error(row, reading) else (grades, cause)
+
+
+def _stated(
+    row: Fields, test: Fields, reading: Reading, verdicts: Verdicts
+) -> tuple[Grades, str | None]:
     assertions = _assertions(row)
     metrics = reading.scorers or filter(None, map(_metric, assertions))
-    grades = {metric: _of_metric(assertions, metric) for metric in metrics}
+    grades = {metric: _of_metric(assertions, metric, reading) for metric in metrics}
     if row.get("failureReason") == _ERRORED:  # which leaves `success` false and `score` 0
-        has_failed = not reading.scorers and _has_failure(assertions)
-        return errored({**grades, WHOLE: "fail"} if has_failed else grades), None
+        if reading.scorers:
+            return grades, JUDGE_FAILED
+        return {**grades, WHOLE: _despite_the_judge(assertions, reading)}, JUDGE_FAILED
+    is_down = _is_judge_down(assertions, reading)
+    if reading.scorers:
+        return grades, JUDGE_FAILED if is_down else None
+    if is_down:
+        return {**grades, WHOLE: _despite_the_judge(assertions, reading)}, JUDGE_FAILED
     if reading.verdict:
-        whole = verdicts.outcome(get(row, reading.verdict))
-    elif reading.scorers:
-        return grades, None
-    elif row.get("success") and (cause := _cannot_fail(test, assertions)):
+        return {**grades, WHOLE: verdicts.outcome(get(row, reading.verdict))}, None
+    if row.get("success") and (cause := _cannot_fail(test, assertions)):
         return {WHOLE: "unscored"}, cause
-    else:
-        whole = stated_outcome(row.get("success"))  # which weighs its assertions
-    return {**grades, WHOLE: _grader_down(assertions) or whole}, None
+    return {**grades, WHOLE: stated_outcome(row.get("success"))}, None  # which weighs assertions
 
 
-def _other_answerer(row: Fields, test: Fields) -> str | None:
-    if test.get("providerOutput") not in (None, ""):
+def _other_answerer(row: Fields, test: Fields, may_replay: bool) -> str | None:
+    if test.get("providerOutput") not in (None, "") and not may_replay:
         return "its test has a providerOutput"
     if test.get("provider") and id_and_label(test["provider"]) != id_and_label(row.get("provider")):
         return "its test has a provider of its own"
@@ -280,16 +334,19 @@ def _assertions(row: Fields) -> list[Fields]:
     return _each(get(row, "gradingResult.componentResults"))
 
 
-def _grader_down(assertions: list[Fields]) -> Outcome | None:
-    if not any(get(one, "metadata.graderError") for one in assertions):
-        return None
-    return "failed-error" if _has_failure(assertions) else "error"
+def _is_judge_down(assertions: list[Fields], reading: Reading) -> bool:
+    return any(promptfoo_judges.has_failed(graded, reading) for graded in assertions)
 
 
-def _has_failure(assertions: list[Fields]) -> bool:
-    graded = [one for one in assertions if not get(one, "metadata.graderError")]
-    own = [one for one in graded if "componentResults" not in one]  # a set fails with its grader
-    return any(one.get("pass") is False for one in own)
+def _despite_the_judge(assertions: list[Fields], reading: Reading) -> Outcome:
+    """Another assertion's failure stands. A set's does not, since it fails with its judge."""
+    has_failure = any(
+        graded.get("pass") is False
+        and "componentResults" not in graded
+        and not promptfoo_judges.has_failed(graded, reading)
+        for graded in assertions
+    )
+    return "fail" if has_failure else "unscored"
 
 
 def _metric(assertion: Fields) -> str | None:
@@ -297,11 +354,13 @@ def _metric(assertion: Fields) -> str | None:
     return metric and str(metric)
 
 
-def _of_metric(assertions: list[Fields], metric: str) -> Outcome:
+def _of_metric(assertions: list[Fields], metric: str, reading: Reading) -> Outcome:
     own = [one for one in assertions if _metric(one) == metric]
     inner = [part for one in own for part in _each(one.get("componentResults"))]
     counted = [one for one in own if get(one, "assertion.weight") != 0]  # these always pass
-    return _grader_down([*own, *inner]) or worst(stated_outcome(one.get("pass")) for one in counted)
+    if _is_judge_down([*own, *inner], reading):
+        return _despite_the_judge([*own, *inner], reading)
+    return worst(stated_outcome(one.get("pass")) for one in counted)
 
 
 def _each(listed: Any) -> list[Fields]:

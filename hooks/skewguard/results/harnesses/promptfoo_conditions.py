@@ -34,30 +34,33 @@ def without_keys(id_: str) -> str:
 
 def note_provider(sheet: Sheet, provider: Any, config: Fields) -> None:
     """`provider` is that of the rows, and `config` is the whole evaluation's."""
-    id_, label = id_and_label(provider)
+    id_, _ = id_and_label(provider)
     if not isinstance(id_, str):
         return
     sheet.is_stand_in = id_ == "echo"
-    declared = config.get("providers")
-    options = map(_options, declared if isinstance(declared, list) else [declared])
-    own = [one for one in options if (one.get("label") == label if label else one.get("id") == id_)]
     named = re.fullmatch(_NAMES_A_MODEL, id_)
     if named:
         note(sheet, "provider", id_[: named.start(1) - 1].partition(":")[0])
     note(sheet, MODEL, named[1] if named else _portable(id_, config))
-    if len(own) == 1:
-        note_given(sheet, "generate", own[0].get("config"), _IDLE)
+    if (settings := settings_of(provider, config)) is not None:
+        note_given(sheet, "generate", settings, _IDLE)
+
+
+def settings_of(provider: Any, config: Fields) -> Fields | None:
+    """None unless just one of the providers in the config can be that of the rows."""
+    id_, label = id_and_label(provider)
+    key, name = ("label", label) if label else ("id", id_)
+    declared = config.get("providers")
+    listed = map(_options, declared if isinstance(declared, list) else [declared])
+    matching = [options for options in listed if options.get(key) == name]
+    return fields(matching[0].get("config")) if len(matching) == 1 else None
 
 
 def note_graders(sheet: Sheet, config: Fields) -> None:
     """Those for every test, which `--grader` replaces. A test's own grader is its own affair."""
     if isinstance(config.get("defaultTest"), str):  # a file, which the output does not hold
         return
-    grader = get(config, "defaultTest.options.provider")
-    kinds = [kind for kind in ("text", "embedding", "classification") if kind in fields(grader)]
-    roles: Fields = {kind: grader[kind] for kind in kinds} or (
-        {"default": grader} if grader else {}
-    )
+    roles = _roles(get(config, "defaultTest.options.provider"))
     note(sheet, "scorer.roles", " ".join(roles) or "none")
     for role, options in zip(roles, map(_options, roles.values()), strict=True):
         note(sheet, f"grader.{role}", _portable(str(options.get("id")), config))
@@ -70,6 +73,22 @@ def answered_by(row: Fields) -> str | None:
         return None
     served = get(row, "response.metadata.model") or get(row, "response.raw.model")
     return served if isinstance(served, str) else None
+
+
+def graded_by(assertions: list[Fields], test: Fields, config: Fields) -> str | None:
+    """The graders that were named for these. promptfoo does not record which model answered."""
+    names = set()
+    for assertion in assertions:
+        grader = assertion.get("provider") or get(test, "options.provider")
+        for provider in _roles(grader).values():
+            if isinstance(id_ := _options(provider).get("id"), str):
+                names.add(_portable(id_, config))
+    return "+".join(sorted(names)) or None
+
+
+def _roles(grader: Any) -> Fields:
+    kinds = [kind for kind in ("text", "embedding", "classification") if kind in fields(grader)]
+    return {kind: grader[kind] for kind in kinds} or ({"default": grader} if grader else {})
 
 
 def _options(provider: Any) -> Fields:
