@@ -162,7 +162,7 @@ def test_a_run_that_was_cut_off_has_no_score(suite, harness, cut):
             "lm-eval",
             "two-tasks",
             "pass_when: '== 1', scorers: [acc]",
-            {("unscored-result", "fs-001")},  # the others failed, which outranks a missing grade
+            {("unscored-result", id_) for id_ in IDS},
         ),
         ("garak", "plain", "pass_when: '<= 1'", {}),
         ("garak", "plain", "verdict: detector_results.always.Pass, pass_when: '< 1'", THIRD_FAILS),
@@ -231,6 +231,45 @@ def test_a_flaky_deepeval_metric_still_fails(suite):
     top["testCases"][2]["success"] = top["testCases"][2]["metricsData"][0]["flaky"] = True
     suite.file.write_text(json.dumps(top))
     assert suite.run() == THIRD_FAILS
+
+
+@needs("deepeval")
+def test_an_assert_that_fails_after_deepeval_saved_a_pass(suite):
+    for name in ("harness/test_cases.py", "harness/wanted.py"):
+        suite.repo.write(name, documented_file("reference/harnesses.md", name))
+    suite.repo.append("harness/test_cases.py", '    assert record["scenario_id"] != "fs-001"\n')
+    env = {"DEEPEVAL_RESULTS_FOLDER": "results", "DEEPEVAL_TELEMETRY_OPT_OUT": "1"}
+    suite.repo.sh("skewguard run -- deepeval test run harness/test_cases.py", env=env, status=1)
+    assert suite.judge() == {"fs-001": "fail", "fs-003": "fail"}
+
+
+def test_run_asks_pytest_which_deepeval_tests_failed(suite):
+    suite.stage("deepeval")
+    test = f"@pytest.mark.parametrize('id_', {IDS})\ndef test_scenario(id_): assert id_ == 'fs-002'"
+    suite.repo.write("test_cases.py", f"import pytest\n{test}\n")
+    suite.repo.write("deepeval", 'cp -r staged/. results; pytest -q "$3"\n')
+    suite.repo.sg("run", "--", "sh", "deepeval", "test", "run", "test_cases.py", status=1)
+    assert suite.judge() == {"fs-001": "fail", "fs-003": "fail"}
+
+
+def test_a_deepeval_metric_that_raised_explains_the_exit_status(suite):
+    suite.stage("deepeval", "error-and-skip")
+    suite.configure("scorers: [Polite]")
+    suite.repo.sg("run", "--", "sh", "-c", "cp -r staged/. results; exit 1", status=1)
+    assert suite.judge() == {("unscored-result", "fs-002")}
+
+
+@pytest.mark.parametrize(("seed", "attempts"), [(1234, 1), (7, 2)])
+def test_lm_eval_answers_from_one_seed_are_one_attempt(suite, seed, attempts):
+    suite.stage("lm-eval")
+    suite.run()
+    for path in list(suite.file.parent.iterdir()):
+        text = path.read_text().replace('"torch_seed": 1234', f'"torch_seed": {seed}')
+        path.with_name(path.name.replace("2027-01-02", "2027-01-03")).write_text(text)
+        path.unlink()
+    suite.repo.sg("run", "--add", "--", "cp", "-r", "staged/.", "results")
+    assert suite.judge() == THIRD_FAILS
+    assert suite.done.verdict["attempts"] == attempts
 
 
 def test_an_expected_answer_in_the_corpus_is_not_the_models(empty):

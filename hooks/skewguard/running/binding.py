@@ -51,8 +51,8 @@ def parts(state: SuiteState, journal: Journal, written: Sequence[str], found: Le
     unmoved, keys = _setting_and_keys(state, journal, written)
     status, _ = journal.progress.ending or (None, None)
     if status:
-        on_disk = map(journal.repo.on_disk, written)
-        deepeval_pytest.mark_failed_tests(journal.plan.command, journal.path_of(PYTEST), on_disk)
+        cache, on_disk = journal.path_of(PYTEST), map(journal.repo.on_disk, written)
+        deepeval_pytest.mark_failed_tests(journal.plan.starts_deepeval, cache, on_disk)
     opened = [files.ResultsFile(files.Disk(journal.repo), path, state.cache) for path in written]
     for file in opened:
         file.may_replay = journal.plan.picked is not None

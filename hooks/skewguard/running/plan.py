@@ -23,6 +23,7 @@ class Plan(NamedTuple):
     command: Sequence[str] | None = None  # as a run manifest records it
     may_differ: Sequence[str] = ()
     stops_at: int | None = None  # the number of failures after which the harness gives up
+    starts_deepeval: bool = False  # and so pytest, whose failures its file may not show
     scenarios: int = 0
     adds: bool = False
     top_up: Sequence[str] | None = None  # the ids that lack a result, in all shards

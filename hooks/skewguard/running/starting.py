@@ -160,6 +160,7 @@ def _plan(state: SuiteState, request: Request, patterns: Sequence[Pattern], know
         commit=repo.commit("HEAD"),
         may_differ=request.may_differ,
         stops_at=command.stops_at(request.command),
+        starts_deepeval=deepeval_pytest.is_started_by(request.command),
         worktree=in_use.worktree(repo),
         folder=state.config.folder,
         suite=state.suite.name,
@@ -206,5 +207,5 @@ def _set_the_stage(
     for path, data in emptied.items():
         write_file(journal.repo.on_disk(path), path, data)
     journal.save(journal.progress._replace(stamps=journal.take_stamps()))
-    of_pytest = deepeval_pytest.variables(plan.command, journal.path_of(PYTEST))
+    of_pytest = deepeval_pytest.variables(plan.starts_deepeval, journal.path_of(PYTEST))
     return command.variables(state, plan.subject, ids_path) | of_pytest

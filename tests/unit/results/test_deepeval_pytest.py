@@ -10,7 +10,6 @@ import pytest
 from skewguard.results.harnesses import deepeval_pytest
 from support.reading import fixture, outcomes
 
-COMMAND = ["deepeval", "test", "run", "test_cases.py"]
 TESTS = """
 import pytest
 
@@ -39,14 +38,15 @@ def test_a_test_that_pytest_failed_is_no_pass(tmp_path, failing, is_renamed, opt
     saved.write_text(json.dumps(top))
     (tmp_path / "test_cases.py").write_text(TESTS.format(failing=failing))
     env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    env |= deepeval_pytest.variables(COMMAND, cache)
+    env |= deepeval_pytest.variables(True, cache)
     command = [sys.executable, "-m", "pytest", *options]
     assert subprocess.run(command, cwd=tmp_path, env=env, capture_output=True).returncode == 1
 
-    deepeval_pytest.mark_failed_tests(COMMAND, cache, [str(saved)])
+    deepeval_pytest.mark_failed_tests(True, cache, [str(saved)])
     assert outcomes({name: saved.read_text()}) == expected
 
 
 def test_another_harness_keeps_its_own_cache(monkeypatch):
     monkeypatch.delenv("DEEPEVAL_RESULTS_FOLDER", raising=False)
-    assert deepeval_pytest.variables(["pytest", "--last-failed"], "cache") == {}
+    is_started = deepeval_pytest.is_started_by(["pytest", "--last-failed", "test_deepeval.py"])
+    assert deepeval_pytest.variables(is_started, "cache") == {}

@@ -20,17 +20,22 @@ MARK = "skewguardPytest"
 FAILED, UNKNOWN = "failed", "unknown"
 
 
-def variables(command: Sequence[str], cache: str) -> dict[str, str]:
-    if not (_starts_pytest(command) or os.environ.get("DEEPEVAL_RESULTS_FOLDER")):
+def is_started_by(command: Sequence[str]) -> bool:
+    return bool(re.search(r"\bdeepeval(\.exe)?\s+test\s+run\b", " ".join(command)))
+
+
+def variables(is_started: bool, cache: str) -> dict[str, str]:
+    """A script that starts DeepEval does not show it in the command."""
+    if not (is_started or os.environ.get("DEEPEVAL_RESULTS_FOLDER")):
         return {}
     options = [os.environ.get("PYTEST_ADDOPTS", ""), "-o", shlex.quote(f"cache_dir={cache}")]
     return {"PYTEST_ADDOPTS": " ".join(options).strip()}
 
 
-def mark_failed_tests(command: Sequence[str], cache: str, written: Iterable[str]) -> None:
+def mark_failed_tests(is_started: bool, cache: str, written: Iterable[str]) -> None:
     """For a harness that exited with an error. `written` are the paths of its files on disk."""
     tests, failed = (_test_names(cache, listing) for listing in ("nodeids", "lastfailed"))
-    if not (failed or _starts_pytest(command)):
+    if not (failed or is_started):
         return
     runs = {path: top for path in written if (top := _test_run(path))}
     cases = [case for top in runs.values() for case in _cases(top)]
@@ -60,10 +65,6 @@ def _doubtful(
             yield case, FAILED
         elif name in renamed and is_unclear:
             yield case, UNKNOWN
-
-
-def _starts_pytest(command: Sequence[str]) -> bool:
-    return bool(re.search(r"\bdeepeval(\.exe)?\s+test\s+run\b", " ".join(command)))
 
 
 def _test_names(cache: str, listing: str) -> list[str]:
