@@ -111,7 +111,7 @@ def test_a_failure_in_a_sample_that_was_cut_off_outlives_a_top_up(repo):
     passing = repo.write("passing", {**header, "samples": inspect_log(repo)[1]})
     assert repo.json("run", "--stale", "--", "cp", passing, "logs/b.json").json["ran"] == 1
     verdict = repo.json("gate", status=3).verdict
-    assert verdict["not_passed"] == [{"scenario": "fs-003", "outcome": "error"}]
+    assert verdict["not_passed"] == [{"scenario": "fs-003", "outcome": "fail"}]
 
 
 def test_the_failures_in_a_killed_logs_journal_stand(repo):
@@ -198,7 +198,7 @@ def test_promptfoo_repeats_providers_and_prompts(repo, judge):
         (
             '<testcase name="t[fs-003]"><failure/></testcase>'
             '<testcase name="t[fs-003]"><error/></testcase>',
-            {"fs-003": "error"},
+            {"fs-003": "fail"},
         ),
         ('<testcase name="t[fs-003]"/>' * 2, {("duplicate-result", "fs-003")}),
         (
@@ -300,7 +300,10 @@ def test_real_output(empty, name, expected):
         data = archive(
             {n: json.loads(current(members.read(n))) for n in members.namelist()}, method
         )
-    empty.sg("run", "--", "cp", empty.write("copy", data), stored)
+    if name.startswith("inspect/"):  # whose times would show `run` that its answers are old
+        stored.write_bytes(data)
+    else:
+        empty.sg("run", "--", "cp", empty.write("copy", data), stored)
     done = empty.json("gate", status=3 if isinstance(expected, dict) else 1)
     if isinstance(expected, dict):
         assert {row["scenario"]: row["outcome"] for row in done.verdict["not_passed"]} == expected

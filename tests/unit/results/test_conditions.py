@@ -15,6 +15,17 @@ from skewguard.results.table import Sheet
         ("openai/gpt-4", "gpt-4.1", False),
         ("azure/prod", "gpt-4o-2024-08-06", True),
         ("azure/prod", "gpt-5", False),
+        ("gpt-4", "gpt-4-0613", True),
+        ("gemini-1.5-pro", "gemini-1.5-pro-002", True),
+        ("claude-3-5-sonnet", "claude-3-5-sonnet@20240620", True),
+        ("claude-sonnet-4-5", "claude-sonnet-4-5-20250929", True),
+        ("gemini-2.5-pro-preview", "gemini-2.5-pro-preview-05-06", True),
+        ("command-r", "command-r-08-2024", True),
+        ("claude-sonnet-4", "claude-sonnet-4-5-20250929", False),
+        ("claude-sonnet-4", "claude-sonnet-4-5", False),
+        ("claude-opus", "claude-opus-4-1", False),
+        ("llama", "llama-3-70", False),
+        ("gpt-4-0613", "gpt-4-0613-1106-2", False),
     ],
 )
 def test_the_names_under_which_a_model_may_answer(asked, served, is_same):

@@ -35,6 +35,7 @@ def one(**fields):
         ({"passed": True, "cached": 1024}, "", "pass"),
         ({"passed": True, "Output": " \n"}, "", "error"),
         ({"passed": True, "answer": None}, "", "error"),
+        ({"passed": True, "output": float("nan")}, "", "error"),
         ({"passed": False, "response": ""}, "", "failed-error"),
         ({"passed": True, "completion": ""}, "allow_answers: [empty]", "pass"),
         ({"passed": True, "output": 0}, "", "pass"),
