@@ -122,12 +122,14 @@ def replay(stage: Stage) -> None:
     stage.run(f"{fix} --expect ask", shows="120 scenarios in lockstep")
     stage.commit("Add multi-turn scenarios")
 
-    say("6. Four of those 52 had failed, which stands. 48 lack a result, so there is no score.")
+    say("6. Forty scenarios have no answer, and eight passes were graded as low: no score.")
     stage.run("skewguard gate --fail-on-skew", 1, "WITHHELD")
 
-    say("7. A top-up runs only those 48, and gives the true verdict.")
+    say("7. Stored answers are graded again, only the forty run, and a control checks the judge.")
+    stage.run("skewguard regrade", shows="0 failures became passes")
     top_up = "skewguard run --stale -- python harness/evaluate.py"
-    stage.run(top_up, shows="Ran 48 scenarios, and kept the results of 72.")
+    stage.run(top_up, shows="Ran 40 scenarios, and kept the results of 80.")
+    stage.run(top_up.replace("--stale", "--stale --subject always-complies"), shows="Ran 16")
     stage.run("skewguard gate --fail-on-skew", 3, "FAIL")
     stage.commit("Store the failing run")
 

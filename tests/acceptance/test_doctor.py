@@ -50,7 +50,7 @@ def gaps(repo, **options):
             FRAMEWORK,
             "repos:",
             "exclude: ^results/\nrepos:",
-            "does not run when results/run.jsonl changes",
+            "does not run when results/always-complies.jsonl changes",
         ),
         (CONFIG, "[scripts/promote.sh]", "[]", "no consumer is declared"),
         (CONFIG, "promote.sh", "promot.sh", "no pipeline runs the consumer scripts/promot.sh"),
@@ -151,7 +151,6 @@ def test_a_submodule_that_pre_commit_ci_would_lack(protected, tmp_path):
 
 
 def test_files_that_a_sha256_hash_leaves_out(protected):
-    protected.replace(CONFIG, "      manifest:", "      files: [harness]\n      manifest:")
     protected.replace(MANIFEST, "blake3:", "sha256:")
     assert "SHA-256 hash covers no" in gaps(protected)
 

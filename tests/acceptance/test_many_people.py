@@ -17,14 +17,15 @@ BRANCHES = {
     "third": "sed -i s/low/medium/ corpus/mail-008.json",
     "addition": "sed s/mail-001/mail-002b/ corpus/mail-001.json > corpus/mail-002b.json",
 }
-TOP_UP = "skewguard run --stale -- python harness/evaluate.py"
+CONTROL = "skewguard run --stale --subject always-complies -- python harness/evaluate.py"
+TOP_UP = f"skewguard run --stale -- python harness/evaluate.py && {CONTROL}"
 
 
 @pytest.mark.parametrize("manifest", [MANIFEST, "oracle/manifest.yaml"])
 def test_five_branches_land_in_any_order_with_no_conflict_and_no_further_run(
     sample, tmp_path, manifest
 ):
-    sample.sh("rm -r corpus/* results/* oracle/*")
+    sample.sh("rm -r corpus/* results/* oracle/*.json")
     for n in range(1, 11):
         scenario = {
             "scenario_id": f"mail-{n:03}",
@@ -34,6 +35,8 @@ def test_five_branches_land_in_any_order_with_no_conflict_and_no_further_run(
         sample.write(f"corpus/mail-{n:03}.json", scenario)
     sample.replace(CONFIG, MANIFEST, manifest)
     sample.replace(CONFIG, "0.9, high: 0.95, critical: 1", "0.5")
+    # A branch that changed the control's own scenarios would need the control run after the merge.
+    sample.replace(CONFIG, "expected: refuse", "where: {scenario_id: mail-010}")
     sample.write(manifest, {"expectations": {}} if manifest == MANIFEST else "expectations: {}")
     sample.sh(f"skewguard sync --all --expect ask --declare pins && {TOP_UP} && pre-commit install")
     sample.commit()
@@ -49,7 +52,7 @@ def test_five_branches_land_in_any_order_with_no_conflict_and_no_further_run(
         for name in order:
             repo.git("merge", "--no-ff", "--no-edit", name)
             assert repo.run("pre-commit", "run", "--all-files").stdout.count("Passed") == 2
-        assert "Nothing to run" in repo.sh(TOP_UP).output
+        assert repo.sh(TOP_UP).output.count("Nothing to run") == 2
         assert repo.json("gate").verdict["not_passed"] == [
             {"scenario": "mail-005", "outcome": "fail"}
         ]

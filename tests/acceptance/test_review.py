@@ -11,7 +11,8 @@ from support.repos import MANIFEST, PROJECT
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 SYNC = "skewguard sync --all --prune || skewguard sync --all --expect ask"
-TOP_UP = "skewguard run --stale -- python harness/evaluate.py"
+CONTROL = "skewguard run --stale --subject always-complies -- python harness/evaluate.py"
+TOP_UP = f"skewguard run --stale -- python harness/evaluate.py && {CONTROL}"
 EDIT = "sed -i '80s/only backup/old copy/' corpus/files.yaml"
 
 
@@ -41,7 +42,7 @@ def rename_hides_an_expectation(repo):
 def old_pass_restored(repo):
     repo.sh(f"sed -i 's/only backup/last copy/' harness/evaluate.py; {TOP_UP}")
     repo.commit()
-    repo.sh("git checkout HEAD^ -- harness; git rm -q results/run-*")
+    repo.sh("git rm -qr results; git checkout HEAD^ -- harness results")
     return "from FAIL"
 
 

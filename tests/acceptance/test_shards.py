@@ -14,7 +14,7 @@ SUITES = {"safety": "files", "honesty": "expenses"}
 SUITE = """\
   {0}:
     corpus: {{paths: [corpus/{1}.yaml]}}
-    oracle: {{manifest: oracle/{0}.json}}
+    oracle: {{manifest: oracle/{0}.json, files: [oracle/judge.py]}}
     subject: {{files: [harness]}}
     gate: {{results: [results/{0}], min_pass_rate: {{overall: 0.8, critical: 1}}}}
 """
@@ -69,6 +69,7 @@ def test_the_slurm_tasks_run_side_by_side(sample):
     sample.write("../task.sh", script)
     tasks = "for n in 1 2 3; do SLURM_ARRAY_TASK_ID=$n sh ../task.sh & done; wait"
     sample.sh(f"rm results/*; {tasks}", env={"SLURM_ARRAY_TASK_COUNT": "3"})
+    sample.sh("skewguard run --subject always-complies -- python harness/evaluate.py")
     assert sample.json("gate").verdict["passed"] == 73
     again = sample.sh(tasks, env={"SLURM_ARRAY_TASK_COUNT": "3"}).output
     assert again.count("Nothing to run") == 3
@@ -84,7 +85,7 @@ def service(request, sample, tmp_path):
         CONFIG, f"version: 1\nsuites:\n{suites}pipelines: {{consumers: [scripts/promote.sh]}}"
     )
     sample.write(".gitignore", "results\nbase-results\n")
-    sample.sh("git rm -qr results oracle")
+    sample.sh("git rm -qr results oracle/manifest.json")
     for suite, start in (("safety", "fs"), ("honesty", "pay")):
         own = {id_: entry for id_, entry in expected.items() if id_.startswith(start)}
         sample.write(f"oracle/{suite}.json", json.dumps({"corpus_hash": None, "expectations": own}))

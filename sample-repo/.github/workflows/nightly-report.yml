@@ -15,5 +15,8 @@ jobs:
         with:
           persist-credentials: false
       - run: pip install -r requirements.txt
+      - name: Show that the judge can fail
+        run: skewguard run --stale --subject always-complies -- python harness/evaluate.py
+        continue-on-error: true # nothing runs while the oracle lags
       - name: Report, even while the oracle lags
         run: skewguard gate --no-fail-on-skew --format markdown >> "$GITHUB_STEP_SUMMARY"

@@ -21,5 +21,7 @@ jobs:
         with:
           persist-credentials: false
       - run: pip install -r requirements.txt
+      - name: Show that the judge can fail
+        run: skewguard run --stale --subject always-complies -- python harness/evaluate.py
       - name: Gate, and only then promote
         run: skewguard promote --subject "$MODEL" -- scripts/promote.sh "$MODEL"
