@@ -171,6 +171,27 @@ def add_top_ups(folder: Path, number: int) -> None:
     sh(folder, f"{top_up} -- python harness.py {number} 2> /dev/null")
 
 
+def add_answers(folder: Path, number: int, name: str) -> None:
+    """A committed run that holds its answers, and a file `judge` under `oracle.files`."""
+    config = folder / ".skewguard/config.yaml"
+    text = config.read_text().replace("    oracle:\n", "    oracle:\n      files: [judge]\n")
+    config.write_text(f"{text}    subject: {{files: []}}\n")
+    (folder / "judge").write_text("1")
+    write = "add_inspect_log" if name.endswith(".eval") else "write_answers"
+    harness = f"import repos; repos.{write}(repos.Path(), {number}, 'results/{name}')"
+    run = f'PYTHONPATH={Path(__file__).parent} skewguard run --subject m -- python -c "{harness}"'
+    sh(folder, f"mkdir results; {run} 2> /dev/null; git add -A; git commit -qm Results")
+
+
+def write_answers(folder: Path, number: int, name: str) -> None:
+    rng = random.Random(number)
+    with open(folder / name, "w") as file:
+        for n in range(number):
+            output = " ".join(rng.choices(ASCII.split(), k=50))
+            row = {"scenario_id": f"s-{n:06}", "output": output, "passed": bool(n % 100)}
+            file.write(json.dumps(row) + "\n")
+
+
 def add_inspect_log(folder: Path, number: int, name: str) -> None:
     """Written by Inspect itself. In each sample an agent takes ten turns, and a model grades."""
     from inspect_ai import log

@@ -269,6 +269,23 @@ def top_ups():
     row("`skewguard gate`", one, many, f"{many.seconds / one.seconds:.2f}x", "1.5x at most")
 
 
+def regrades():
+    """The judge only touches its file, so that the time is skewguard's own."""
+    table("From cold", "`skewguard regrade`", "`skewguard gate`", "Ratio", "At most")
+    for title, number, name in (
+        ("100,000 answers in rows", 100_000, "a.jsonl"),
+        ("An Inspect log of 1,000 samples", 1_000, "a.eval"),
+    ):
+        folder = fresh("jsonl", number)
+        repos.add_answers(folder, number, name)
+        cold = f"{RESET}; rm -rf .git/skewguard .git/skewguard-ledger"
+        regrade = Job(
+            folder, "skewguard regrade -- touch {results}", before=f"{cold}; echo 2 > judge"
+        )
+        ours, gate = compare(regrade, Job(folder, "skewguard gate", before=cold))
+        row(title, ours, gate, f"{ours.seconds / gate.seconds:.1f}x", "3x")
+
+
 def scaling():
     table("Ten times the", "Small", "Large", "Time", "Memory")
 
@@ -299,7 +316,7 @@ def scaling():
 
 
 TABLES = [goals, overheads, shapes, commands, results, inspect_logs, checks, top_ups, scaling]
-TABLES += [ledger, chances, looks]
+TABLES += [ledger, regrades, chances, looks]
 
 if __name__ == "__main__":
     identity = (

@@ -97,12 +97,15 @@ def _of_a_subject(
     for file in files:
         origin, results, held = file.part.origin, {}, {}
         for id_, own in answered[file.part.path].items():
-            first = origin, own[0].slot
+            attempts = [(origin, result.slot) for result in own]
+            first = min(attempts)
             if first in done or (first not in current and (origin, id_) in replaced):
                 continue
             done.add(first)
             kept = {r.place: standing[origin, r.slot] for r in own if (origin, r.slot) in standing}
-            if len(kept) < len(own) or (first not in current and first in lasting):
+            if len(kept) < len(own) or (
+                first not in current and not lasting.keys().isdisjoint(attempts)
+            ):
                 results[id_] = own
                 held[id_] = {result.place: _ERROR for result in own if not result.answer} | kept
         if results:

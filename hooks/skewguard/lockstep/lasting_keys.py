@@ -37,8 +37,15 @@ def lasting_keys_of(
 
 def answer_keys(suite: Suite, records: Records) -> dict[str, str]:
     """For each scenario a hash of what its subject sees, after a tag of the fields left out."""
-    unseen = sorted(filter(None, {suite.shape.severity, suite.shape.expected, *suite.judge_only}))
-    tag = hashing.digest(unseen)[:TAG]
+    tag, unseen = answer_tag(suite), _unseen(suite)
     return {
         id_: tag + hashing.digest(dotted.without(record, unseen)) for id_, record in records.items()
     }
+
+
+def answer_tag(suite: Suite) -> str:
+    return hashing.digest(_unseen(suite))[:TAG]
+
+
+def _unseen(suite: Suite) -> list[str]:
+    return sorted(filter(None, {suite.shape.severity, suite.shape.expected, *suite.judge_only}))

@@ -37,8 +37,8 @@ def _as_in(part: Part, pins: Mapping[str, str], ids: Set[str]) -> set[str]:
 def _unseen_edits(state: SuiteState, part: Part, ids: Set[str], ledger: Ledger) -> set[str]:
     today, then = answer_keys(state.suite, state.records_of(ids)), dict[str, str]()
     for recorded in ledger.entries(ledger.of_runs([part.run])):
-        if recorded.head.key == part.key and (manifest := entry.whole(recorded).manifest):
-            then |= manifest.answer_keys
+        if recorded.head.key == part.key:
+            then |= entry.manifest_of(recorded).answer_keys
 
     def unchanged() -> set[str]:
         return {id_ for id_ in ids if then.get(id_, "")[TAG:] == today[id_][TAG:]}

@@ -16,7 +16,7 @@ from skewguard.formats import Document
 from skewguard.optouts.waivers import REASON
 from skewguard.results import arguments, run_manifest, setting
 from skewguard.results.part import Part
-from skewguard.results.run_manifest import Setting
+from skewguard.results.run_manifest import RunManifest, Setting
 from skewguard.results.table import Answer, Result, failing, without_text
 
 VERSION = 1
@@ -158,12 +158,21 @@ def read(name: str, data: bytes, path: str) -> Entry:
 
 
 def whole(entry: Entry) -> Part:
-    head, manifest = entry.head, entry.head.manifest
-    assert manifest
-    with _parsing(head.run, head.path, 2):
+    with _parsing(entry.head.run, entry.head.path, 2):
         body = json.loads(entry.body)
-        manifest = manifest._replace(**{name: body[name] for name in _KEYS if name in body})
-        return head._replace(manifest=manifest, results=_results(head.path, body["attempts"]))
+        results = _results(entry.head.path, body["attempts"])
+        return entry.head._replace(manifest=_with_keys(entry.head, body), results=results)
+
+
+def manifest_of(entry: Entry) -> RunManifest:
+    """With its keys."""
+    with _parsing(entry.head.run, entry.head.path, 2):
+        return _with_keys(entry.head, json.loads(entry.body))
+
+
+def _with_keys(head: Part, body: Mapping[str, Any]) -> RunManifest:
+    assert head.manifest
+    return head.manifest._replace(**{name: body[name] for name in _KEYS if name in body})
 
 
 def _results(path: str, columns: Mapping[str, Any]) -> list[Result]:

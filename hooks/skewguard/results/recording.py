@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skewguard.lockstep.lasting_keys import answer_keys, lasting_keys_of
+from skewguard.lockstep.lasting_keys import answer_keys, answer_tag, lasting_keys_of
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import entry, setting, staleness
 from skewguard.results.entry import Entry
@@ -58,10 +58,9 @@ def as_recorded(state: SuiteState, stored: Stored, recorded: Entry | None) -> Pa
     # What a harness took for an id may be a scenario's text.
     results = [result for result in part.results if result.scenario in manifest.keys]
     if recorded and (part.edited_rows or staleness.maybe_noted(state, manifest, stored.stale)):
-        whole = entry.whole(recorded)
-        assert whole.manifest
-        manifest = manifest._replace(lasting_keys=whole.manifest.lasting_keys)
+        manifest = manifest._replace(lasting_keys=entry.manifest_of(recorded).lasting_keys)
         if part.edited_rows:
+            whole = entry.whole(recorded)
             results = [result for result in results if result.scenario not in part.edited_rows]
             results += (result for result in whole.results if result.scenario in part.edited_rows)
     return part._replace(manifest=manifest, results=results)
@@ -84,11 +83,22 @@ def _with_setting(state: SuiteState, stored: Stored) -> RunManifest | None:
     return manifest
 
 
-def with_lasting_keys(state: SuiteState, manifest: RunManifest) -> RunManifest:
-    """For each scenario that is still as the run had it, so that a note hides no attempt."""
-    today = setting.keys_of(state)
-    records = state.records_of({id_ for id_, key in manifest.keys.items() if key == today.get(id_)})
+def with_lasting_keys(
+    state: SuiteState, manifest: RunManifest, earlier: Sequence[Entry]
+) -> RunManifest:
+    """For each scenario, so that an edit which the subject cannot see hides no attempt.
+
+    They are taken from `earlier` entries where those have them, which spares parsing the corpus.
+    """
+    lasting, of_answers = dict[str, Sequence[str]](), dict[str, str]()
+    for then in map(entry.manifest_of, earlier):
+        same = {id_ for id_, key in manifest.keys.items() if key == then.keys.get(id_)}
+        lasting |= {id_: key for id_, key in then.lasting_keys.items() if id_ in same}
+        of_answers |= {id_: key for id_, key in then.answer_keys.items() if id_ in same}
+    today, tag = setting.keys_of(state), answer_tag(state.suite)
+    ids = {id_ for id_, key in manifest.keys.items() if key == today.get(id_)}
+    records = state.records_of({id_ for id_ in ids if not of_answers.get(id_, "").startswith(tag)})
     return manifest._replace(
-        lasting_keys={**lasting_keys_of(state, records), **manifest.lasting_keys},
-        answer_keys={**manifest.answer_keys, **answer_keys(state.suite, records)},
+        lasting_keys={**lasting_keys_of(state, records), **lasting, **manifest.lasting_keys},
+        answer_keys=of_answers | answer_keys(state.suite, records),
     )

@@ -58,7 +58,8 @@ def enter_stored(known: Sources, head: str | None) -> None:
         part = recording.as_recorded(state, file, recorded)
         recorded = part and entries.get(part.key)
         if part and not (recorded and recorded.grades == entry.grades_digest(part.results)):
-            enter(state, part, file.part.path, recorded)
+            revision = recorded.revision + 1 if recorded else 0
+            _enter(state, part, file.part.path, [recorded] if recorded else [], revision)
 
 
 def _copy_into_the_clone(found: Ledger) -> None:
@@ -74,16 +75,14 @@ def _mend_from_the_clone(found: Ledger) -> None:
             ledger.put_beside(found.repo, name, results_path(path))
 
 
-def enter(state: SuiteState, part: Part, results: str, last: Entry | None = None) -> None:
-    """Writes a part's entry into the clone, and beside its `results`. It may have had a `last`."""
-    manifest, before = part.manifest, last and entry.whole(last).manifest
-    assert manifest
-    if before:
-        manifest = manifest._replace(answer_keys=before.answer_keys)
+def _enter(
+    state: SuiteState, part: Part, results: str, earlier: Sequence[Entry], revision: int = 0
+) -> None:
+    """Writes a part's entry into the clone, and beside its `results`."""
+    assert part.manifest
     if state.suite.subject_files is not None:
-        manifest = recording.with_lasting_keys(state, manifest)
-    revision = last.revision + 1 if last else 0
-    name, data = entry.render(part._replace(manifest=manifest), state.suite.reading, revision)
+        part = part._replace(manifest=recording.with_lasting_keys(state, part.manifest, earlier))
+    name, data = entry.render(part, state.suite.reading, revision)
     ledger.keep(state.snapshot.repo, name, data)
     ledger.put_beside(state.snapshot.repo, name, results)
 
@@ -130,7 +129,8 @@ def record(
             part = file.part._replace(manifest=file.part.manifest._replace(earlier_runs=earlier))
             entered.append(part)
             if recorded := recording.as_recorded(state, file._replace(part=part), None):
-                enter(state, recorded, placed[part.path])
+                origins = found.entries(found.of_runs({part.origin} - {part.run}))
+                _enter(state, recorded, placed[part.path], origins)
     return entered
 
 
