@@ -100,6 +100,13 @@ class Control(NamedTuple):
     max_pass_rate: str | None = None
 
 
+class Comparison(NamedTuple):
+    """`gate.baseline`."""
+
+    subject: str
+    limits: Mapping[str, float] = {}  # by what follows `max_`
+
+
 class Requirements(NamedTuple):
     """What to require of results. Numbers stay the text that was typed, to compare exactly."""
 
@@ -109,6 +116,7 @@ class Requirements(NamedTuple):
     attempts: int | None = None
     echo: tuple[str, ...] | None = None  # None infers it
     controls: tuple[Control, ...] = ()
+    baseline: Comparison | None = None
 
 
 class Gate(NamedTuple):
@@ -133,7 +141,9 @@ class Suite(NamedTuple):
     severities: tuple[str, ...] = ()  # worst first
     subject_files: tuple[Pattern, ...] | None = None  # None leaves carry-over off
     judge_only: tuple[str, ...] = ()  # fields of a scenario that its subject never sees
-    regrade: str | None = None
+    regrade: tuple[str, ...] = ()  # a command's words
+    subjects: tuple[str, ...] = ()  # `subject.name`
+    command: tuple[str, ...] = ()
 
     @property
     def results(self) -> tuple[Pattern, ...]:

@@ -12,6 +12,7 @@ from skewguard.config import (
     ECHOED,
     NO_ANSWERS,
     PATH_ID,
+    Comparison,
     Config,
     Control,
     Gate,
@@ -29,13 +30,19 @@ from skewguard.repo.snapshot import Snapshot
 KEYS = {
     "top": ("version", "suites", "pipelines"),
     "suite": ("corpus", "oracle", "subject", "gate"),
-    "subject": ("files",),
+    "subject": ("name", "command", "files"),
     "corpus": ("paths", "exclude", "files", *Shape().as_config(), "severities", "judge_only"),
     "oracle": ("manifest", "files", "ignore", "rebuild", "regrade"),
     "gate": ("results", *Reading._fields, *Requirements._fields),
     "pipelines": Pipelines._fields,
 }
 MEASURES = ("min_pass_rate", "min_attempt_rate")
+_COUNT = r"\d{1,9}", "a whole number, 0 or more"
+_LIMITS = {
+    "max_regressions": _COUNT,
+    "max_broken": _COUNT,
+    "max_drop": (r"0?\.\d+|0", "a share below 1, such as 0.02 for two points"),
+}
 
 NUMBER = r"[-+]?(?:\d{1,99}(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,3})?"
 
@@ -98,8 +105,32 @@ def _suite(name: str, suite: Settings, folder: str, harnesses: Sequence[str]) ->
         severities=_severities(corpus["severities"]),
         subject_files=_subject_files(suite["subject"], folder),
         judge_only=corpus["judge_only"].texts(),
-        regrade=oracle["regrade"].text(),
+        regrade=_command(oracle["regrade"]),
+        subjects=_subjects(suite),
+        command=_command(suite["subject"]["command"]),
     )
+
+
+def _command(command: Settings) -> tuple[str, ...]:
+    if command.value is None or isinstance(command.value, list):
+        return command.texts()
+    import shlex
+
+    try:
+        words = shlex.split(command.required(), comments=False)
+    except ValueError as error:
+        raise command.error(f"cannot be split into words: {str(error).lower()}") from None
+    if re.fullmatch(r"\w+=.*", words[0]) or {"&&", "||", "|", ";", ">", ">>"}.intersection(words):
+        raise command.error("is not run by a shell; put it in a script, or write sh -c '...'")
+    return tuple(words)
+
+
+def _subjects(suite: Settings) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(suite["subject"]["name"].texts()))
+    for control in suite["gate"]["controls"].each():
+        if control["subject"].text() in names:
+            raise control["subject"].error("is also in subject.name, and a control gets no verdict")
+    return names
 
 
 def _severities(severities: Settings) -> tuple[str, ...]:
@@ -169,6 +200,7 @@ def _gate(gate: Settings, folder: str, harnesses: Sequence[str]) -> Gate:
         attempts=_attempts(gate["attempts"]),
         echo=None if gate["echo"].value is None else _choices(gate["echo"], ECHOED),
         controls=tuple(map(_control, gate["controls"].each())),
+        baseline=_baseline(gate["baseline"]),
     )
     return Gate(
         _patterns(gate["results"], folder), reading, requirements, gate.value or {}, gate.line_of
@@ -195,6 +227,19 @@ def _control(row: Settings) -> Control:
         raise row.error("has a row whose limits any judge would meet")
     expected = tuple(label(text) or "" for text in row["expected"].texts())
     return Control(row["subject"].required(), _selector(row["where"]), expected, least, most)
+
+
+def _baseline(baseline: Settings) -> Comparison | None:
+    if baseline.value is None:
+        return None
+    limits = {}
+    for key, limit in baseline.only(("subject", *_LIMITS)).items():
+        if key in _LIMITS:
+            spelling, wanted = _LIMITS[key]
+            if not re.fullmatch(spelling, limit.required().strip()):
+                raise limit.error(f"must be {wanted}")
+            limits[key.removeprefix("max_")] = float(limit.required())
+    return Comparison(baseline["subject"].required(), limits)
 
 
 def _rates(row: Settings, measures: Sequence[str]) -> list[str | None]:

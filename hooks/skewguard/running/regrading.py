@@ -71,10 +71,7 @@ def regrade(context: Context, request: Request) -> Report:
 
 def _command(state: SuiteState, request: Request) -> Sequence[str]:
     where = None if request.command else state.config.path
-    try:
-        words = request.command or shlex.split(state.suite.regrade or "")
-    except ValueError as error:
-        raise CannotCheck(f"oracle.regrade cannot be split into words: {error}", where) from None
+    words = request.command or state.suite.regrade
     example = f"python judge.py {RESULTS}"
     if not words:
         raise CannotCheck(f"set oracle.regrade, or name the judge: skewguard regrade -- {example}")
