@@ -16,7 +16,7 @@ _VERDICTS = {
     "context-relevance": "Context relevance ",
     "model-graded-closedqa": "The submission (meets|does not meet) ",
     "select-best": "Output (not )?selected",
-    "similar": "Similarity |Distance |None of the provided values ",
+    "similar": "Similarity |Distance ",
 }
 # For these the reason is the grader's own text, so only promptfoo's wording of an error shows one.
 _ERRORS = (
