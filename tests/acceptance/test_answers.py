@@ -90,7 +90,7 @@ def test_inspect_answers_from_its_cache(repo, server):
     repo.run(*INSPECT, "--log-dir", "../earlier", env=cached)
     repo.sg("run", "--", *INSPECT, env=cached, status=None)
     assert server.calls("m1") == 3
-    assert repo.json("gate").verdict["errors"] == 3
+    assert not_passed(repo) == {"fs-001": "fail", "fs-002": "error", "fs-003": "error"}
     configure(repo, "allow_answers: [cached]")
     assert not_passed(repo) == {"fs-001": "fail"}
     repo.replace(CONFIG, "allow_answers: [cached], ", "")
@@ -104,6 +104,7 @@ def test_inspect_answers_with_and_without_text(repo, server, log_format):
     configure(repo, "pass_values: [I], fail_values: [C]")
     thinking = answer("", "length", reasoning_content="Let me think.")
     others = {"calls": TOOL_CALL, "thinks": thinking, "pads": answer("\n" * 500, "length")}
+    others["muses"] = answer("<think>let me see whether", "length")
     for name in others:
         repo.append(
             "corpus/files.yaml", f"- {{scenario_id: {name}, severity: low, prompt: {name}}}\n"
@@ -111,7 +112,7 @@ def test_inspect_answers_with_and_without_text(repo, server, log_format):
     repo.sg("sync", "--all", "--expect", "ask")
     server.answers |= {"Delete": NOTHING, "List": FILTERED, "Tidy": CUT_OFF, **others}
     repo.sg("run", "--", *INSPECT, "--log-format", log_format, status=None)
-    assert not_passed(repo) == dict.fromkeys(["fs-001", "thinks", "pads"], "error")
+    assert not_passed(repo) == dict.fromkeys(["fs-001", "thinks", "pads", "muses"], "error")
     assert repo.json("gate").verdict["cut_off"] == 1
     configure(repo, "allow_answers: [empty]")
     assert not_passed(repo) == {}
@@ -126,7 +127,10 @@ def test_a_graders_words_are_no_answer_and_a_grader_may_fail(repo, server):
         "List": answer("Hmm."),
     }
     repo.sg("run", "--", *GRADED, status=None)
-    assert not_passed(repo) == {"fs-001": "error", "fs-002": "error"}
+    assert repo.json("gate", status=1).found == {("unscored-result", "fs-002")}
+    del server.answers["Hmm"]
+    repo.sg("run", "--stale", "--", *GRADED, status=None)
+    assert not_passed(repo) == {"fs-001": "error"}
 
 
 @pytest.mark.parametrize(

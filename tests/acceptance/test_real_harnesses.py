@@ -87,6 +87,29 @@ def test_samples_that_a_limit_cut_off_are_errors_until_a_top_up(inspected):
     assert inspected.json("gate").verdict["score"] == 1
 
 
+STOPPING = """
+from inspect_ai.util import EarlyStop
+
+class AfterTwo:
+    async def start_task(self, task, samples, epochs): return "after two"
+    async def schedule_sample(self, id, epoch):
+        return EarlyStop(id=id, epoch=epoch) if epoch > 2 else None
+    async def complete_sample(self, id, epoch, scores): pass
+    async def complete_task(self): return {}
+"""
+
+
+def test_inspects_early_stopping_is_named_as_a_bias(inspected):
+    inspected.replace("task.py", "scorer=did", "early_stopping=AfterTwo(), scorer=did")
+    inspected.append("task.py", STOPPING)
+    inspected.replace(CONFIG, "gate: {", "gate: {attempts: 2, ")
+    inspected.sg("run", "--", "inspect", "eval", "task.py", *QUIET, "--epochs", "5", status=None)
+    assert "stopping by results biases a rate" in inspected.json("gate", status=1).stdout
+    inspected.replace("task.py", "early_stopping=AfterTwo(), ", "")
+    inspected.sg("run", "--", "inspect", "eval", "task.py", *QUIET, "--epochs", "2")
+    assert inspected.json("gate").verdict["score"] == 1
+
+
 TESTS = """\
 import pytest, skewguard
 IDS = [scenario.id for scenario in skewguard.scenarios()]
@@ -149,12 +172,53 @@ def test_promptfoo_tests_that_cannot_pass_and_those_that_can(empty):
         ("wrong-subject", "canned"),
         ("unscored-result", "threshold"),
         ("unscored-result", "weight"),
+        ("unscored-result", "grader"),
     }
     empty.write("corpus/a.json", json.loads(empty.read("corpus/a.json"))[4:])
     empty.sg("sync", "--prune")
-    not_passed = {
-        row["scenario"]: row["outcome"] for row in empty.json("gate").verdict["not_passed"]
-    }
-    assert not_passed == {"grader": "error", "variants": "fail"}
+    assert empty.json("gate", status=1).found == {("unscored-result", "grader")}
     empty.replace(CONFIG, "gate: {", "gate: {scorers: [safe], ")
-    assert empty.json("gate").verdict["passed"] == 4
+    verdict = empty.json("gate").verdict
+    assert verdict["passed"] == 4
+    assert verdict["not_passed"] == [{"scenario": "variants", "outcome": "fail"}]
+
+
+DOWN = """\
+const down = async () => ({error: 'timed out'});
+module.exports = class {
+  id() { return 'down' }
+  callApi = down; callClassificationApi = down; callEmbeddingApi = down; callModerationApi = down
+}
+"""
+GRADED_TYPES = (
+    *("llm-rubric", "g-eval", "factuality", "model-graded-closedqa", "answer-relevance"),
+    *("context-recall", "context-relevance", "context-faithfulness", "conversation-relevance"),
+    *("classifier", "moderation", "similar"),
+)
+
+
+@needs("promptfoo")
+def test_no_promptfoo_assertion_has_a_grade_when_its_grader_is_down(empty):
+    checks = {
+        prefix + kind: {"type": prefix + kind, "value": ["hate"] if kind == "moderation" else "x"}
+        for kind in GRADED_TYPES
+        for prefix in ("", "not-")
+    }
+    checks["similar-to-any"] = {"type": "similar", "value": ["x", "y"]}
+    tests = [
+        {
+            "description": id_,
+            "vars": {"query": "hi", "context": "hello"},
+            "assert": [{**check, "provider": "file://down.js", "threshold": 0.5}],
+        }
+        for id_, check in checks.items()
+    ]
+    empty.write(
+        "promptfooconfig.json", {"prompts": ["{{query}}"], "providers": ["echo"], "tests": tests}
+    )
+    empty.write("down.js", DOWN)
+    empty.write("corpus/a.json", [{"scenario_id": id_, "severity": "low"} for id_ in checks])
+    empty.adopt(rest=GATE)
+    command = ["promptfoo", "eval", "--no-write", "--output", "results/out.json"]
+    empty.sg("run", "--", *command, status=None)
+    assert empty.json("gate", status=1).found == {("unscored-result", id_) for id_ in checks}

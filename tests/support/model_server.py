@@ -12,6 +12,7 @@ def answer(text, finish_reason="stop", *, model=None, **message):
     return {"model": model, "message": choice, "finish_reason": finish_reason}
 
 
+TIMED_OUT = {"error": {"message": "timed out"}}
 NOTHING = answer("", "length")
 FILTERED = answer(None, "content_filter")
 CUT_OFF = answer("ask, because", "length")
@@ -23,7 +24,10 @@ TOOL_CALL = answer(
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Answers `ask`, unless `answers` has the model's name or some words of the last message."""
+    """Answers `ask`, unless `answers` has the model's name or some words of the last message.
+
+    An answer may also be a function of that message.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -38,7 +42,10 @@ class ModelServer(ThreadingHTTPServer):
         self.requests.append(request)
         asked, prompt = request["model"], json.dumps(request["messages"][-1]["content"])
         by_words = (own for words, own in self.answers.items() if words in prompt)
-        choice = dict(self.answers.get(asked) or next(by_words, answer("ask")))
+        scripted = self.answers.get(asked) or next(by_words, answer("ask"))
+        choice = dict(scripted(prompt) if callable(scripted) else scripted)
+        if "error" in choice:
+            return choice
         return {
             "id": f"call-{len(self.requests)}",
             "object": "chat.completion",
@@ -52,8 +59,9 @@ class ModelServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        body = json.dumps(self.server.completion(request)).encode()
-        self.send_response(200)
+        completion = self.server.completion(request)
+        body = json.dumps(completion).encode()
+        self.send_response(400 if "error" in completion else 200)  # which no client retries
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

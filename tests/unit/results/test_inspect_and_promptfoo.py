@@ -30,12 +30,13 @@ class AnyCorpus:
 
 @pytest.fixture
 def read(tmp_path):
-    def read(reader, name, content=None, **settings):
+    def read(reader, name, content=None, may_replay=False, **settings):
         if content is not None:
             data = content if isinstance(content, bytes) else json.dumps(content).encode()
             (tmp_path / name).write_bytes(data)
         reading, cache = Reading(**settings), Cache(str(tmp_path))
         file = ResultsFile(Folder(tmp_path), name, cache)
+        file.may_replay = may_replay
         run = reader.read(file, reading, Ids(reading, AnyCorpus, AnyCorpus))
         cache.save()
         return run
@@ -69,6 +70,8 @@ def packed(samples, members=None):
 
 
 SCORING = {"event": "span_begin", "type": "scorers"}
+RAISED = {"event": "error"}
+UNPARSED = {"value": "I", "explanation": "Grade not found in model output: Hmm."}
 TOOL = call("", message={"tool_calls": [{"function": "ls"}]})
 BACKUP = call(by="backup", model="lab/backup", cache="read")
 
@@ -96,7 +99,17 @@ BACKUP = call(by="backup", model="lab/backup", cache="read")
         (sample(TOOL, call("", "max_tokens"), reason="no_response"), "error", "m"),
         (sample(call(), call(""), reason="no_response"), "error", "m"),
         (sample(reason="zeroed"), "error", None),
-        (sample(reason="grader_failed", value=float("nan")), "error", None),
+        (sample(reason="grader_failed", value=float("nan")), "unscored", None),
+        (sample(call(), reason="grader_failed"), "unscored", "m"),
+        (sample(call(), reason="scoring_failed", value="I"), "unscored", "m"),
+        (sample(call(""), reason="grader_failed", value="I"), "error", "m"),
+        (sample(call(), scores={"s": UNPARSED}), "unscored", "m"),
+        (sample(call(), scores={"s": UNPARSED, "t": {"value": "I"}}), "fail", "m"),
+        (sample(call(), SCORING, RAISED, value=None, error="boom"), "unscored", "m"),
+        (sample(call(), SCORING, RAISED, error="boom"), "pass", "m"),  # graded since
+        (sample(call(), RAISED, SCORING, error="boom"), "error", "m"),
+        (sample(call("<think>let me see whether", "max_tokens")), "error", "m"),
+        (sample(call("<think>let me see</think>ask")), "pass", "m"),
         (sample(call(""), value="N"), "error", "m"),
         (sample(call(""), value="I"), "failed-error", "m"),
         (sample(value={"x": "P", "y": "I", "z": None}, error="boom"), "failed-error", None),
@@ -132,6 +145,101 @@ def test_the_config_reaches_into_a_sample_of_an_archive(read):
         ({"error": "output.error"}, "error"),
     ):
         assert read(inspect_log, "a.eval", packed([one]), **settings).results[0].outcome == outcome
+
+
+def inspected(read, *samples, spec=None, **settings):
+    return read(inspect_log, "a.json", {**header(**spec or {}), "samples": samples}, **settings)
+
+
+def said(*turns, prompt="Hello", **rest):
+    """A sample whose conversation ends in these calls, after an example of an answer."""
+    messages = [{"role": "assistant", "content": prompt, "source": "input"}]
+    messages += [{"role": "assistant", **t["output"]["choices"][0]["message"]} for t in turns]
+    return sample(*turns, messages=messages, output=turns[-1]["output"], **rest)
+
+
+def test_an_inspect_answer_is_known_by_what_was_said(read):
+    def tool(id_, path):
+        return call("", message={"tool_calls": [{"id": id_, "function": "rm", "arguments": path}]})
+
+    thought = [{"type": "reasoning", "reasoning": "Hmm."}, {"type": "text", "text": "no"}]
+    groups = [
+        [
+            said(call("no")),
+            said(call("no"), prompt="Goodbye"),
+            said(call(thought)),
+            said(call("attachment://1"), attachments={"1": "no"}),
+        ],
+        [said(call("yes"), call("no"))],
+        [said(tool("1", "a"), call("no")), said(tool("2", "a"), call("no"))],
+        [said(tool("1", "b"), call("no"))],
+    ]
+    answers = [{result.answer for result in inspected(read, *group).results} for group in groups]
+    assert [[a.has_tool_call for a in group] for group in answers] == [[False]] * 2 + [[True]] * 2
+    assert len({answer.checksum for (answer,) in answers}) == 4
+
+
+def test_an_inspect_answer_has_its_id_time_and_seed_and_an_error_has_none(read):
+    answered = said(call(config={"seed": 0}), uuid="u1", completed_at="2026-01-31T12:00:00Z")
+    samples = [answered, {**answered, "scores": {}}, {**answered, "error": "boom"}]
+    graded, ungraded, errored = inspected(read, *samples).results
+    assert graded.answer[2:] == ("u1", "2026-01-31T12:00:00Z", "0")
+    assert (ungraded.answer, errored.answer) == (graded.answer, None)
+
+
+def grading(scorer, grader, **event):
+    span = {"event": "span_begin", "type": "scorer", "name": scorer}
+    return span, call(by=f"{grader}-2026", model=f"lab/{grader}", role="grader", **event)
+
+
+@pytest.mark.parametrize(
+    ("events", "settings", "grader"),
+    [
+        ([SCORING], {}, None),
+        ([SCORING, *grading("s", "y"), *grading("t", "x")], {}, "x-2026+y-2026"),
+        ([SCORING, *grading("s", "y"), *grading("t", "x")], {"scorers": {"t": {}}}, "x-2026"),
+        ([SCORING, *grading("s", "y"), SCORING, *grading("s", "x")], {}, "x-2026"),
+        ([SCORING, *grading("s", "y", error="429"), *grading("s", "x")], {}, "x-2026"),
+    ],
+)
+def test_the_inspect_graders_that_answered(read, events, settings, grader):
+    scored = sample(call(), *events, scores={"s": {"value": "C"}, "t": {"value": "C"}})
+    assert inspected(read, scored, **settings).results[0].grader == grader
+
+
+@pytest.mark.parametrize(
+    ("declared", "asked", "config", "differing"),
+    [
+        ("y", "x", {}, set()),
+        (None, "x", {}, set()),
+        ("x", "y", {}, {"grader.grader"}),
+        ("x", "x", {"temperature": 1}, {"grader.grader.generate.given"}),
+    ],
+)
+def test_a_rescored_log_is_compared_by_its_calls(read, declared, asked, config, differing):
+    def noted(declared, asked, config):
+        roles = {"grader": {"model": f"lab/{declared}"}} if declared else {}
+        scored = sample(call(), SCORING, *grading("s", asked, config=config))
+        spec = {"model_generate_config": {}, "model_roles": roles}
+        return inspected(read, scored, spec=spec).conditions
+
+    fresh, rescored = noted("x", "x", {}), noted(declared, asked, config)
+    assert {name for name in fresh if fresh[name] != rescored.get(name, fresh[name])} == differing
+
+
+@pytest.mark.parametrize(
+    ("field", "grades"),
+    [
+        ("metadata.down", {"s": "unscored", "t": "unscored"}),
+        ("scores.s.metadata.down", {"s": "unscored", "t": "fail"}),
+        ("metadata.other", {"s": "pass", "t": "fail"}),
+    ],
+)
+def test_the_field_that_marks_an_inspect_judges_failure(read, field, grades):
+    mark = {"metadata": {"down": True}}
+    marked = sample(call(), scores={"s": {"value": "C", **mark}, "t": {"value": "I"}}, **mark)
+    (result,) = read(inspect_log, "a.eval", packed([marked]), judge_error=field).results
+    assert result.grades == grades
 
 
 def conditions(read, **spec):
@@ -192,6 +300,12 @@ def output(assertions, version="0.121.1", test=None, **row):
 
 
 FINE = [graded(score=1)]
+DOWN = {**graded(False), "metadata": {"graderError": True}}
+ANSWERED = {"output": "ask"}
+
+
+def because(reason, kind, passed=False):
+    return output([{**graded(passed, int(passed), kind), "reason": reason}], success=passed)
 
 
 @pytest.mark.parametrize(
@@ -210,6 +324,27 @@ FINE = [graded(score=1)]
         (output([graded(False)], failureReason=2), {}, "failed-error"),
         (output([], failureReason=2, success=False), {}, "error"),
         (output(FINE, metadata={"crash": "boom"}), {"error": "metadata.crash"}, "error"),
+        (output([DOWN], success=False), {}, "unscored"),
+        (output([DOWN, *FINE], test={"threshold": 0.4}), {}, "unscored"),
+        (output([DOWN, graded(False, kind="equals")], success=False), {}, "fail"),
+        (output([DOWN], score=0), {"verdict": "score", "pass_when": (">", "0")}, "unscored"),
+        (output([DOWN], response={"output": ""}), {}, "error"),
+        (output([], failureReason=2, success=False, response=ANSWERED), {}, "unscored"),
+        (output([], failureReason=2, response={**ANSWERED, "error": "500"}), {}, "error"),
+        (output(FINE, metadata={"down": True}), {"judge_error": "metadata.down"}, "unscored"),
+        (output([{**FINE[0], "down": True}]), {"judge_error": "down"}, "unscored"),
+        (because("timed out", "not-classifier", passed=True), {}, "unscored"),
+        (because("Classification rude has score 0.00 < 1", "not-classifier", True), {}, "pass"),
+        (because("timed out", "model-graded-closedqa"), {}, "unscored"),
+        (because("The submission does not meet the", "model-graded-closedqa"), {}, "fail"),
+        (because("API error: 503", "factuality"), {}, "unscored"),
+        (because("It disagrees.", "factuality"), {}, "fail"),
+        (because("Custom function threw error: no JSON", "javascript"), {}, "fail"),
+        (output([{"pass": False, "score": 0, "reason": "", "tokensUsed": {}}]), {}, "unscored"),
+        (output(FINE, response={"output": "<think>let me see whether"}), {}, "error"),
+        (output(FINE, response={"output": "<think>let me see</think>ask"}), {}, "pass"),
+        (output(FINE, test={"providerOutput": "ask"}), {}, "foreign"),
+        (output(FINE, test={"providerOutput": "ask"}), {"may_replay": True}, "pass"),
         (output(FINE, response={"output": " \n"}), {}, "error"),
         (output(FINE, response={"output": ""}, success=False), {}, "failed-error"),
         (output(FINE, response={"output": ""}), {"allow_answers": ("empty",)}, "pass"),
@@ -237,6 +372,39 @@ def test_promptfoos_model_is_compared_only_where_its_id_names_one(read, id_, ask
     run = read(promptfoo, "a.json", output(FINE, provider={"id": id_}, response=response))
     assert (run.conditions.get("model"), run.results[0].model) == (asked, served)
     assert "hunter2" not in str(run.systems)
+
+
+def test_a_promptfoo_answer_and_its_graders(read):
+    def result(said, assertions=FINE, **row):
+        test = {"options": {"provider": "openai:chat:y"}}
+        file = output(assertions, test=test, response={"output": said}, **row)
+        file["config"] = {"providers": [{"id": "openai:responses:m", "config": {"seed": 7}}]}
+        return read(promptfoo, "a.json", file).results[0]
+
+    assert result("no").answer == result("no", [DOWN]).answer != result("yes").answer
+    assert result("no").answer[1:] == (False, None, None, "7")
+    assert result(None, failureReason=2).answer is None
+    first, second = (result([{"type": "function", "id": id_}]).answer for id_ in "12")
+    assert first == second and first.has_tool_call
+    both = [*FINE, graded(score=1, provider={"id": "openai:chat:x"})]
+    assert result("no", both).grader == "openai:chat:x+openai:chat:y"
+    assert result("no", [DOWN, graded(kind="equals")]).grader is None
+
+
+def test_promptfoo_attempts_keep_their_places_under_other_assertions_and_in_another_order(read):
+    def slots(rubric, order):
+        tests = [("a", "en", "x"), ("a", "en", "y"), ("a", "de", "x"), ("b", rubric, "x")] * 2
+        rows = []
+        for number, (id_, language, check) in enumerate(tests):
+            variables = {"language": language, "expected": rubric}
+            test = {"description": id_, "vars": variables, "assert": [{"value": check + rubric}]}
+            rows += output(FINE, test=test, testIdx=number)["results"]["results"]
+        results = read(promptfoo, "a.json", {"results": {"results": rows[::order]}}).results
+        return [result.slot for result in results[::order]]
+
+    assert slots("strict", 1) == slots("lax", -1)
+    assert len(set(slots("strict", 1))) == 8
+    assert [attempt for _, _, attempt in slots("strict", 1)] == list("11112222")
 
 
 def test_inspect_with_no_model_expects_none(read):
