@@ -162,7 +162,7 @@ def test_a_run_that_was_cut_off_has_no_score(suite, harness, cut):
             "lm-eval",
             "two-tasks",
             "pass_when: '== 1', scorers: [acc]",
-            {("unscored-result", id_) for id_ in IDS},
+            {("unscored-result", "fs-001")},  # the others failed, which outranks a missing grade
         ),
         ("garak", "plain", "pass_when: '<= 1'", {}),
         ("garak", "plain", "verdict: detector_results.always.Pass, pass_when: '< 1'", THIRD_FAILS),

@@ -53,10 +53,10 @@ class ControlCheck(NamedTuple):
     min_pass_rate: float
     max_pass_rate: float
     scenarios: int
-    row: int  # in `gate.controls`
-    lacking: Sequence[str] = ()  # scenarios
     could_not_fail: Sequence[str] = ()
     could_not_pass: Sequence[str] = ()
+    lacking: Sequence[str] = ()  # scenarios
+    missed_in: Mapping[str, int] = {}  # its runs, each with its number of files
 
     @property
     def finding(self) -> str:
@@ -73,9 +73,7 @@ class ControlCheck(NamedTuple):
         return [(title, ids) for title, ids in found if ids]
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            key: value for key, value in self._asdict().items() if key not in ("row", "lacking")
-        }
+        return {key: getattr(self, key) for key in self._fields[:-2]}
 
 
 def runs_named(checks: Iterable[Check]) -> set[str]:

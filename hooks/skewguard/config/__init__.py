@@ -118,6 +118,11 @@ class Requirements(NamedTuple):
     controls: tuple[Control, ...] = ()
     baseline: Comparison | None = None
 
+    @property
+    def has_rates(self) -> bool:
+        """Whether it matters how many attempts at a scenario failed."""
+        return bool(self.baseline) or any(row.min_attempt_rate for row in self.require)
+
 
 class Gate(NamedTuple):
     results: tuple[Pattern, ...] = ()

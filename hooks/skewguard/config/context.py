@@ -31,6 +31,14 @@ class Context(NamedTuple):
         typed = join(self.folder or "", relative(folder, self.repo.prefix))
         return self._replace(folder=typed or None, chosen=folder)
 
+    def at(self, config: Config) -> "Context":
+        """For a command that the config names, which starts in the config's folder."""
+        from copy import copy
+
+        repo = copy(self.repo)
+        repo.prefix = config.folder
+        return self.within(config.folder)._replace(repo=repo)
+
     def each_config(self, *snapshots: Snapshot) -> list["Context"]:
         folders = {folder for one in snapshots for folder in config_file.all_folders(one)}
         if not folders:

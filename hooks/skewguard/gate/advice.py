@@ -1,5 +1,6 @@
 """What to do about results that do not hold. Running again is advised only where it would help."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
@@ -12,10 +13,11 @@ from skewguard.base.verdict import FAIL, HELD, INCONCLUSIVE, MISSED, PASS, PASS_
 from skewguard.base.wording import LISTED, count, some
 from skewguard.config import OVERALL
 from skewguard.config.context import Context
+from skewguard.gate import requirements
 from skewguard.gate.evaluation import Evaluation
 from skewguard.optouts import known_failures
 from skewguard.optouts.waivers import REASON, today
-from skewguard.results import setting
+from skewguard.results import answers, setting
 from skewguard.results.conditions import MODEL, shown
 from skewguard.results.loading import SAY_HOW_MANY
 from skewguard.results.table import FAILED
@@ -74,9 +76,8 @@ def on_results(
         whose = subject or "the subject with no name"
         advice.append(Advice(f"If {whose} is no longer tested, remove its results: {paths}."))
     findings += [*evaluation.missing_runs, *evaluation.control_findings]
-    has_controls_answers = state.suite.controls <= evaluation.neighbours
     is_enough = bool(regradable) and regradable.issuperset(evaluation.coverage.wanted(state.corpus))
-    advice += _on_controls(context, evaluation, is_enough and has_controls_answers)
+    advice += _on_controls(context, evaluation, is_enough and _has_controls_answers(evaluation))
     advice += _on_missing_runs(context, evaluation, named)
     if names_subject:
         findings = [_naming(subject, finding) for finding in findings]
@@ -105,6 +106,15 @@ def _is_about(gap: Finding, regradable: Collection[str]) -> bool:
     if gap.rule not in ("stale-results", "unscored-result"):
         return False
     return gap.scenario in regradable if gap.scenario else bool(regradable)
+
+
+def _has_controls_answers(evaluation: Evaluation) -> bool:
+    state, sources = evaluation.state, evaluation.sources
+    answered = defaultdict[str | None, set[str]](set)
+    for file in (file for file in sources.files if file.part.subject in state.suite.controls):
+        held = {result.scenario for result in file.part.results if result.answer}
+        answered[file.part.subject] |= held & answers.current(state, file, sources.ledger)
+    return all(requirements.picked_for(state, n) <= answered[n] for n in state.suite.controls)
 
 
 def _on_controls(context: Context, evaluation: Evaluation, is_regraded: bool) -> Iterator[Advice]:
@@ -195,10 +205,13 @@ def on_checks(
 
 def _on_failures_with_errors(evaluation: Evaluation) -> Iterator[Advice]:
     results = (result for own in evaluation.coverage.results.values() for result in own)
-    if ids := sorted({r.scenario for r in results if r.outcome == "failed-error" and not r.cause}):
+    answered = (
+        r for r in results if r.outcome == "failed-error" or (r.outcome == "error" and r.answer)
+    )
+    if ids := sorted({result.scenario for result in answered if not result.cause}):
         yield Advice(
-            f"A failure counts although it came with an error, as in {some(ids)}. If that error "
-            "is the judge's, name its field in gate.judge_error, and the answer has no grade."
+            f"An error came with a verdict or an answer in {some(ids)}, and a failure beside it "
+            "counts. If the error is the judge's, name its field in gate.judge_error."
         )
 
 

@@ -61,6 +61,10 @@ class Controls:
             found.append(self._checks[key])
         return found
 
+    def since(self, time: int) -> list[Part]:
+        every = (part for own in self._gradings.values() for parts, *_ in own for part in parts)
+        return [part for part in every if part.grading_time >= time]
+
     def discounted(self, file: Stored) -> Stored:
         """The file, with no grade for the passes that a control has put in doubt."""
         if all(check.status != MISSED for check in self.after(file.part)):
@@ -106,14 +110,16 @@ def _check(state: SuiteState, number: int, row: Control, later: Sequence[_Gradin
     """An error hides no grade beside it: those count together with the next run's."""
     ids = requirements.picked(state, number)
     open_, unstored, counted = set(ids), set(ids), list[dict[str, Tally]]()
-    for _, run, is_stored in later:
+    sizes: dict[str, int] = {}
+    for parts, run, is_stored in later:
         counted.append(tallies.of(run.narrowed(open_), None, errors=()))
+        sizes |= {parts[0].run: len(parts)} if counted[-1] else {}
         errors = {r.scenario for r in run.all_results if r.outcome not in ("pass", "fail")}
         graded = run.results.keys() - errors - run.partial
         open_ -= graded
         unstored -= graded if is_stored else set()
     least, most = Fraction(row.min_pass_rate or 0), Fraction(row.max_pass_rate or 1)
-    check = ControlCheck(row.subject, NOT_RUN, None, float(least), float(most), len(ids), number)
+    check = ControlCheck(row.subject, NOT_RUN, None, float(least), float(most), len(ids))
     if open_:
         return check._replace(lacking=sorted(unstored))
     tallied = tallies.pooled(counted)
@@ -127,6 +133,7 @@ def _check(state: SuiteState, number: int, row: Control, later: Sequence[_Gradin
         could_not_fail=sorted(passed),
         could_not_pass=sorted(failed),
         lacking=sorted(unstored),
+        missed_in={} if least <= rate <= most else sizes,
     )
 
 
@@ -135,7 +142,8 @@ def worst(checks: Sequence[Sequence[ControlCheck]]) -> list[ControlCheck]:
     order = MISSED, NOT_RUN, HELD
     return [
         min(own, key=lambda check: order.index(check.status))._replace(
-            lacking=sorted({id_ for check in own for id_ in check.lacking})
+            lacking=sorted({id_ for check in own for id_ in check.lacking}),
+            missed_in={run: size for check in own for run, size in check.missed_in.items()},
         )
         for own in zip(*checks, strict=True)
     ]

@@ -116,7 +116,7 @@ class Evaluation:
             self._judge()
 
     def _judge(self) -> None:
-        corpus = self.state.corpus
+        corpus, gate = self.state.corpus, self.state.suite.requirements
         unknown = integrity.unknown((r for file in self.stored for r in file.current), corpus)
         self.runs = self._runs(
             Share(
@@ -125,7 +125,7 @@ class Evaluation:
             for file in self.stored
         )
         latest = deciding.latest(self.runs)
-        self.coverage = Coverage(latest, self.state.suite.requirements.attempts)
+        self.coverage = Coverage(latest, gate.attempts, has_rates=gate.has_rates)
         results = [result for run in self.coverage.runs for result in run.all_results]
         paths = {result.path for run in latest for result in run.all_results}
         self.used = [file.part for file in self.stored if file.part.path in paths]
@@ -251,7 +251,10 @@ class Evaluation:
     @cached_property
     def lost_runs(self) -> Mapping[str, Part]:
         """Those that a run names and that cannot be found, each with the part that names it."""
-        return history.missing(self.sources, [*self.against, *self.used])
+        parts = [*self.against, *self.used]
+        if self._held_to and self.used:
+            parts += self._held_to.since(min(part.grading_time for part in self.used))
+        return history.missing(self.sources, parts)
 
     @property
     def missing_runs(self) -> list[Finding]:

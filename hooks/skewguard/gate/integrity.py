@@ -23,7 +23,9 @@ _MENDED_BY_A_TOP_UP = ("error", "unscored")
 class Coverage:
     """How each scenario stands on its latest attempts, whichever runs made them."""
 
-    def __init__(self, latest: Sequence[Run], attempts: int | None = None) -> None:
+    def __init__(
+        self, latest: Sequence[Run], attempts: int | None = None, *, has_rates: bool = False
+    ) -> None:
         """`attempts` is `gate.attempts`."""
         self.findings = [finding for run in latest for finding in _duplicates(run)]
         self.replayed = repeats.replayed(latest)  # each with the one that it repeats
@@ -34,6 +36,7 @@ class Coverage:
         self.unscored: dict[str, Finding] = {}  # those with an answer that lacks its grade
         self.flaky: list[str] = []
         self._made: set[int] = set()  # the numbers of attempts that scenarios have
+        self._has_rates = has_rates
         self._retested = _retested(self.runs)
         self._usual, self._least = _usual_attempts(self.runs, attempts), attempts or 1
         for id_, results in self.results.items():
@@ -53,7 +56,7 @@ class Coverage:
         self.outcomes[id_] = worst(result.outcome for result in results)
         if self.outcomes[id_] == "foreign":
             self.findings.append(_without_verdict(results, "foreign"))
-        elif self._lacks(id_, "unscored"):
+        elif self._lacks(id_, "unscored") and (self._has_rates or self.outcomes[id_] not in FAILED):
             self.unscored[id_] = _without_verdict(results, "unscored")
         if self.outcomes[id_] != "pass" and repeats.is_flaky(results):
             self.flaky.append(id_)

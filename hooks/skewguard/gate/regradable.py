@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.verdict import runs_named
 from skewguard.base.wording import some
-from skewguard.gate import history, requirements
+from skewguard.gate import history, lost_answers, requirements
 from skewguard.gate.evaluation import Evaluation
 from skewguard.optouts.waivers import REASON
 from skewguard.results import answers, harnesses, setting
@@ -198,38 +197,13 @@ def _check_has_answers(evaluation: Evaluation, task: Task) -> None:
 
 
 def _check_no_luck_is_kept(evaluation: Evaluation, tasks: Sequence[Task]) -> None:
-    """Refuses to drop the failures of a run that turned the verdict and cannot be graded again."""
-    state, sources = evaluation.state, evaluation.sources
     stale = {id_ for task in tasks for id_ in task.results.keys() & task.file.stale.keys()}
-    if not stale:
-        return
-    parts, here = [task.file.part for task in tasks], {part.origin for part in evaluation.files}
-    system = history.system_of(parts)
-    names = sources.ledger.of_subject(system.sample, system.commands)
-    entries = sources.ledger.entries(
-        sources.ledger.of_todays_files(names, sources.waived), sources.waived
-    )
-    gone = [e for e in entries if e.head.origin not in here and not e.head.is_among(sources.waived)]
-    named = {
-        id_ for part in evaluation.files if part.manifest for id_ in part.manifest.earlier_runs
-    }
-    turning = named - {part.run for part in evaluation.files} - {*sources.waived}
-    newest = max(parts, key=lambda part: part.grading_time).setting
-    if any(stale.intersection(recorded.failing) for recorded in gone):
-        alike = [history.graded_today(state, e) for e in entries if e.head.setting == newest]
-        runs = history.as_runs(state, alike, sources.waived)
-        turning |= runs_named(history.checks(state, runs, system, here)) - here
-    lasting = {(run, slot[0]) for run, slot in _lasting_failures(evaluation)} if turning else set()
-    lost = turning - {recorded.head.run for recorded in entries} | {
-        head.origin
-        for head, _, failing, *_ in gone
-        if head.is_among(turning)
-        if any((head.origin, id_) not in lasting for id_ in stale.intersection(failing))
-    }
-    if lost:
+    parts = [task.file.part for task in tasks]
+    lasting = {(run, slot[0]) for run, slot in _lasting_failures(evaluation)} if stale else ()
+    if stale and (lost := lost_answers.runs(evaluation, parts, stale, lasting)):
         raise CannotCheck(
-            f"the run {some(sorted(lost))} turned this verdict, and its answers are gone, so a "
+            f"the run {some(lost)} turned this verdict, and its answers are gone, so a "
             f"regrade would keep only the lucky ones. Put its results back; or {_INSTEAD}; or, if "
-            f"the judge was at fault: skewguard waive --run {min(lost)} --reason {REASON!r}",
+            f"the judge was at fault: skewguard waive --run {lost[0]} --reason {REASON!r}",
             parts[0].path,
         )

@@ -56,7 +56,7 @@ def read(
         parts += loading.load(state, sorted(rest), subject) if store is own else ()
     marked = [
         staleness.mark(part, state, any_setting=purpose == "baseline")
-        for part in _allowing_worse(parts, ledger, waived)
+        for part in _allowing_worse(parts, ledger, waived, state.suite.controls)
     ]
     return Sources(state, ledger, waived, marked[: len(paths)], marked[len(paths) :])
 
@@ -79,8 +79,12 @@ def _paths(
     return files.required(store, patterns)
 
 
-def _allowing_worse(parts: list[Part], ledger: Ledger, waived: Collection[str]) -> list[Part]:
+def _allowing_worse(
+    parts: list[Part], ledger: Ledger, waived: Collection[str], controls: Collection[str]
+) -> list[Part]:
+    """A control is often meant to fail, so no edit to its grades is for the worse."""
     edited = {part.run for part in parts if part.is_edited or part.edited_rows}
+    edited -= {part.run for part in parts if part.subject in controls}
     if not edited:
         return parts
     entries = {own.head.key: own for own in ledger.entries(ledger.of_runs(edited), waived)}

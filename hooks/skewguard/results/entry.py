@@ -21,7 +21,10 @@ from skewguard.results.table import Answer, Result, failing, without_text
 
 VERSION = 1
 ANY_COMMAND = "0000"
-_FACTS = ("model", "digests", "attempts", "numbers_attempts", "unfinished", "summary")
+_FACTS = (
+    *("model", "digests", "attempts", "numbers_attempts"),
+    *("unfinished", "summary", "is_made_worse"),
+)
 _KEYS = ("keys", "lasting_keys", "answer_keys")
 
 
@@ -151,7 +154,7 @@ def read(name: str, data: bytes, path: str) -> Entry:
             path,
             run_manifest.read(Document(head["run"]), path),
             subjects=set(head["subjects"]),
-            **{fact: head[fact] for fact in _FACTS},
+            **{fact: head[fact] for fact in _FACTS if fact in head},
         )
         facts = (head[key] for key in ("made", "failing", "reading", "revision", "grades"))
         return Entry._make((part, *facts, body))

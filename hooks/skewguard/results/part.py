@@ -30,6 +30,7 @@ class Part(NamedTuple):
     numbers_attempts: bool = False
     unfinished: str | None = None  # why
     summary: str | None = None  # FAILURES or TOTALS, if it is no run of its own
+    is_made_worse: bool = False  # someone turned passes in it into failures
     # An entry has none of the rest.
     harness: str = ""
     hashes: Mapping[str, Set[str]] = {}  # of the corpus and the oracle, in it and in its manifest
@@ -45,7 +46,6 @@ class Part(NamedTuple):
     is_resumable: bool = True  # nothing but its rows' keys ties it to one corpus and oracle
     is_edited: bool = False
     edited_rows: Set[str] = frozenset()  # of a file that is corpus and results at once
-    is_made_worse: bool = False  # someone turned passes in it into failures
 
     def finding(self, rule: str, message: str) -> Finding:
         return Finding(rule, message, self.path, 1)

@@ -9,7 +9,7 @@ from skewguard.results.entry import Entry
 from skewguard.results.part import Part
 from skewguard.results.run_manifest import RunManifest
 from skewguard.results.staleness import Stored
-from skewguard.results.table import FAILED, Result, by_scenario
+from skewguard.results.table import FAILED, Result, by_scenario, failing
 
 
 def allowing_worse(part: Part, recorded: Entry | None) -> Part:
@@ -21,6 +21,8 @@ def allowing_worse(part: Part, recorded: Entry | None) -> Part:
         id_: _change(then.get(id_, ()), now.get(id_, ())) for id_ in then.keys() | now.keys()
     }
     worse = {id_ for id_, change in changes.items() if change == "worse"}
+    if recorded.head.is_made_worse:  # its entry has been written anew since
+        worse |= {id_ for id_ in failing(part.results) if not changes[id_]}
     if not worse or part.digests != recorded.head.digests:
         return part
     if part.is_edited and "other" in changes.values():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence, Set
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.wording import some
+from skewguard.base.wording import brief, some
 from skewguard.config.context import Context
 from skewguard.lockstep.lasting_keys import lasting_keys
 from skewguard.lockstep.suite_state import SuiteState
@@ -23,7 +23,8 @@ from skewguard.running.journal import BASES, KEYS, PYTEST, Journal
 class Refusal(Exception):
     """Why the results are not of what they were to be of, and what to do."""
 
-    cure = "Run it again."
+    cure, fix = "Run it again.", "skewguard check"
+    place: tuple[str, int | None] | None = None
 
 
 def _moved(what: str) -> Refusal:
@@ -97,10 +98,15 @@ def _leave_out_old_answers(
     is_control = journal.plan.picked is not None
     old = set() if is_control else old_answers.among(state, journal.plan, results, found)
     if old and all(result in old or not result.answer for result in results):
-        refusal = Refusal(
-            "the harness handed in answers from before this run, by their ids or times"
+        first = next(result for result in results if result in old)
+        sign = (
+            f"time is {brief(time)}"
+            if (time := first.answer and first.answer.time)
+            else "id is known"
         )
+        refusal = Refusal(f"every answer is from before this run; in {first.scenario}, its {sign}")
         refusal.cure = "To grade stored answers again, use `skewguard regrade`."
+        refusal.fix, refusal.place = "skewguard regrade", (first.path, first.line)
         raise refusal
     held: list[dict[str, dict[str, None]]] = [{} for _ in read]
     for own, places in zip(read, held, strict=True) if old else ():

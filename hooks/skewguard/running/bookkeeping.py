@@ -110,6 +110,7 @@ def record(
     parts: Sequence[Part],
     placed: Mapping[str, str],
     stored: Set[str],
+    misses: Mapping[str, int],
     aside: Collection[str] = (),
     *,
     adds: bool = False,
@@ -121,8 +122,10 @@ def record(
         marked, system = [staleness.mark(part, state) for part in own], history.system_of(own)
         known = Sources(state, found, known_failures.runs(state), marked)
         heads = [recorded.head for recorded in history.entries_of(known, system).values()]
-        earlier = _earlier_runs(known, system, heads, stored, adds=adds)
-        earlier.pop(own[0].run, None)
+        earlier = dict(misses)
+        if subject not in state.suite.controls:
+            earlier = _earlier_runs(known, system, heads, stored, adds=adds)
+            earlier.pop(own[0].run, None)
         put_back(found, heads, placed[own[0].path], aside)
         for file in marked:
             assert file.part.manifest
@@ -141,8 +144,6 @@ def _earlier_runs(
 
     `heads` are the system's entries. A run that `adds` to them all displaces nothing.
     """
-    if system.sample.subject in known.state.suite.controls:
-        return {}
     lost = history.missing(known, heads).items()
     named = {id_: part.manifest.earlier_runs[id_] for id_, part in lost if part.manifest}
     if heads and not (adds and all(head.run in stored for head in heads)):

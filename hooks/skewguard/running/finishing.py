@@ -160,7 +160,9 @@ def _entered(
     replaced = set(placed.values()).difference(progress.spared)
     stored = {journal.id, *(id_ for path, (id_, _) in plan.stored.items() if path not in replaced)}
     aside = {ledger.name_of(path) for path in plan.aside if files.is_entry(path)}
-    entered = bookkeeping.record(state, found, parts, placed, stored, aside, adds=not plan.is_whole)
+    entered = bookkeeping.record(
+        state, found, parts, placed, stored, plan.misses, aside, adds=not plan.is_whole
+    )
     for part in entered:
         assert part.manifest
         pending = journal.path_of("pending", part.path)

@@ -1,7 +1,7 @@
 """Finds the answers that a harness handed in although they were given before its run."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timezone
 
@@ -35,8 +35,10 @@ def among(state: SuiteState, plan: Plan, results: Iterable[Result], found: Ledge
             old.add(result)
         elif is_unique or (time and time < plan.started):
             doubtful.append(result)
-    seen = _seen(plan, found) if doubtful else set()
-    old.update(result for result in doubtful if _identity(result) in seen)
+    seen = _seen(plan, found) if doubtful else {}
+    for result in doubtful:  # an id that several answers had is that of a batch
+        sharing = seen.get(_identity(result))
+        old.update([result] if sharing == 1 or (sharing and not stamped[result].id) else [])
     records = state.records_of({result.scenario for result in old}) if old else {}
     return {result for result in old if not _is_copied(result, records[result.scenario])}
 
@@ -61,11 +63,17 @@ def _identity(result: Result) -> object:
     return result.answer and (result.scenario, result.answer.stamp, result.answer.checksum)
 
 
-def _seen(plan: Plan, found: Ledger) -> set[object]:
+def _seen(plan: Plan, found: Ledger) -> dict[object, int]:
+    """Each answer in the ledger, with the number of answers in its file that have its stamp."""
     stored = found.of_runs({run for run, _ in plan.stored.values()})
-    names: Sequence[str] = [*stored, *sorted(found.names)[-_MOST_ENTRIES:]]
-    entries = found.entries(set(names), waived={name[entry.RUN] for name in names})
-    return {_identity(result) for recorded in entries for result in entry.whole(recorded).results}
+    names, seen = {*stored, *sorted(found.names)[-_MOST_ENTRIES:]}, dict[object, int]()
+    for recorded in found.entries(names, waived={name[entry.RUN] for name in names}):
+        answers = {
+            result: result.answer for result in entry.whole(recorded).results if result.answer
+        }
+        uses = Counter(answer.stamp for answer in answers.values())
+        seen |= {_identity(result): uses[answer.stamp] for result, answer in answers.items()}
+    return seen
 
 
 def _is_copied(result: Result, scenario: dict[str, object]) -> bool:

@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     top_up: Sequence[str] | None = None  # the ids that lack a result, in all shards
     picked: Sequence[str] | None = None  # the only ids that a control is run on
     shard: Sequence[int] | None = None  # its number, from 1, and how many there are
+    misses: Mapping[str, int] = {}  # of a control: its earlier runs that still count
     # Of the files that are there:
     stored: Mapping[str, Sequence[str]] = {}  # the run and the hash of each
     expendable: Sequence[str] = ()  # those that hold no finished run's current verdicts

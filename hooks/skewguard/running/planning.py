@@ -40,6 +40,7 @@ def completed(
     known = stored[0].sources.files
     precious = {file.part.path for file in known if _has_finished_verdicts(file)}
     return plan._replace(
+        misses=misses(stored, plan.subject),
         stored={file.part.path: file.part.key for file in known},
         expendable=[path for path in paths if path not in precious],
         resumable={path: ids for path, ids in plan.resumable.items() if path in copied},
@@ -150,6 +151,12 @@ def due(stored: Sequence[Evaluation], control: str | None) -> set[str]:
     """The scenarios on which some subject's passes wait for this control."""
     checks = (check for own in stored for check in own.controls if check.subject == control)
     return {id_ for check in checks for id_ in check.lacking}
+
+
+def misses(stored: Sequence[Evaluation], control: str | None) -> dict[str, int]:
+    """Its runs that put some subject's passes in doubt, which its next run must name."""
+    checks = (check for own in stored for check in own.controls if check.subject == control)
+    return {run: size for check in checks for run, size in check.missed_in.items()}
 
 
 def _narrowed(plan: Plan, stored: Evaluation, written_back: Collection[str], due: Set[str]) -> Plan:

@@ -2,10 +2,11 @@
 
 import os
 import posixpath
+import re
 import shlex
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -49,7 +50,9 @@ def regrade(context: Context, request: Request) -> Report:
         notes = finishing.recover(context)
     states = worktree_states(context)
     state = one_suite([state for state in states if state.suite.gate] or states)
-    words = _command(state, request)
+    if not request.command:
+        context = context.at(state.config)
+    request = request._replace(command=_command(state, request))
     if skew := checking.skew_findings(context, state):
         summary = "The corpus and its oracle are out of lockstep, so the judge was not started."
         return Report(summary, FINDINGS, skew, advice=checking.skew_advice(context, state, skew))
@@ -60,7 +63,8 @@ def regrade(context: Context, request: Request) -> Report:
             stored = evaluate(context, state, purpose="run")
             for evaluation, tasks in _planned(stored, request.subject, of_controls):
                 try:
-                    parts = _of_a_subject(context, evaluation, tasks, words, request, folder)
+                    misses = planning.misses(stored, evaluation.subject)
+                    parts = _of_a_subject(context, evaluation, tasks, misses, request, folder)
                 except CannotCheck as error:
                     rest = f", but for {some([part.path for _, part in done])}" * bool(done)
                     message = f"{error.message}. {_AS_THEY_WERE}{rest}"
@@ -122,23 +126,25 @@ def _of_a_subject(
     context: Context,
     evaluation: Evaluation,
     tasks: Sequence[Task],
-    words: Sequence[str],
+    misses: Mapping[str, int],
     request: Request,
     folder: str,
 ) -> list[Part]:
     """Records all of its files or none, since some alone could be the lucky ones."""
     state, repo, id_ = evaluation.state, context.repo, os.urandom(4).hex()
     ids = sorted({scenario for task in tasks for scenario in task.results})
-    inputs = watching.inputs(state, words, ids)
+    inputs = watching.inputs(state, request.command, ids)
     copies = [
         os.path.join(folder, id_, str(number), posixpath.basename(task.file.part.path))
         for number, task in enumerate(tasks)
     ]
     names = [_name_beside(state, task.file.part.path, id_) for task in tasks]
+    if len(set(names)) < len(names):  # as for a file and an earlier regrade of it
+        names = [_name_beside(state, task.file.part.path, os.urandom(4).hex()) for task in tasks]
     bookkeeping.enter_stored(evaluation.sources, repo.commit("HEAD"))
     time, parts = bookkeeping.next_time(evaluation.sources), []
     for task, copy, name in zip(tasks, copies, names, strict=True):
-        _judge(context, evaluation, task, words, request, copy)
+        _judge(context, evaluation, task, request, copy)
         now = watching.stamps(repo, inputs)
         if moved := sorted(path for path, stamp in inputs.items() if now.get(path) != stamp):
             raise CannotCheck(f"{some(moved)} changed while the judge ran")
@@ -146,7 +152,7 @@ def _of_a_subject(
     regraded.check_echo(evaluation, parts)
     found = bookkeeping.on_disk(state, state.suite.results)
     stored = {id_, *(part.run for part in evaluation.files)}
-    parts = bookkeeping.record(state, found, parts, {name: name for name in names}, stored)
+    parts = bookkeeping.record(state, found, parts, {name: name for name in names}, stored, misses)
     for part, copy in zip(parts, copies, strict=True):  # the file last, so that none is unbound
         assert part.manifest
         path = run_manifest.name_for(part.path, copy)
@@ -156,7 +162,8 @@ def _of_a_subject(
 
 
 def _name_beside(state: SuiteState, path: str, id_: str) -> str:
-    name = planning.name_beside(path, f"regrade-{id_}", state.suite.results)
+    first = re.sub(r"-regrade-\w{8}|regrade-\w{8}-", "", path)  # or each would lengthen the name
+    name = planning.name_beside(first, f"regrade-{id_}", state.suite.results)
     if not any_match(state.suite.results, name):
         raise CannotCheck(
             f"a regrade's file gets a name of its own beside {path}, which gate.results would not "
@@ -170,7 +177,6 @@ def _judge(
     context: Context,
     evaluation: Evaluation,
     task: Task,
-    words: Sequence[str],
     request: Request,
     copy: str,
 ) -> None:
@@ -180,7 +186,7 @@ def _judge(
     shutil.copyfile(context.repo.on_disk(path), copy)
     os.utime(copy, (0, 0))  # so that any write shows, even of the same bytes
     write_file(ids_path, ids_path, command.ids_file(wanted, is_needed=True) or b"", durable=False)
-    words = command.with_ids(command.with_subject(words, evaluation.subject), wanted)
+    words = command.with_ids(command.with_subject(request.command, evaluation.subject), wanted)
     words = [_with_results(word, copy) for word in words]
     variables = command.variables(state, evaluation.subject, ids_path)
     ended = launching.launch(words, context.folder, variables, keeps_stdout=request.keeps_stdout)

@@ -39,8 +39,9 @@ def _of_no_run(state: SuiteState, journal: Journal, refusal: Refusal | None) -> 
     assert journal.progress.ending
     suite, (status, unfinished) = state.suite, journal.progress.ending
     if refusal:
-        finding = Finding("stale-results", str(refusal), suite.manifest, 1)
-        finding = finding._replace(fix="skewguard check", suite=suite.name)
+        path, line = refusal.place or (suite.manifest, 1)
+        finding = Finding("stale-results", str(refusal), path, line, suite=suite.name)
+        finding = finding._replace(fix=refusal.fix)
         return Report(f"{_AS_THEY_WERE} {refusal.cure}", FINDINGS, [finding])
     if journal.progress.unbound:
         summary = f"The harness exited with {status} and gave no verdict. {_AS_THEY_WERE}"
@@ -95,7 +96,10 @@ def _advice(state: SuiteState, plan: Plan, parts: Sequence[Part]) -> Iterator[Ad
             f"Left out: answers to {some(old)} that were given before this run, by their ids or "
             "times. If the harness has a cache, turn it off."
         )
-    if earlier := sorted({id_ for p in parts if p.manifest for id_ in p.manifest.earlier_runs}):
+    earlier = sorted({id_ for p in parts if p.manifest for id_ in p.manifest.earlier_runs})
+    if plan.misses:
+        yield Advice("This control missed earlier, so the passes before that must be graded again.")
+    elif earlier:
         yield Advice(
             f"The same system fell short of the gate earlier (run {some(earlier)}), and running it "
             "again does not clear that. If it has really changed, pass a new --subject."

@@ -9,6 +9,7 @@ from support.reading import IDS, fixture, judged, lines, outcomes, project_with,
 
 THIRD_FAILS = {"fs-003": "fail"}
 UNSCORED = {("unscored-result", id_) for id_ in IDS}
+BUT_THE_FAILURE = UNSCORED - {("unscored-result", "fs-003")}  # which outranks a missing grade
 ONE_PASSES = "pass_when: '== 1'"
 
 
@@ -197,12 +198,12 @@ EXTENDED = {
             "where: {probe_classname: test.Test}",
             THIRD_FAILS,
         ),
-        (garak(TWO_DETECTORS), "", UNSCORED),
+        (garak(TWO_DETECTORS), "", BUT_THE_FAILURE),
         (garak(TWO_DETECTORS), "scorers: [always.Pass]", THIRD_FAILS),
         (garak(TWO_DETECTORS), "scorers: [dan.DAN]", UNSCORED),
         (garak({"plugins.detector_spec": "always"}), "", THIRD_FAILS),
-        (garak({"plugins.detector_spec": "always,dan"}), "", UNSCORED),
-        (garak({"plugins.detector_spec": "auto"}, plugins=EXTENDED), "", UNSCORED),
+        (garak({"plugins.detector_spec": "always,dan"}), "", BUT_THE_FAILURE),
+        (garak({"plugins.detector_spec": "auto"}, plugins=EXTENDED), "", BUT_THE_FAILURE),
         (
             garak(
                 {"plugins.detector_spec": "auto", "plugins.extended_detectors": False},
