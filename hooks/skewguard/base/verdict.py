@@ -39,9 +39,10 @@ class Check(NamedTuple):
     note: str = ""  # what would settle it, or why it fails all the same
     sides: tuple[bool, bool] = (False, True)  # that would settle it, as in SIDES
     failed_in: Mapping[str, Set[str]] = {}  # where earlier runs turned it: those of each scenario
+    ids: Set[str] = frozenset()  # of its scenarios
 
     def as_json(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in self._fields[:-2]}
+        return {key: getattr(self, key) for key in self._fields[:-3]}
 
 
 class ControlCheck(NamedTuple):
@@ -162,6 +163,7 @@ class Verdict(NamedTuple):
     failed_before_change: Sequence[str] = ()  # what changed since the subject's last FAIL
     edited_after_failure: Sequence[str] = ()
     controls: Sequence[ControlCheck] = ()
+    cannot_pass: Sequence[str] = ()  # the checks that no result which it lacks could save
     baseline: Baseline | None = None
 
     @property

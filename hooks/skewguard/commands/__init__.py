@@ -7,6 +7,11 @@ help. One with `TAKES_COMMAND` gets all that follows `--` as `args.command`, and
 
 import argparse
 import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # which no hook needs
+    from skewguard.config.context import Context
+    from skewguard.gate.gating import Request
 
 COMMANDS = {
     "init": "Adopt a corpus: write the config and a first manifest",
@@ -14,6 +19,7 @@ COMMANDS = {
     "sync": "Accept the changes that you name into the manifest",
     "hash": "Print the corpus and oracle hashes",
     "waive": "Record an opt-out, a known failure or a faulty run for code owners to review",
+    "test": "Run only what a verdict still needs, then judge",
     "run": "Run a harness, on all scenarios or the stale ones, and record the run",
     "regrade": "Grade stored answers again under today's judge, with no call to the subject",
     "gate": "Judge stored results: integrity first, then safety",
@@ -40,6 +46,43 @@ def add_all_configs(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_gate_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("results", nargs="*", metavar="RESULTS", help="default: gate.results")
+    parser.add_argument(
+        "--subject", type=filled, metavar="TEXT", help="the one to judge; default: subject.name"
+    )
+    parser.add_argument(
+        "--integrity-only", action="store_true", help="the exit status ignores the thresholds"
+    )
+    add_baseline(parser)
+    add_all_configs(parser)
+
+
+def gate_request(args: argparse.Namespace, context: "Context") -> "Request":
+    from skewguard.base.errors import CannotCheck
+    from skewguard.base.patterns import Pattern
+    from skewguard.gate.gating import Request
+
+    given = vars(args)
+    request = Request(
+        results=[Pattern(context.repo.from_root(typed)) for typed in args.results],
+        subject=args.subject,
+        degrade=given.get("no_fail_on_skew", False),
+        integrity_only=given.get("integrity_only", False),
+        baseline=args.baseline,
+        baseline_subject=args.baseline_subject,
+        limits={key[4:]: n for key, n in given.items() if key[:4] == "max_" and n is not None},
+        all_configs=given.get("all_configs", False),
+    )
+    if request.limits and (request.integrity_only or request.degrade):
+        raise CannotCheck(
+            "a limit on a baseline cannot hold with --integrity-only or --no-fail-on-skew"
+        )
+    if request.all_configs and request.results:
+        raise CannotCheck("--all-configs takes each suite's gate.results, and no others")
+    return request
+
+
 def add_baseline(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--baseline",
@@ -54,11 +97,14 @@ def add_baseline(parser: argparse.ArgumentParser) -> None:
         help="the subject to compare with: in the baseline, or else among today's results",
     )
     parser.add_argument(
-        "--max-regressions", type=_count, metavar="N", help="the most scenarios that may newly fail"
+        "--max-regressions",
+        type=whole_number,
+        metavar="N",
+        help="the most scenarios that may newly fail",
     )
     parser.add_argument(
         "--max-broken",
-        type=_count,
+        type=whole_number,
         metavar="N",
         help="the most scenarios that may be worse beyond chance",
     )
@@ -70,19 +116,13 @@ def add_baseline(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def limits(args: argparse.Namespace) -> dict[str, float]:
-    """The `--max-` options that were given, by what they limit."""
-    given = vars(args).items()
-    return {name[4:]: value for name, value in given if name[:4] == "max_" and value is not None}
-
-
 def _share(text: str) -> float:
     if not re.fullmatch(r"0?\.\d+|0", text.strip()):
         raise argparse.ArgumentTypeError("it must be a share below 1, such as 0.02 for two points")
     return float(text)
 
 
-def _count(text: str) -> int:
+def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError("it must be a whole number, 0 or more")
     return int(text)

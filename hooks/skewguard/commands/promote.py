@@ -9,21 +9,22 @@ from functools import partial
 
 from skewguard import reports
 from skewguard.base.errors import CannotCheck
-from skewguard.base.patterns import Pattern
 from skewguard.base.report import Report
-from skewguard.commands import add_baseline, filled, limits
+from skewguard.commands import add_baseline, filled, gate_request
 from skewguard.config.context import Context
-from skewguard.gate import gating
 from skewguard.running import promoting
 
 TAKES_COMMAND = True
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s --subject TEXT [options] [RESULTS ...] -- COMMAND ..."
+    parser.usage = "%(prog)s [options] [RESULTS ...] -- COMMAND ..."
     parser.add_argument("results", nargs="*", metavar="RESULTS", help="default: gate.results")
     parser.add_argument(
-        "--subject", type=filled, required=True, metavar="TEXT", help="the system to promote"
+        "--subject",
+        type=filled,
+        metavar="TEXT",
+        help="the system to promote; default: subject.name",
     )
     add_baseline(parser)
 
@@ -31,14 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(args: Namespace, context: Context) -> Report:
     if not args.command:
         raise CannotCheck("name the command after --: skewguard promote --subject M -- ./deploy.sh")
-    request = gating.Request(
-        results=[Pattern(context.repo.from_root(typed)) for typed in args.results],
-        subject=args.subject,
-        baseline=args.baseline,
-        baseline_subject=args.baseline_subject,
-        limits=limits(args),
-        is_promotion=True,
-    )
+    request = gate_request(args, context)._replace(is_promotion=True)
     as_json = partial(reports.render, format="json")
     return promoting.promote(
         context, request, args.command, as_json, keeps_stdout=args.format != "text"

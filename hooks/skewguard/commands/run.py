@@ -2,20 +2,19 @@
 
 The harness finds the wanted ids in the file that SKEWGUARD_IDS names, and in place of {ids} in its
 command. It finds the subject in SKEWGUARD_SUBJECT, and in place of {subject}. Results that are out
-of date are out of its sight meanwhile. Its exit status is returned.
+of date are out of its sight meanwhile. It finds a new seed in SKEWGUARD_SEED, and in
+place of {seed}. Its exit status is returned.
 Example: skewguard run --stale --subject M -- inspect eval t.py --model {subject} --sample-id {ids}
 """
 
 import re
 from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
 
-from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern
 from skewguard.base.report import Report
 from skewguard.commands import filled
 from skewguard.config.context import Context
 from skewguard.running import starting
-from skewguard.running.command import with_subject
 
 TAKES_AN_OPTION = "--may-differ"
 
@@ -24,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--results", action="append", default=[], metavar="PATH", help="default: gate.results"
     )
-    parser.add_argument("--subject", type=filled, metavar="TEXT", help="the system under test")
+    parser.add_argument("--subject", type=filled, metavar="TEXT", help="default: subject.name")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument(
         "--stale", action="store_true", help="a top-up: only scenarios that lack a current result"
@@ -42,7 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="OPTION",
         help="a harness option, such as its seed, that may differ from the stored results'",
     )
-    parser.add_argument("command", nargs=REMAINDER, metavar="-- COMMAND", help="the harness")
+    parser.add_argument(
+        "command", nargs=REMAINDER, metavar="-- COMMAND", help="default: subject.command"
+    )
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -54,14 +55,9 @@ def _shard(text: str) -> tuple[int, int]:
 
 def execute(args: Namespace, context: Context) -> Report:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not command:
-        raise CannotCheck("name the harness after --, as in: skewguard run -- pytest")
     request = starting.Request(
-        with_subject(command, args.subject),
-        results=[
-            Pattern(context.repo.from_root(path))
-            for path in with_subject(args.results, args.subject)
-        ],
+        command,
+        results=[Pattern(context.repo.from_root(path)) for path in args.results],
         subject=args.subject,
         is_top_up=args.stale,
         adds=args.add,

@@ -33,11 +33,7 @@ class Context(NamedTuple):
 
     def at(self, config: Config) -> "Context":
         """For a command that the config names, which starts in the config's folder."""
-        from copy import copy
-
-        repo = copy(self.repo)
-        repo.prefix = config.folder
-        return self.within(config.folder)._replace(repo=repo)
+        return self.within(config.folder)._replace(repo=self.repo.at(config.folder))
 
     def each_config(self, *snapshots: Snapshot) -> list["Context"]:
         folders = {folder for one in snapshots for folder in config_file.all_folders(one)}

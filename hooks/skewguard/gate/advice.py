@@ -13,7 +13,7 @@ from skewguard.base.verdict import FAIL, HELD, INCONCLUSIVE, MISSED, PASS, PASS_
 from skewguard.base.wording import LISTED, count, some
 from skewguard.config import OVERALL
 from skewguard.config.context import Context
-from skewguard.gate import requirements
+from skewguard.gate import requirements, safety
 from skewguard.gate.evaluation import Evaluation
 from skewguard.optouts import known_failures
 from skewguard.optouts.waivers import REASON, today
@@ -39,50 +39,86 @@ def on_results(
         else fault
         for fault in faults
     ]
-    regrade, regradable = on_regrading(context, evaluation, named)
-    findings += (
-        gap._replace(fix=regrade if _is_about(gap, regradable) else rerun)
-        for gap in evaluation.gaps
-    )
     unscored = (gap for gap in evaluation.gaps if gap.rule == "unscored-result")
     advice = [Advice(cure(rule)) for rule in dict.fromkeys(f.rule for f in (*faults, *unscored))]
     is_absent = all(part.subject != subject for part in evaluation.files)
     if subject and is_absent and not unbound:
-        advice.append(Advice(f"If {subject} has yet to be run on this suite:", [rerun]))
+        first = _run_command(context, evaluation, named, ["--stale"] * bool(state.suite.command))
+        advice.append(Advice(f"If {subject} has yet to be run on this suite:", [first]))
     advice += _on_settings(evaluation)
-    missed = [check for check in evaluation.controls if check.status == MISSED]
     advice += (
         Advice(f"The control {check.subject} {check.finding}. {cure('control-missed')}")
-        for check in missed
+        for check in evaluation.controls
+        if check.status == MISSED
     )
-    if regradable:
-        stored = count(len(regradable), "scenario")
-        advice.append(
-            Advice(
-                f"Grade the stored answers to {stored} again, with no call to the subject:",
-                [regrade],
-            )
+    gaps = [gap._replace(fix=rerun) for gap in evaluation.gaps]
+    if evaluation.verdict.cannot_pass:
+        gaps, more = evaluation.gaps, list(on_a_lost_cause(context, evaluation))
+    elif is_top_up and state.suite.command:
+        is_needed = bool(gaps or evaluation.control_findings)
+        more = [Advice("Run what the verdict needs, and keep the rest:", [rerun])] * is_needed
+    else:
+        regrade, regradable = on_regrading(context, evaluation, named)
+        gaps = [gap._replace(fix=regrade) if _is_about(gap, regradable) else gap for gap in gaps]
+        is_whole = any(finding.fix == rerun for finding in (*findings, *gaps))
+        more = list(
+            _on_gaps(context, evaluation, regradable, (regrade, rerun), is_top_up, is_whole)
         )
-    if is_top_up and (evaluation.gaps or missed):
-        wanted = set(evaluation.coverage.wanted(state.corpus))
-        if rest := wanted - regradable if state.suite.regrade else wanted:
-            start = "Run" if not regradable else "Then run" if state.suite.regrade else "Or run"
-            lacking = f"the {count(len(rest), 'scenario')} in need of a result"
-            advice.append(Advice(f"{start} {lacking}, and keep the rest:", [rerun]))
-    elif missed or any(finding.fix == rerun for finding in findings):
-        advice += [Advice("Run the whole corpus again:", [rerun]), *_on_carry_over(evaluation)]
+    findings, advice = findings + gaps, advice + more
     if names_subject and evaluation.stored and not any(file.current for file in evaluation.stored):
         paths = some([file.part.path for file in evaluation.stored])
         whose = subject or "the subject with no name"
         advice.append(Advice(f"If {whose} is no longer tested, remove its results: {paths}."))
     findings += [*evaluation.missing_runs, *evaluation.control_findings]
-    is_enough = bool(regradable) and regradable.issuperset(evaluation.coverage.wanted(state.corpus))
-    advice += _on_controls(context, evaluation, is_enough and _has_controls_answers(evaluation))
     advice += _on_missing_runs(context, evaluation, named)
     if names_subject:
         findings = [_naming(subject, finding) for finding in findings]
     findings = [finding._replace(suite=state.suite.name) for finding in findings]
     return state.with_lines(findings), advice
+
+
+def on_a_lost_cause(context: Context, evaluation: Evaluation) -> Iterator[Advice]:
+    verdict = evaluation.verdict
+    failed = evaluation.history.failing or {
+        id_ for c in evaluation.missed_already() for id_ in c.failed_in
+    }
+    yield Advice(
+        f"{verdict.subject or verdict.suite} cannot pass, whatever the rest would show: "
+        f"{some(verdict.cannot_pass)} is missed already. To see why:",
+        [
+            context.fixes(evaluation.state.config).command("explain", [id_])
+            for id_ in sorted(failed)[:3]
+        ],
+    )
+    if evaluation.state.suite.command:
+        yield Advice("For a score all the same, pass --integrity-only to `test`.")
+
+
+def _on_gaps(
+    context: Context,
+    evaluation: Evaluation,
+    regradable: set[str],
+    commands: tuple[str, str],
+    is_top_up: bool,
+    needs_a_run: bool,
+) -> Iterator[Advice]:
+    """Where there is no `subject.command`. The `commands` are those to regrade and to run."""
+    suite, (regrade, rerun) = evaluation.state.suite, commands
+    wanted = set(evaluation.coverage.wanted(evaluation.state.corpus))
+    is_missed = any(check.status == MISSED for check in evaluation.controls)
+    if regradable:
+        stored = f"the stored answers to {count(len(regradable), 'scenario')}"
+        yield Advice(f"Grade {stored} again, with no call to the subject:", [regrade])
+    if is_top_up and (evaluation.gaps or is_missed):
+        if rest := wanted - regradable if suite.regrade else wanted:
+            start = "Run" if not regradable else "Then run" if suite.regrade else "Or run"
+            lacking = f"the {count(len(rest), 'scenario')} in need of a result"
+            yield Advice(f"{start} {lacking}, and keep the rest:", [rerun])
+    elif is_missed or needs_a_run:
+        yield Advice("Run the whole corpus again:", [rerun])
+        yield from _on_carry_over(evaluation)
+    is_enough = bool(regradable) and regradable >= wanted
+    yield from _on_controls(context, evaluation, is_enough and _has_controls_answers(evaluation))
 
 
 def on_regrading(
@@ -167,13 +203,17 @@ def _run_command(
     other_subject: str | None = None,
 ) -> str:
     state = evaluation.state
+    fixes, subject = context.fixes(state.config, state.suite), other_subject or evaluation.subject
+    if state.suite.command:  # `test` does all but a whole run
+        is_given = any(part.given_subject for part in evaluation.files)
+        is_implied = subject in state.suite.subjects and (options or len(state.suite.subjects) == 1)
+        naming = ["--subject", subject] if subject and is_given and not is_implied else []
+        return fixes.command("test" if options else "run", (), *naming)
     for pattern in () if state.suite.results else named:
         options += ["--results", relative(pattern.path, context.repo.prefix)]
     if evaluation.subject and any(part.given_subject for part in evaluation.files):
-        options += ["--subject", other_subject or evaluation.subject]
-    return (
-        f"{context.fixes(state.config, state.suite).command('run', (), *options)} -- YOUR_HARNESS"
-    )
+        options += ["--subject", str(subject)]
+    return f"{fixes.command('run', (), *options)} -- YOUR_HARNESS"
 
 
 def on_checks(
@@ -233,12 +273,25 @@ def _on_luck(context: Context, evaluation: Evaluation, verdict: Verdict) -> Iter
 def _on_adding(
     context: Context, evaluation: Evaluation, verdict: Verdict, named: Sequence[Pattern]
 ) -> Iterator[Advice]:
-    sides = [check.sides for check in verdict.checks if check.status == INCONCLUSIVE]
+    open_ = [check for check in verdict.checks if check.status == INCONCLUSIVE]
+    sides = [check.sides for check in open_]
+    if evaluation.state.suite.command:
+        if lowered := safety.lowered_by_attempts(evaluation.state, open_):
+            yield Advice(
+                f"`skewguard test` adds no attempts here, since they could only lower the "
+                f"min_pass_rate of {some(lowered)}. Make that a min_attempt_rate, or set it to 0."
+            )
+        else:
+            test = _run_command(context, evaluation, named, ["--add"])
+            yield Advice("Add attempts where a check is open, with the same options:", [test])
+        if lowered or not any(of_baseline for of_baseline, _ in sides):
+            return
+        sides = [(True, False)]
     of_baseline, of_own = map(any, zip(*sides, strict=True))
     subjects: list[str | None] = [None] * of_own
     if of_baseline and verdict.baseline:
         if (other := verdict.baseline.subject) in evaluation.neighbours:
-            subjects.append(other)
+            subjects += [other] * (not evaluation.state.suite.command)
         else:
             yield Advice("The baseline needs more attempts. Add them where its results were made.")
     if subjects:

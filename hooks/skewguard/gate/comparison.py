@@ -96,7 +96,7 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
         sentences.insert(0, differences.against_chance(unedited))
     checks = []
     for name, limit in limits.items():
-        check = Check(name, name, None, limit, None, len(counted), PASS)
+        check = Check(name, name, None, limit, None, len(counted), PASS, ids=counted)
         if name == REGRESSIONS:
             could_regress = {id_ for id_ in counted if was[id_] not in FAILED}
             since = min(run.time for run in then.coverage.runs)  # which no top-up moves
@@ -177,7 +177,11 @@ def _of_broken(check: Check, history: History, before: Mapping[str, Tally], ids:
     if len(history.stored) > 1 and (alone := judged(newest))[0] == FAIL:
         return check._replace(status=FAIL, note=f"The newest run alone has {alone[1]:,}.")
     if not intervals.would_show_a_break(_pairs(before, history.latest(), ids)):
+        fewest = [
+            min(side.get(id_, NONE).made for id_ in ids) for side in (before, history.latest())
+        ]
         check = check._replace(
+            sides=(fewest[0] <= fewest[1], fewest[1] <= fewest[0]),
             status=INCONCLUSIVE,
             note="With so few attempts, even one that went from always passing to always failing "
             "would not show. Five on each side are usually enough.",

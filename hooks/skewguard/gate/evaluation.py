@@ -1,14 +1,14 @@
 """The one way from stored results to a verdict."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import chain
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.patterns import Pattern
-from skewguard.base.verdict import ControlCheck, Verdict
+from skewguard.base.verdict import FAIL, MISSED, Check, ControlCheck, Verdict
 from skewguard.config.context import Context
 from skewguard.gate import (
     cleared,
@@ -63,8 +63,10 @@ def evaluate(
         groups = {name: own for name, own in groups.items() if name not in state.suite.controls}
     if purpose == "baseline":
         groups = {name: subjects.of_one_setting(own, state) for name, own in groups.items()}
-    if subject is not None:  # where it has none, a finding says whose results there are
-        groups = {subject: groups.get(subject) or [*chain(*groups.values())]}
+    names = [subject] if subject is not None else state.suite.subjects * (purpose == "verdict")
+    if names:  # where one has none, a finding says whose results there are
+        every = [] if purpose == "run" else [*chain(*groups.values())]
+        groups = {name: groups.get(name, every) for name in names}
     held_to = Controls(known) if state.suite.controls and purpose != "baseline" else None
     found = [
         Evaluation(context, known, own, name, held_to)
@@ -199,7 +201,19 @@ class Evaluation:
 
     @cached_property
     def control_findings(self) -> list[Finding]:
-        return list(controls.findings(self.state, self.controls))
+        """Before a run they are still to come, so only a miss matters."""
+        is_final = self.sources.purpose != "run"
+        checks = [check for check in self.controls if is_final or check.status == MISSED]
+        return list(controls.findings(self.state, checks))
+
+    def missed_already(self, within: Set[str] | None = None) -> list[Check]:
+        """The checks that would fail even if each gap and each error became a pass."""
+        if self.faults or self.skew or not self.used:  # its conditions may be other than last time
+            return []
+        stored = {run.id for run in self.coverage.runs}
+        runs = self.ledger or self.coverage.runs
+        checks = history.checks(self.state, runs, self.system, stored, within)
+        return [check for check in checks if check.status == FAIL]
 
     @property
     def neighbours(self) -> set[str | None]:
@@ -309,7 +323,8 @@ class Evaluation:
         model = min(models) if len(models) == 1 else None
         verdict = verdict._replace(model=model, controls=self.controls)
         if self.broken_rules:
-            return verdict
+            names = (check.name for check in self.missed_already())
+            return verdict._replace(cannot_pass=list(dict.fromkeys(names)))
         used, results = {part.path for part in self.used}, self.coverage.results.values()
         rate = None
         if coverage.attempts > 1:

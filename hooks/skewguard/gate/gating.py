@@ -1,7 +1,7 @@
 """Reports the verdict of each suite, on the disk or in a commit hook."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
@@ -16,8 +16,8 @@ from skewguard.base.report import (
     Report,
     combined,
 )
-from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores
-from skewguard.base.wording import brief
+from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores, Verdict
+from skewguard.base.wording import brief, some
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
 from skewguard.gate import advice, controls, scoring
@@ -43,6 +43,8 @@ class Request(NamedTuple):
     limits: Mapping[str, float] = {}  # against the baseline, by measure
     all_configs: bool = False
     is_promotion: bool = False
+    is_hook: bool = False
+    may_stop_early: bool = False  # results that cannot pass are a failure, though some are lacking
 
     @property
     def has_baseline(self) -> bool:
@@ -57,7 +59,7 @@ def on_disk(context: Context, request: Request) -> Report:
     report = combined(
         [
             _of_config(local, _gated(local, snapshot, local.config(snapshot), request), request)
-            for local in _contexts(context, snapshot, request)
+            for local in contexts(context, snapshot, request)
         ]
     )
     if request.integrity_only:
@@ -67,12 +69,16 @@ def on_disk(context: Context, request: Request) -> Report:
 
 def _of_config(context: Context, states: Sequence[SuiteState], request: Request) -> Report:
     """Suites that share a subject are one gate, so each of their subjects must pass them all."""
+    if request.is_promotion and request.subject is None:
+        request = request._replace(subject=_only_subject(states))
     reports = [_judge(context, state, request) for state in states]
     if request.is_promotion:
         _check_committed(states[0])
     judged = [{verdict.subject for verdict in own.verdicts or ()} - {None} for own in reports]
     notes = []
     for state, own in zip(states, judged, strict=True):
+        if state.suite.subjects:  # which says just whom it is for
+            continue
         required = set[str | None]().union(*(other for other in judged if other & own))
         for subject in sorted(filter(None, set[str | None]().union(*judged) - own)):
             if subject in required:
@@ -81,6 +87,14 @@ def _of_config(context: Context, states: Sequence[SuiteState], request: Request)
                 absent = f"{subject} has no verdict for {state.suite.name}."
                 notes.append(Advice(f"{absent} To require one, pass --subject."))
     return combined([*reports, Report(advice=notes)])
+
+
+def _only_subject(states: Sequence[SuiteState]) -> str:
+    names = sorted({name for state in states for name in state.suite.subjects})
+    if len(names) != 1:
+        among = f": {some(names)}" if names else ", or set subject.name"
+        raise CannotCheck(f"pass --subject to say which one to promote{among}")
+    return names[0]
 
 
 def _check_committed(state: SuiteState) -> None:
@@ -100,12 +114,12 @@ def _check_committed(state: SuiteState) -> None:
             )
 
 
-def _contexts(context: Context, snapshot: Snapshot, request: Request) -> list[Context]:
+def contexts(context: Context, snapshot: Snapshot, request: Request) -> list[Context]:
     if not request.all_configs:
         return [context]
-    contexts = context.each_config(snapshot)
-    gated = [one for one in contexts if any(suite.gate for suite in one.config(snapshot).suites)]
-    return gated or contexts[:1]  # which says what is missing
+    every = context.each_config(snapshot)
+    gated = [local for local in every if any(suite.gate for suite in local.config(snapshot).suites)]
+    return gated or every[:1]  # which says what is missing
 
 
 def _on_integrity_alone(report: Report, consequence: str) -> Report:
@@ -127,7 +141,10 @@ def in_commit_hook(
         states = [state for state in states if _is_touched(state, request, change)]
     if not states:
         return Report("No results have changed in the index, so none were judged.", verdicts=[])
-    report = combined([_judge(context, state, request) for state in states])
+    report = combined([_judge(context, state, request._replace(is_hook=True)) for state in states])
+    if not request.has_baseline and any(state.suite.requirements.baseline for state in states):
+        note = Advice("A hook leaves out gate.baseline; `skewguard gate` compares with it.")
+        report = report._replace(advice=[*report.advice, note])
     if request.integrity_only:
         return _on_integrity_alone(report, "The commit goes through.")
     return _on_integrity_alone(report, "The commit goes through; CI will fail.")
@@ -147,8 +164,6 @@ def _is_touched(state: SuiteState, request: Request, change: Change) -> bool:
 def _gated(
     context: Context, snapshot: Snapshot, config: Config, request: Request
 ) -> list[SuiteState]:
-    if request.limits and not request.has_baseline:
-        raise CannotCheck(f"--max-{min(request.limits)} needs a --baseline or a --baseline-subject")
     states = suite_states(context, snapshot, config)
     gated = [state for state in states if state.suite.gate]
     if request.results:
@@ -159,13 +174,37 @@ def _gated(
     return gated
 
 
+def with_the_configs_baseline(request: Request, state: SuiteState) -> Request:
+    """Options replace it. Limits alone keep its subject, since they need one."""
+    configured = state.suite.requirements.baseline
+    if configured and not (request.has_baseline or request.is_hook or request.integrity_only):
+        limits = request.limits or configured.limits
+        return request._replace(baseline_subject=configured.subject, limits=limits)
+    if request.limits and not request.has_baseline:
+        raise CannotCheck(f"--max-{min(request.limits)} needs a --baseline or a --baseline-subject")
+    return request
+
+
+def compared(context: Context, evaluation: Evaluation, request: Request) -> Verdict:
+    """Its verdict, with the comparison that the options or the config ask for."""
+    verdict, state = evaluation.verdict, evaluation.state
+    full = with_the_configs_baseline(request, state)
+    is_the_baseline = not request.has_baseline and evaluation.subject == full.baseline_subject
+    if not (verdict.scores and full.has_baseline) or (is_the_baseline and not full.is_promotion):
+        return verdict
+    return verdict._replace(
+        baseline=_compared(baselines_of(context, state, full), evaluation, full)
+    )
+
+
 def _judge(context: Context, state: SuiteState, request: Request) -> Report:
     judged = evaluate(context, state, request.results, request.subject)
-    if request.baseline is None and request.baseline_subject:  # it is not compared with itself
-        judged = [own for own in judged if own.subject != request.baseline_subject] or judged
-    judged = list(with_results(judged))
-    baseline = cache(partial(_baselines, context, state, request))
-    reports = [_of_subject(context, own, request, baseline, len(judged) > 1) for own in judged]
+    full = with_the_configs_baseline(request, state)
+    is_named = full.baseline_subject in state.suite.subjects and not request.has_baseline
+    if full.baseline is None and full.baseline_subject and not is_named:  # it is only the baseline
+        judged = [own for own in judged if own.subject != full.baseline_subject] or judged
+    judged = judged if state.suite.subjects else list(with_results(judged))
+    reports = [_of_subject(context, own, request, len(judged) > 1) for own in judged]
     report = combined(reports)
     # The skew of a suite is the same for each of its subjects.
     notes = list({(text, *paste): Advice(text, paste) for text, paste in report.advice}.values())
@@ -216,15 +255,15 @@ def _of_subject(
     context: Context,
     evaluation: Evaluation,
     request: Request,
-    found: Callable[[], Sequence[Evaluation]],
     is_one_of_several: bool,
 ) -> Report:
     if request.is_promotion:
         _check_promotable(evaluation)
-    state, verdict = evaluation.state, evaluation.verdict
+    state, verdict = evaluation.state, compared(context, evaluation, request)
+    if verdict.cannot_pass and request.may_stop_early and not request.integrity_only:
+        notes = list(advice.on_a_lost_cause(context, evaluation))
+        return Report(status=BELOW_THRESHOLD, verdicts=[verdict], advice=notes)
     if verdict.scores:
-        if request.has_baseline:
-            verdict = verdict._replace(baseline=_compared(found(), evaluation, request))
         notes = [
             *advice.on_replays(evaluation),
             *advice.on_checks(context, evaluation, verdict, request.results),
@@ -261,12 +300,19 @@ def _degraded(evaluation: Evaluation, findings: Sequence[Finding]) -> Scores:
     return scoring.scores(state, coverage, history, evaluation.waived)
 
 
-def _baselines(context: Context, state: SuiteState, request: Request) -> Sequence[Evaluation]:
+def baselines_of(context: Context, state: SuiteState, request: Request) -> Sequence[Evaluation]:
     from skewguard.gate import baselines
 
-    return baselines.find(
-        context, state, request.baseline, request.baseline_subject, request.results
-    )
+    typed, subject = request.baseline, request.baseline_subject
+    if (key := (typed, subject)) not in (known := _found_baselines(state)):
+        known[key] = baselines.find(context, state, typed, subject, request.results)
+    return known[key]
+
+
+@cache
+def _found_baselines(state: SuiteState) -> dict[object, Sequence[Evaluation]]:
+    """Each subject is compared with the same ones."""
+    return {}
 
 
 def _compared(found: Sequence[Evaluation], now: Evaluation, request: Request) -> Baseline:

@@ -189,7 +189,11 @@ def missing(sources: Sources, parts: Sequence[Part]) -> dict[str, Part]:
 
 
 def checks(
-    state: SuiteState, ledger: Sequence[Run], system: System, stored: Container[str] | None = None
+    state: SuiteState,
+    ledger: Sequence[Run],
+    system: System,
+    stored: Container[str] | None = None,
+    within: Set[str] | None = None,
 ) -> list[Check]:
     """The checks on the ledger alone, if the files of the `stored` runs, or of all, were there.
 
@@ -201,4 +205,5 @@ def checks(
     ]
     failed = set[str]().union(*(tallies.failing(run, None) for run in ledger))
     waived = known_failures.in_force(state, failed, system.sample.subject).keys()
-    return list(safety.checks(state, deciding.History(judged, ledger), waived, forgives_gaps=True))
+    so_far = deciding.History(judged, ledger)
+    return list(safety.checks(state, so_far, waived, forgives_gaps=True, within=within))

@@ -68,7 +68,7 @@ def of(shares: Iterable[Share], attempts: int | None, waived: Collection[str] = 
     newest: dict[str, str] = {}  # the last run that was asked for each scenario
     passed_on: dict[str, Set[str]] = {}  # what each waived run added to
     for id_, own in sorted(by_run.items(), key=lambda run: (run[1][0].part.time, run[0])):
-        run = _joined(id_, own, attempts)
+        run = _joined(id_, own, attempts or _attempts_before(own[0].part, by_run, runs))
         if not any(result.outcome in JUDGED for result in run.all_results):  # so displaces nothing
             run = run.narrowed(run.asked - newest.keys())._replace(asked=run.asked - newest.keys())
         bases = own[0].part.adds_to
@@ -82,6 +82,17 @@ def of(shares: Iterable[Share], attempts: int | None, waived: Collection[str] = 
         if len(by_run) > 1:
             newest.update(dict.fromkeys(run.asked, id_))
     return list(runs.values())
+
+
+def _attempts_before(
+    part: Part, by_run: Mapping[str, Sequence[Share]], earlier: Mapping[str, Run]
+) -> int | None:
+    """For a run that broke off: as many as its command made when it last finished."""
+    for id_, run in reversed([*earlier.items()]) if part.unfinished and part.command else ():
+        parts = [share.part for share in by_run[id_]]
+        if run.results and all(not own.unfinished and own.command == part.command for own in parts):
+            return max(map(len, run.results.values()))
+    return None
 
 
 def _joined(id_: str, shares: Sequence[Share], attempts: int | None) -> Run:

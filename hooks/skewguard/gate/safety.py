@@ -1,7 +1,7 @@
 """The safety half of the verdict: a check for each requirement. The corpus is the denominator."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from fractions import Fraction
 
 from skewguard.base.verdict import (
@@ -32,11 +32,18 @@ _HOW = {
 
 
 def checks(
-    state: SuiteState, history: History, waived: Set[str], *, forgives_gaps: bool = False
+    state: SuiteState,
+    history: History,
+    waived: Set[str],
+    *,
+    forgives_gaps: bool = False,
+    within: Set[str] | None = None,
 ) -> Iterator[Check]:
-    """`waived` scenarios leave a check wherever they failed."""
-    gap = NONE if forgives_gaps else MISSED
-    for group in requirements.groups(state):
+    """`waived` scenarios leave a check wherever they failed. So do all that are not `within`."""
+    gap, groups = NONE if forgives_gaps else MISSED, requirements.groups(state)
+    if within is not None:
+        groups = [group._replace(ids=ids) for group in groups if (ids := within & group.ids)]
+    for group in groups:
         row = group.requirement
         if row.min_pass_rate is not None:
             yield _of_pass_rate(state, group, Fraction(row.min_pass_rate), history, waived, gap)
@@ -86,6 +93,8 @@ def _pass_rate(
     state: SuiteState, group: Group, failing: Set[str], left_out: Set[str]
 ) -> Fraction | None:
     if group.name == OVERALL and group.requirement not in state.suite.requirements.require:
+        if len(group.ids) < len(state.corpus.pins):
+            left_out = left_out | (state.corpus.pins.keys() - group.ids)
         return weighted_rate(state, failing, left_out)
     size = len(group.ids) - len(left_out & group.ids)
     return Fraction(size - len(failing), size) if size else None
@@ -113,7 +122,7 @@ def _of_attempt_rate(
         return intervals.at_least(estimate, limit), estimate[0]
 
     scorer, ids = group.requirement.scorer, _in_force(group, history, waived)
-    check = Check(group.name, ATTEMPT_RATE, None, limit, None, len(ids), PASS)
+    check = Check(group.name, ATTEMPT_RATE, None, limit, None, len(ids), PASS, ids=ids)
     if not ids:
         return check
     latest = _counted(history.latest(scorer), ids, gap)
@@ -147,6 +156,16 @@ def turned(
     check = check._replace(status=turn.status, failed_in=failures)
     note, runs = _HOW[turn.how].format(shown(turn.value or 0)), sorted(runs_named([check]))
     return check._replace(note=f"{note[:-1]} (run {some(runs)})." if runs else note)
+
+
+def lowered_by_attempts(state: SuiteState, open_: Iterable[Check]) -> list[str]:
+    """The checks on some of the same scenarios that further attempts could only make worse."""
+    ids = set[str]().union(*(check.ids for check in open_))
+    return [
+        name
+        for name, own, row in requirements.groups(state)
+        if 0 < Fraction(row.min_pass_rate or 0) < 1 and not ids.isdisjoint(own)
+    ]
 
 
 def could_fail(state: SuiteState, failing: Set[str]) -> bool:

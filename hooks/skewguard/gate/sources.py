@@ -26,6 +26,7 @@ class Sources(NamedTuple):
     waived: Collection[str]  # the runs that are taken as never made
     files: Sequence[Stored] = ()  # that are being judged, of every subject
     others: Sequence[Stored] = ()  # that can only count against one, as entries do
+    purpose: Purpose = "verdict"
 
 
 def read(
@@ -58,7 +59,7 @@ def read(
         staleness.mark(part, state, any_setting=purpose == "baseline")
         for part in _allowing_worse(parts, ledger, waived, state.suite.controls)
     ]
-    return Sources(state, ledger, waived, marked[: len(paths)], marked[len(paths) :])
+    return Sources(state, ledger, waived, marked[: len(paths)], marked[len(paths) :], purpose)
 
 
 def _paths(
@@ -76,7 +77,8 @@ def _paths(
     requirements.check_settings(state)
     if purpose == "run":
         return [path for path in files.all_matching(store, patterns) if not any_match(taken, path)]
-    return files.required(store, patterns)
+    cure = "skewguard test" if state.suite.command else "skewguard run -- YOUR_HARNESS"
+    return files.required(store, patterns, cure)
 
 
 def _allowing_worse(

@@ -19,7 +19,8 @@ def groups(state: SuiteState, field: str) -> Mapping[str, Sequence[str]]:
     """The scenarios under each label of a field. One whose field is a list may be in several."""
     if field in (SEVERITY, state.suite.shape.severity):
         return _by_severity(state)
-    return _by_field(state)[field]
+    named = _named_fields(state)
+    return _by_field(state, named if field in named else (field,))[field]
 
 
 @cache
@@ -34,14 +35,18 @@ def _by_severity(state: SuiteState) -> dict[str, list[str]]:
 
 
 @cache
-def _by_field(state: SuiteState) -> dict[str, dict[str, list[str]]]:
-    """For each field that the gate names. It takes parsing the corpus, so it is cached."""
+def _named_fields(state: SuiteState) -> tuple[str, ...]:
+    """Those that the gate names, which are all read in one pass."""
     suite, rows = state.suite, state.suite.requirements.require
     selectors = [*suite.reading.scorers.values(), *(row.where for row in rows)]
     selectors += (control.where for control in suite.requirements.controls)
-    fields = sorted(
-        {field for where in selectors for field in where} | {row.each for row in rows if row.each}
-    )
+    fields = {field for where in selectors for field in where}
+    return tuple(sorted(fields | {row.each for row in rows if row.each}))
+
+
+@cache
+def _by_field(state: SuiteState, fields: tuple[str, ...]) -> dict[str, dict[str, list[str]]]:
+    """It takes parsing the corpus, so it is cached."""
 
     def grouped() -> dict[str, dict[str, list[str]]]:
         found: dict[str, dict[str, list[str]]] = {field: {} for field in fields}
@@ -51,7 +56,9 @@ def _by_field(state: SuiteState) -> dict[str, dict[str, list[str]]]:
                     own.setdefault(name, []).append(id_)
         return found
 
-    return state.cache.remember(("labels", suite.name, fields), lambda: state.corpus.hash, grouped)
+    return state.cache.remember(
+        ("labels", state.suite.name, fields), lambda: state.corpus.hash, grouped
+    )
 
 
 def _labels(value: Any) -> Iterable[str]:

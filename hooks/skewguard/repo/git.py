@@ -212,6 +212,12 @@ class Repo(Git):
         """Another repository, free of the variables that point a hook at its own."""
         return cls(start, _environment_without(*_LOCATION))
 
+    def at(self, folder: str) -> "Repo":
+        """As a user who stands in that folder sees it."""
+        other = object.__new__(Repo)
+        vars(other).update(vars(self), prefix=folder)
+        return other
+
     def on_disk(self, path: str) -> str:
         return os.path.join(self.folder, path)
 

@@ -64,6 +64,8 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         fields["checks"] = list(map(_check, verdict.checks))
         for key in _BESIDE_A_SCORE:
             fields[key] = getattr(verdict, key)
+    if verdict.cannot_pass:
+        fields["cannot_pass"] = verdict.cannot_pass
     if verdict.controls:
         fields["controls"] = [control.as_json() for control in verdict.controls]
     if verdict.baseline:

@@ -7,7 +7,7 @@ from skewguard.base.errors import CannotCheck
 from skewguard.lockstep.lasting_keys import TAG, answer_keys
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.repo.stored import Commit
-from skewguard.results import entry, setting
+from skewguard.results import commands, entry, setting
 from skewguard.results.ledger import Ledger
 from skewguard.results.part import Part
 from skewguard.results.staleness import Stored
@@ -22,6 +22,8 @@ def current(state: SuiteState, file: Stored, ledger: Ledger) -> Set[str]:
     if state.suite.subject_files is None or not (part.manifest and part.setting):
         return set()
     if any(change.group in setting.OF_AN_ANSWER for change in setting.changed(part.setting, state)):
+        return set()
+    if commands.unlike_the_configs(part, state):
         return set()
     edited = ids - _as_in(part, pins, ids)
     return (ids - edited) | _unseen_edits(state, part, edited, ledger) if edited else ids

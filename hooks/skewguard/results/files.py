@@ -112,15 +112,13 @@ def all_matching(store: Store, patterns: Iterable[Pattern]) -> list[str]:
     return [path for path in paths if path not in beside and not path.endswith(_NEVER_RESULTS)]
 
 
-def required(store: Store, patterns: Sequence[Pattern]) -> list[str]:
+def required(store: Store, patterns: Sequence[Pattern], cure: str) -> list[str]:
     """As `all_matching`, but each pattern must match some results."""
     for pattern in patterns:
         is_a_record = results_path(pattern.path) != pattern.path  # a shell glob takes those too
         if not is_a_record and not matching(store, pattern):
             problem = f"no results here in {store.name}; they were deleted, or never written"
-            raise CannotCheck(
-                f"{problem} (to write some: skewguard run -- YOUR_HARNESS)", pattern.path
-            )
+            raise CannotCheck(f"{problem} (to write some: {cure})", pattern.path)
     paths = all_matching(store, patterns)
     if not paths:
         raise CannotCheck("holds no results itself; name the results beside it", patterns[0].path)

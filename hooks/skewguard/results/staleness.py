@@ -16,7 +16,7 @@ from skewguard.base.findings import Finding
 from skewguard.base.wording import short_hash, some
 from skewguard.lockstep.lasting_keys import lasting_keys
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import run_manifest, setting
+from skewguard.results import commands, run_manifest, setting
 from skewguard.results.part import Part
 from skewguard.results.run_manifest import RunManifest
 from skewguard.results.table import FAILED, Result
@@ -71,6 +71,8 @@ def _why_void(
     changes = [] if recorded is None or any_setting else list(setting.changed(recorded, state))
     if changes:
         return f"{some([f'{change.what} {change.how}' for change in changes])} since the run"
+    if not any_setting and (names := commands.unlike_the_configs(part, state)):
+        return f"the run's command differs from subject.command in {some(names)}"
     if recorded is None or (state.suite.subject_files is None and not any_setting):
         return "; ".join(other_hashes) or None
     return None

@@ -56,7 +56,7 @@ def parts(state: SuiteState, journal: Journal, written: Sequence[str], found: Le
         deepeval_pytest.mark_failed_tests(journal.plan.starts_deepeval, cache, on_disk)
     opened = [files.ResultsFile(files.Disk(journal.repo), path, state.cache) for path in written]
     for file in opened:
-        file.may_replay = journal.plan.picked is not None
+        file.may_replay = journal.plan.is_control
     read = [loading.read(state, file, broke_off=status != 0) for file in opened]
     old = _leave_out_old_answers(state, journal, read, found)
     asked = keys.keys() & journal.plan.asked(keys)
@@ -95,7 +95,7 @@ def _leave_out_old_answers(
 ) -> list[dict[str, dict[str, None]]]:
     """Gives those of each file, as its run manifest notes them. A control may replay any."""
     results = [result for own in read for result in own.sheet.results]
-    is_control = journal.plan.picked is not None
+    is_control = journal.plan.is_control
     old = set() if is_control else old_answers.among(state, journal.plan, results, found)
     if old and all(result in old or not result.answer for result in results):
         first = next(result for result in results if result in old)

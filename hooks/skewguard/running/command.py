@@ -12,11 +12,12 @@ from skewguard.base.wording import brief, count, shell_word
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import setting
 from skewguard.results.arguments import IDS
+from skewguard.results.commands import SUBJECT
 from skewguard.results.run_manifest import Setting
 
 IDS_VARIABLE = "SKEWGUARD_IDS"
 SUITE_VARIABLE, FOLDER_VARIABLE = "SKEWGUARD_SUITE", "SKEWGUARD_FOLDER"
-SUBJECT = "{subject}"
+SEED = "{seed}"
 
 # Linux takes 128 KiB in one argument, and cmd.exe 8,191 characters in all.
 _MOST_BYTES = 8000 if sys.platform == "win32" else 130_000

@@ -27,7 +27,8 @@ class Plan(NamedTuple):
     scenarios: int = 0
     adds: bool = False
     top_up: Sequence[str] | None = None  # the ids that lack a result, in all shards
-    picked: Sequence[str] | None = None  # the only ids that a control is run on
+    picked: Sequence[str] | None = None  # the only ids that it may ask for
+    is_control: bool = False
     shard: Sequence[int] | None = None  # its number, from 1, and how many there are
     misses: Mapping[str, int] = {}  # of a control: its earlier runs that still count
     # Of the files that are there:

@@ -11,7 +11,7 @@ from skewguard.gate import advice
 from skewguard.gate.controls import DISCOUNTED
 from skewguard.gate.evaluation import Evaluation
 from skewguard.lockstep.suite_state import SuiteState
-from skewguard.results import arguments, files, loading
+from skewguard.results import commands, files, loading
 from skewguard.results.part import Part
 from skewguard.results.staleness import Stored
 from skewguard.results.table import JUDGED
@@ -100,11 +100,7 @@ def _is_wholly_current(file: Stored) -> bool:
 
 
 def _differences(part: Part, plan: Plan) -> list[str]:
-    if not part.manifest or not part.command:
-        return []
-    names = arguments.differing(part.command, plan.command or (), plan.may_differ)
-    # Older versions took each option with `key` in its name for a secret, and left it out.
-    return [name for name in names if not (part.manifest.is_old and "key" in name.lower())]
+    return commands.differences(part, plan.command or (), plan.may_differ)
 
 
 def own_results(plan: Plan, stored: Sequence[Evaluation]) -> Evaluation | None:

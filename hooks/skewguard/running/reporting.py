@@ -75,7 +75,9 @@ def _of_a_recorded_run(state: SuiteState, journal: Journal, parts: Sequence[Part
         summary += " Ran {} in shard {}/{}.".format(count(ran, "scenario"), *plan.shard)
     elif plan.top_up is not None:
         summary += f" Ran {count(ran, 'scenario')}, and kept the results of {kept:,}."
+    attempts = sum(len(part.results) for part in parts if part.path not in plan.written_back)
     data = {"run": journal.id, "bound": written, "ran": ran, "kept": kept}
+    data["attempts"] = attempts or ran
     return Report(summary, progress.ending[0], data=data)
 
 

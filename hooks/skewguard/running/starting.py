@@ -4,14 +4,13 @@ import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
-from functools import partial
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.patterns import Pattern, is_outside
+from skewguard.base.patterns import Pattern
 from skewguard.base.report import FINDINGS, Report
-from skewguard.base.wording import count, printable
+from skewguard.base.wording import count, printable, some
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.config.context import Context
 from skewguard.gate import advice, requirements, safety
@@ -22,7 +21,7 @@ from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_state
 from skewguard.repo import locks
 from skewguard.repo.disk import move_file, write_file
 from skewguard.repo.git import Repo
-from skewguard.results import arguments, files, in_use, run_manifest, setting, write_back
+from skewguard.results import arguments, commands, files, in_use, run_manifest, setting, write_back
 from skewguard.results.harnesses import deepeval_pytest
 from skewguard.running import (
     bookkeeping,
@@ -46,6 +45,7 @@ class Request(NamedTuple):
     shard: Sequence[int] | None
     may_differ: Sequence[str]
     keeps_stdout: bool  # for a report that a program reads
+    only: Sequence[str] | None = None  # the scenarios to keep to
 
 
 def run(context: Context, request: Request) -> Report:
@@ -58,8 +58,11 @@ def run(context: Context, request: Request) -> Report:
 
 def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     """Closes `alone` once the plan is saved, so that other runs may start."""
+    if not request.command:
+        context = context.at(context.config(context.worktree()))
     states = worktree_states(context)
     state = one_suite([state for state in states if state.suite.gate] or states)
+    request = _completed(request, state)
     patterns = request.results or state.suite.results
     if not patterns:
         raise CannotCheck("pass --results, or set gate.results", state.config.path)
@@ -75,7 +78,8 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     plan = planning.completed(plan, stored, own, request.command)
     kept = {path: set(plan.resumable.get(path, ())) for path in plan.written_back}
     emptied, wanted = write_back.emptied(state, kept), plan.asked(state.corpus.pins)
-    words = command.with_ids(request.command, wanted)
+    seed = str(1 + int.from_bytes(os.urandom(4), "big") % (2**31 - 1))  # which any API takes
+    words = [word.replace(command.SEED, seed) for word in command.with_ids(request.command, wanted)]
     ids = command.ids_file(
         wanted, is_needed=bool(request.is_top_up or request.shard or plan.picked)
     )
@@ -86,7 +90,8 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     if not wanted:
         return reporting.nothing_to_run(state, plan, bookkeeping.put_back_for(own) if own else 0)
 
-    for warning in _warnings(context, stored, own, plan):  # while the harness can still be stopped
+    # They come at once, while the harness can still be stopped. `test` has seen to them.
+    for warning in _warnings(context, stored, own, plan) if request.only is None else ():
         print(f"warning: {printable(warning)}", file=sys.stderr, flush=True)
     inputs = watching.inputs(state, request.command, wanted, less=plan.written_back)
     plan = plan._replace(emptied=list(emptied), inputs=inputs)
@@ -97,7 +102,7 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     alone.close()
     try:
         journal.write(BASES, planning.bases(plan, own))
-        variables = _set_the_stage(state, journal, wanted, ids, emptied)
+        variables = _set_the_stage(state, journal, wanted, ids, emptied) | {"SKEWGUARD_SEED": seed}
         os.set_inheritable(lock, True)  # so that it is held while the harness lives
         with watching.results_guarded(journal) as restored:
             ended = launching.launch(
@@ -116,12 +121,32 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     return reporting.report(state, journal, finished)
 
 
+def _completed(request: Request, state: SuiteState) -> Request:
+    """With the config's subject and command where it has none, and `{subject}` filled in."""
+    names, words = state.suite.subjects, request.command or state.suite.command
+    if not words:
+        raise CannotCheck("set subject.command, or name the harness: skewguard run -- pytest")
+    if request.subject is None and len(names) > 1:
+        raise CannotCheck(f"pass --subject to say which one to run: {some(names)}")
+    subject = request.subject or next(iter(names), None)
+    results = command.with_subject([pattern.path for pattern in request.results], subject)
+    return request._replace(
+        command=command.with_subject(words, subject),
+        results=list(map(Pattern, results)),
+        subject=subject,
+    )
+
+
 def _warnings(
     context: Context, stored: Sequence[Evaluation], own: Evaluation | None, plan: Plan
 ) -> Iterator[str]:
-    if plan.picked is not None:
-        return
     state = stored[0].state
+    if plan.is_control:
+        return
+    if state.suite.command:
+        configured = commands.configured(state, plan.subject)
+        if names := arguments.differing(plan.command or (), configured, plan.may_differ):
+            yield f"these results will be stale, since subject.command differs in {some(names)}"
     had = max(
         (found.coverage.attempts for found in stored if plan.subject in (None, found.subject)),
         default=0,
@@ -149,12 +174,14 @@ def _journal(repo: Repo, plan: Plan) -> Journal:
 
 
 def _plan(state: SuiteState, request: Request, patterns: Sequence[Pattern], known: Sources) -> Plan:
-    repo, gated, picked = state.snapshot.repo, state.suite.results or patterns, None
-    if request.subject in state.suite.controls:
-        ids = requirements.picked_for(state, str(request.subject))
+    repo, gated = state.snapshot.repo, state.suite.results or patterns
+    is_control, picked = request.subject in state.suite.controls, None
+    if is_control or request.only is not None:
+        ids = set(request.only or requirements.picked_for(state, str(request.subject)))
         picked = [id_ for id_ in state.corpus.pins if id_ in ids]
     return Plan(
         picked=picked,
+        is_control=is_control,
         started=time.time(),
         time=bookkeeping.next_time(known),
         commit=repo.commit("HEAD"),
@@ -170,24 +197,12 @@ def _plan(state: SuiteState, request: Request, patterns: Sequence[Pattern], know
         corpus_hash=state.corpus.hash,
         oracle_hash=state.oracle_hash,
         setting=command.setting_with(state, request.command),
-        command=arguments.recorded(request.command, partial(_as_path, repo, [*patterns, *gated])),
+        command=commands.recorded(repo, request.command, [*patterns, *gated]),
         scenarios=len(state.corpus.pins),
         adds=request.adds,
         shard=request.shard,
         top_up=list(picked or state.corpus.pins) if request.is_top_up else None,
     )
-
-
-def _as_path(repo: Repo, results: Sequence[Pattern], word: str) -> str | None:
-    """A file's path from the git root, or any other word as it is. None for a path of results."""
-    with suppress(CannotCheck):  # on Windows, `a:b` names another drive
-        path = repo.from_root(word or ".")
-        for pattern in results:
-            if path and (pattern.may_reach(path) if pattern.root else pattern.names(path)):
-                return None
-        if word and os.path.exists(repo.on_disk(path)) and not is_outside(path):
-            return path
-    return word
 
 
 def _set_the_stage(

@@ -1,0 +1,50 @@
+"""A smoke test: the checks on one part of the corpus, as if that were all of it."""
+
+from collections.abc import Set
+
+from skewguard.base.errors import CannotCheck, suggestion
+from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, Report, Section
+from skewguard.base.verdict import FAIL
+from skewguard.base.wording import brief, count, is_label, some
+from skewguard.config import Selector
+from skewguard.config.context import Context
+from skewguard.gate import advice, safety, scoring
+from skewguard.gate.evaluation import Evaluation
+from skewguard.lockstep import checking, labels
+from skewguard.lockstep.suite_state import SuiteState
+
+
+def part(state: SuiteState, where: Selector) -> Set[str]:
+    for field, names in where.items():
+        known = labels.groups(state, field)
+        for name in (name for name in names if name not in known):
+            hint = suggestion(name, filter(is_label, known))
+            raise CannotCheck(f"--where: no scenario's {field} is {brief(name)!r}{hint}")
+    if not (ids := labels.selected(state, where)):
+        raise CannotCheck("--where: no scenario has all of these values")
+    return ids
+
+
+def report(context: Context, evaluation: Evaluation, where: Selector) -> Report:
+    """It shows no rate, which someone could take for a score."""
+    state, coverage, ids = evaluation.state, evaluation.coverage, part(evaluation.state, where)
+    if skew := evaluation.skew:
+        return Report("", FINDINGS, skew, advice=checking.skew_advice(context, state, skew))
+    name = " on ".join(filter(None, [state.suite.name, evaluation.subject]))
+    name = f"The smoke test of {name}, on {count(len(ids), 'scenario')},"
+    lacking = (ids - coverage.outcomes.keys()) | (ids & {*coverage.short, *coverage.unscored})
+    missed = [] if evaluation.faults else evaluation.missed_already(ids)
+    if not missed and (lacking or evaluation.faults or evaluation.missing_runs):
+        findings, _ = advice.on_results(context, evaluation, (), names_subject=False)
+        findings = [finding for finding in findings if finding.scenario in (None, *lacking)]
+        return Report(f"{name} lacks some results.", FINDINGS, findings)
+    if not lacking:  # now an error counts too
+        checks = safety.checks(state, evaluation.history, evaluation.waived.keys(), within=ids)
+        missed = [check for check in checks if check.status == FAIL]
+    failed = {id_ for id_ in ids - lacking if coverage.outcomes[id_] != "pass"}
+    rows = scoring.standings(state, coverage, evaluation.history, failed)
+    sections = [Section(f"Not passed in {state.suite.name}, worst first", rows)]
+    if missed:
+        names = some(list(dict.fromkeys(check.name for check in missed)))
+        return Report(f"{name} misses: {names}.", BELOW_THRESHOLD, sections=sections)
+    return Report(f"{name} misses no check. That is no verdict on the whole.", sections=sections)

@@ -1,0 +1,81 @@
+"""What one `skewguard test` was asked for and has spent, and how it says so."""
+
+import sys
+from typing import Any, NamedTuple
+
+from skewguard.base import progress
+from skewguard.base.report import Advice, Report, Section
+from skewguard.base.wording import count, printable
+from skewguard.config import Selector
+from skewguard.gate import gating
+from skewguard.running import steps
+from skewguard.running.steps import Step
+
+
+class Request(NamedTuple):
+    gate: gating.Request
+    where: Selector  # of a smoke test
+    budget: int | None
+    is_dry: bool
+    keeps_stdout: bool
+
+
+class Stop(Exception):
+    """Why no more is spent on a subject."""
+
+
+class Spending:
+    """What one `test` has spent, on all suites and subjects."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.rows: list[dict[str, Any]] = []  # one for each step
+        self.notes: list[Advice] = []
+        self.is_out_of_budget = False
+
+    @property
+    def spent(self) -> int:
+        return sum(row["attempts"] for row in self.rows)
+
+    @property
+    def sentence(self) -> str:
+        starts = sum(row["kind"] not in (steps.REGRADE, steps.CONTROL) for row in self.rows)
+        if not starts:
+            return "The subject was not called."
+        return f"Spent {count(self.spent, 'attempt')} in {count(starts, 'start')} of the subject."
+
+    def begin(self, suite: str, step: Step) -> None:
+        budget, cost = self.request.budget, count(step.attempts, "attempt")
+        if budget is not None and step.attempts > (left := max(budget - self.spent, 0)):
+            self.is_out_of_budget = True
+            raise Stop(f"the next start would cost about {cost}, and --budget leaves {left:,}")
+        row = {"suite": suite, **step._asdict(), "scenarios": len(step.ids)}
+        del row["ids"]
+        if not self.request.is_dry:
+            line = f"Step {len(self.rows) + 1}, {whose(row)}: {step.purpose}."
+            line += f" About {cost}, after {self.spent:,} so far." * bool(step.attempts)
+            progress.doing(None)
+            print(printable(line), file=sys.stderr, flush=True)
+        self.rows.append(row)
+
+    def report(self, judged: Report) -> Report:
+        return judged._replace(
+            summary=f"{judged.summary} {self.sentence}".strip(),
+            advice=[*self.notes, *judged.advice],
+            data={"steps": self.rows, "spent": self.spent},
+        )
+
+    def plan(self) -> Report:
+        rows = [(whose(r), r["purpose"], count(r["attempts"], "attempt")) for r in self.rows]
+        summary = f"That would cost about {count(self.spent, 'attempt')}."
+        summary += " An early failure would spare some, and an inconclusive check would add more."
+        return Report(
+            summary if self.spent else "The subject would not be called.",
+            sections=[Section("The plan", rows, complete=True)],
+            advice=self.notes,
+            data={"steps": self.rows, "cost": self.spent},
+        )
+
+
+def whose(row: dict[str, Any]) -> str:
+    return " on ".join(filter(None, [row["suite"], row["subject"]]))

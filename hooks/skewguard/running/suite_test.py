@@ -1,0 +1,182 @@
+"""Takes one suite through the steps that its verdicts need."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence, Set
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.report import Advice
+from skewguard.base.verdict import FAIL, PASS
+from skewguard.config.context import Context
+from skewguard.gate import gating, requirements, smoke
+from skewguard.gate.evaluation import Evaluation, evaluate
+from skewguard.lockstep.suite_state import worktree_states
+from skewguard.results.commands import SUBJECT
+from skewguard.running import planning, regrading, starting, steps
+from skewguard.running.spending import Spending, Stop, whose
+from skewguard.running.steps import Step, Tried
+
+MOST_STARTS = 8  # of one subject
+_INTERRUPTED = range(129, 160)  # exit statuses
+
+
+class Interrupted(Exception):
+    """With the harness's exit status."""
+
+
+class SuiteTest:
+    """It reads the results anew after each step, as a later `test` would."""
+
+    def __init__(self, spending: Spending, context: Context) -> None:
+        self._spending, self._context = spending, context
+        self._tried: dict[str | None, Tried] = defaultdict(Tried)
+        self._state = worktree_states(context)[0]
+        self._request, self._suite = spending.request, self._state.suite
+        self._gate = gating.with_the_configs_baseline(self._request.gate, self._state)
+        named = [self._gate.subject] if self._gate.subject else self._suite.subjects
+        self.subjects: Sequence[str | None] = named or [None]
+        self._cached: dict[str | None, Evaluation] = {}
+
+    def test(self) -> None:
+        if self._state.is_skewed:
+            return
+        subjects = [*self._lacking_baseline(), *self.subjects]
+        done = [name for name in subjects if self._pursue(name, self._to_complete)]
+        if self._request.where:
+            return
+        for subject in done if not self._gate.integrity_only else ():
+            self._pursue(subject, self._to_settle)
+        for control in sorted(self._suite.controls) if done else ():
+            self._pursue(control, self._for_a_control)
+
+    def evaluated(self, subject: str | None) -> Evaluation:
+        if subject not in self._cached:
+            found = self._evaluations(subject)
+            if subject is None:  # the harness names it, or nobody does
+                unnamed = (
+                    own
+                    for own in found
+                    if not (own.is_control or any(part.given_subject for part in own.files))
+                )
+                found = sorted(unnamed, key=lambda own: not own.used) or self._evaluations("")
+            self._cached[subject] = found[0]
+        return self._cached[subject]
+
+    def _evaluations(self, subject: str | None) -> list[Evaluation]:
+        named = [*self._gate.results, *self._suite.results]
+        return evaluate(self._context, self._state, named, subject, "run")
+
+    def _lacking_baseline(self) -> list[str]:
+        """A baseline that has results keeps them, since they may be of the system as it shipped."""
+        name = self._gate.baseline_subject
+        if self._request.where or name in self.subjects or not self._gate.has_baseline:
+            return []
+        if self._gate.baseline is not None or name is None:
+            gating.baselines_of(self._context, self._state, self._gate)  # before anything is spent
+            return []
+        own = self.evaluated(name)
+        if not (
+            name in self._suite.subjects or any(SUBJECT in word for word in self._suite.command)
+        ):
+            if not own.files:
+                problem = f"the baseline {name} has no results; run it, or list it in subject.name"
+                raise CannotCheck(problem, self._state.config.path)
+            return []
+        return [] if any(file.void for file in own.stored) else [name]
+
+    def _pursue(self, subject: str | None, plan: Callable[[str | None], list[Step]]) -> bool:
+        """Takes steps until there is none left. False if it had to stop short."""
+        try:
+            while todo := plan(subject):
+                for step in todo if self._request.is_dry else todo[:1]:
+                    is_own = step.subject == self.evaluated(subject).subject
+                    self._take(step._replace(subject=subject) if is_own else step)
+                if self._request.is_dry:
+                    break
+        except Stop as why:
+            if why.args:
+                name = whose({"suite": self._suite.name, "subject": subject})
+                self._spending.notes.append(Advice(f"Stopped {name}: {why}."))
+            return False
+        return True
+
+    def _part(self) -> Set[str] | None:
+        return smoke.part(self._state, self._request.where) if self._request.where else None
+
+    def _to_complete(self, subject: str | None) -> list[Step]:
+        own, tried = self.evaluated(subject), self._tried[subject]
+        todo = steps.to_complete(own, tried, self._part())
+        if todo and todo[0].kind == steps.REGRADE:
+            return todo
+        if own.faults or own.missing_runs or any(part.error for part in own.files):
+            raise Stop  # the gate says what to mend
+        own.check_scorers()
+        is_needed_whole = self._gate.integrity_only or subject == self._gate.baseline_subject
+        if todo and not is_needed_whole and own.missed_already(self._part()):
+            if own.gaps:
+                raise Stop
+            return []
+        if (
+            todo
+            and todo[0].kind == steps.ERRORS
+            and not tried.starts
+            and own.verdict.safety == PASS
+        ):
+            return []
+        return todo
+
+    def _to_settle(self, subject: str | None) -> list[Step]:
+        own = self.evaluated(subject)
+        if self._tried[subject].starts and (todo := self._to_complete(subject)):
+            return [] if self._request.is_dry else todo
+        verdict = gating.compared(self._context, own, self._request.gate)
+        if subject not in self.subjects or not verdict.scores or verdict.safety == FAIL:
+            return []
+        baseline = None
+        if self._gate.baseline is None and (name := self._gate.baseline_subject):
+            baseline = self.evaluated(name)
+        is_current = baseline is not None and not baseline.broken_rules
+        return steps.to_settle(own, baseline if is_current else None, verdict.checks)
+
+    def _for_a_control(self, name: str | None) -> list[Step]:
+        stored, tried = self._evaluations(None), self._tried[name]
+        stored = [own for own in stored if self._gate.subject in (None, own.subject)]
+        due = planning.due(stored, name)
+        if self._request.is_dry and self._spending.rows:
+            due = requirements.picked_for(self._state, str(name))
+        return steps.for_a_control(self.evaluated(name), due, tried)
+
+    def _take(self, step: Step) -> None:
+        before, tried = self.evaluated(step.subject), self._tried[step.subject]
+        if step.attempts and tried.starts >= MOST_STARTS:
+            raise Stop(f"it has been started {MOST_STARTS} times; `skewguard test` would go on")
+        self._spending.begin(self._suite.name, step)
+        tried.note(step, before)
+        if self._request.is_dry:
+            return
+        keeps_stdout = self._request.keeps_stdout
+        if step.kind == steps.REGRADE:
+            done = regrading.regrade(
+                self._context, regrading.Request((), step.subject, keeps_stdout)
+            )
+            self._spending.notes.append(Advice(done.summary))
+        else:
+            adds = step.kind == steps.ADD
+            request = starting.Request(
+                (),
+                self._gate.results,
+                step.subject,
+                not adds,
+                adds,
+                None,
+                (),
+                keeps_stdout,
+                step.ids,
+            )
+            done = starting.run(self._context, request)
+        self._state, self._cached = worktree_states(self._context)[0], {}
+        if step.attempts:
+            self._spending.rows[-1]["attempts"] = done.data.get("attempts", 0)
+        if done.status in _INTERRUPTED:
+            raise Interrupted(done.status)
+        if why := steps.why_to_stop(step, done, self.evaluated(step.subject)):
+            raise Stop(why)

@@ -1,0 +1,77 @@
+"""`skewguard test`: a loop of regrades and runs that ends in the gate's report."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.report import FINDINGS, Report, combined
+from skewguard.base.verdict import FAIL, PASS
+from skewguard.config.context import Context
+from skewguard.gate import gating, smoke
+from skewguard.running import finishing, promoting
+from skewguard.running.spending import Request, Spending
+from skewguard.running.suite_test import Interrupted, SuiteTest
+
+
+def test(context: Context, request: Request) -> Report:
+    spending = Spending(request)
+    suites = list(_suites(context, request.gate))
+    if not (request.where or request.is_dry) and (report := _settled(context, request.gate)):
+        return spending.report(report)
+    with finishing.exclusively(context.repo):
+        spending.notes += finishing.recover(context)
+    try:
+        for local in suites:
+            SuiteTest(spending, local).test()
+    except Interrupted as stop:
+        summary = "Interrupted. The next `skewguard test` goes on from here."
+        return spending.report(Report(summary, stop.args[0]))
+    if request.is_dry:
+        return spending.plan()
+    return spending.report(_judged(context, suites, spending))
+
+
+def _suites(context: Context, request: gating.Request) -> Iterator[Context]:
+    """A context for each suite that has a command."""
+    snapshot, has_any = context.worktree(), False
+    for local in gating.contexts(context, snapshot, request):
+        config = local.config(snapshot)
+        for suite in local.suites(config):
+            if suite.command and (suite.gate or request.results):
+                has_any = True
+                yield local.at(config)._replace(suite=suite.name)
+    if not has_any:
+        raise CannotCheck(
+            "test needs a `gate:` and the command of your harness; under the suite, write for "
+            "example: subject: {name: my-model, command: python harness.py, files: [harness.py]}",
+            config.path,
+        )
+
+
+def _settled(context: Context, request: gating.Request) -> Report | None:
+    """The gate's report, if no step could change it."""
+    with suppress(CannotCheck):
+        report = promoting.gate(context, request)
+        if all(
+            verdict.safety == PASS
+            or (verdict.safety == FAIL and verdict.scores and not verdict.scores.overall.errors)
+            for verdict in report.verdicts or ()
+        ):
+            return report
+    return None
+
+
+def _judged(context: Context, suites: Sequence[Context], spending: Spending) -> Report:
+    request = spending.request
+    if request.where:
+        jobs = [SuiteTest(spending, local) for local in suites]
+        owns = [job.evaluated(subject) for job in jobs for subject in job.subjects]
+        return combined([smoke.report(context, own, request.where) for own in owns])._replace(
+            verdicts=[]
+        )
+    try:
+        return promoting.gate(context, request.gate._replace(may_stop_early=True))
+    except CannotCheck as error:
+        if spending.is_out_of_budget:
+            return Report("There is no verdict yet.", FINDINGS, verdicts=[])
+        raise CannotCheck(f"{error.message}. {spending.sentence}", error.path, error.line) from None
