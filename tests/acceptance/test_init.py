@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from skewguard.optouts import codeowners
+from support.models import read_config
 from support.repos import CONFIG, MANIFEST, SCENARIOS, WAIVERS, real
 
 FRAMEWORK = ".pre-commit-config.yaml"
@@ -454,3 +455,129 @@ def test_the_gate_blocks_that_it_proposes_work_for_two_suites(repo):
         repo.write(f"{folder}/run.json", {**hashes, "results": passed, "subject": subject})
     assert "a has no verdict for second" in repo.sg("gate").stdout
     assert "If a has yet to be run" in repo.sg("gate", "--subject", "a", status=1).stdout
+
+
+def with_harness(repo, *command, cwd=".", status=0):
+    repo.write(f"{cwd}/corpus/files.yaml", SCENARIOS)
+    options = ("corpus", "--expect", "ask", "--subject", "m")
+    return repo.sg("init", *options, "--", *command, cwd=cwd, status=status)
+
+
+def last_suite(repo, folder="."):
+    return read_config(repo.read(f"{folder}/{CONFIG}").encode()).suites[-1]
+
+
+def texts(patterns):
+    return [pattern.text for pattern in patterns]
+
+
+def test_a_command_comes_back_word_for_word(empty):
+    command = (
+        "python",
+        "a b.py",
+        "--seed",
+        "{seed}",
+        "it's",
+        '"x": #y',
+        "",
+        "$HOME",
+        "a\\b\né",
+        "*",
+    )
+    done = with_harness(empty, *command)
+    suite = last_suite(empty)
+    assert (suite.subjects, suite.command) == (("m",), command)
+    assert suite.requirements.min_pass_rate == {"overall": "1"}
+    assert suite.subject_files is None  # an empty list would say that no file matters
+    assert done.stdout.split("\n")[-2].strip() == "skewguard test"
+    assert "SKEWGUARD_IDS" in done.stdout and "results/" in done.stdout
+
+
+def test_the_subjects_files_are_the_inputs_that_the_command_names(empty):
+    empty.write("settings.json", "{}")
+    empty.commit()
+    for name in ("evals/go", "agent.py", "evals/system.txt", "evals/out.txt", "evals/run.log"):
+        empty.write(name, "x")
+    words = "./go ../agent.py ../settings.json --system=system.txt --out out.txt --log run.log"
+    with_harness(empty, *words.split(), "corpus/files.yaml", cwd="evals")
+    written = yaml.safe_load(empty.read(f"evals/{CONFIG}"))["suites"]["corpus"]
+    assert written["subject"]["files"] == ["../agent.py", "go", "system.txt", "../settings.json"]
+    empty.sg("check", cwd="evals")
+
+
+@pytest.mark.parametrize(
+    ("command", "folder"),
+    [
+        ("h --out out/{subject}.jsonl", "out"),
+        ("h --output-dir=./runs/{subject}/today", "runs"),
+        ("pytest -o junit_family=legacy --junitxml reports/a.xml", "reports"),
+        ("inspect eval task.py", "logs"),
+        ("inspect eval task.py --log-dir kept/", "kept"),
+        ("h --out a.jsonl", "results"),
+        ("h --out corpus/a.jsonl", "results"),
+        ("h --out oracle/a.jsonl", "results"),
+        ("h --out src/a.jsonl", "results"),
+        ("h --out ../a/b.jsonl", "results"),
+        ("h --out /tmp/a.jsonl", "results"),
+        ("h --out a --log-dir b", "results"),
+    ],
+)
+def test_results_are_where_the_command_plainly_writes_them(empty, command, folder):
+    empty.write("src/agent.py", "")
+    assert f"into {folder}/" in with_harness(empty, *command.split()).stdout
+    assert texts(last_suite(empty).results) == [folder]
+
+
+def test_a_second_suite_has_results_of_its_own(empty):
+    with_harness(empty, "h", "--out", "results/a.jsonl")
+    empty.write("mail/files.yaml", SCENARIOS)
+    options = ("--expect", "ask", "--subject", "m", "--subject", "n")
+    done = empty.sg("init", "mail", *options, "--", "h", "--out", "results/b.jsonl")
+    assert done.printed("skewguard test") == "skewguard test --suite mail"
+    suite = last_suite(empty)
+    assert (texts(suite.results), suite.subjects) == (["results-mail"], ("m", "n"))
+    assert "subject.command" in empty.error("init", "--owner", "@a/b", "--subject", "m", "--", "h")
+
+
+MADE_UP = "0a1b2c3d4e5f6a7b8c9d"
+
+
+@pytest.mark.parametrize(
+    ("command", "problem"),
+    [
+        (["h", "--api-key", MADE_UP], "the value of --api-key looks like a secret"),
+        (["env", f"HF_TOKEN={MADE_UP}", "h"], "the value of HF_TOKEN"),
+        (["h", "-M", f"model=a,api_key={MADE_UP}"], "the value of api_key"),
+        (["sh", "-c", f"h --password='{MADE_UP}'"], "the value of --password"),
+        (["h", f"sk-{MADE_UP}"], "a word of the command"),
+        (["h", f"https://me:{MADE_UP}@example.com"], "a word of the command"),
+        (["MODE=a", "h"], "no shell runs the command"),
+        (["h", "&&", "g"], "no shell runs the command"),
+        (["python harness.py"], "without quotes"),
+    ],
+)
+def test_a_command_that_must_not_be_written_down(empty, command, problem):
+    output = with_harness(empty, *command, status=2).output
+    assert problem in output and MADE_UP not in output
+    assert not (empty.path / CONFIG).exists()
+
+
+def test_a_command_may_say_where_its_key_is(empty):
+    script = 'h --api-key "$KEY" --api-key-env KEY --max-tokens 9 --model hf-internal/tiny'
+    with_harness(empty, "sh", "-c", script)
+    assert last_suite(empty).command == ("sh", "-c", script)
+
+
+def test_a_command_needs_a_subject_and_a_subject_needs_no_command(empty):
+    empty.write("corpus/files.yaml", SCENARIOS)
+    assert "--subject" in empty.error("init", "--expect", "ask", "--", "h")
+    empty.sg("init", "--expect", "ask", "--subject", "007")
+    suite = last_suite(empty)
+    assert (suite.subjects, suite.command, suite.gate) == (("007",), (), None)
+
+
+def test_the_commented_example_is_a_config(repo):
+    repo.write(CONFIG, re.sub(r"(?m)^( +)# ", r"\1", repo.read(CONFIG)))
+    suite = last_suite(repo)
+    assert (suite.subjects, suite.command) == (("my-model",), ("python", "harness.py"))
+    assert texts(suite.results) == ["results"]

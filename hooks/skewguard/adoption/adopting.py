@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from skewguard.adoption import (
     config_text,
+    harness,
     next_steps,
     proposals,
     severity_order,
@@ -45,6 +46,8 @@ class Request(NamedTuple):
     declares_pins: bool
     owner: str | None
     by_lines: bool
+    subjects: Sequence[str]
+    command: Sequence[str]
 
 
 def adopt(context: Context, request: Request) -> Report:
@@ -65,9 +68,10 @@ def adopt(context: Context, request: Request) -> Report:
     state = state_of(config_text.with_suite(old, path, draft))
     draft = draft._replace(severities=_severities(state))
     state.suite = state.suite._replace(severities=tuple(draft.severities))
-    files = {path: config_text.with_suite(old, path, draft)}
-    if not request.manifest:
-        files[state.suite.manifest] = _first_manifest(state, request)
+    files = {} if request.manifest else {state.suite.manifest: _first_manifest(state, request)}
+    if request.command:  # the corpus can be read only now that it has a manifest
+        draft = draft._replace(subject_files=harness.files(state, request.command))
+    files = {path: config_text.with_suite(old, path, draft), **files}
     if request.owner:
         files |= wiring_up.files(context, snapshot, state.config, request.owner, [state.suite])
     findings = checking.skew_findings(context, state)
@@ -78,6 +82,8 @@ def adopt(context: Context, request: Request) -> Report:
     ]
     if request.owner or not old:
         advice.append(next_steps.about_wiring(context, state.config, request.owner))
+    if request.command:
+        advice.append(next_steps.about_testing(context, state, draft))
     scenarios, shape = len(state.corpus.pins), draft.shape.as_config()
     sections = [Section("Found", list(next_steps.choices(state, draft, records)), complete=True)]
     summary = _write(context, files)
@@ -131,7 +137,13 @@ def _draft(
     own = f"oracle/{re.sub(r'[^A-Za-z0-9_.-]', '-', name)}.json" if before.suites else _MANIFEST
     manifest = relative(request.manifest, folder) if request.manifest else own
     proposed = proposals.find(snapshot, folder, layout, fixtures)
-    return Draft(name, layout, shape, manifest, proposed), len(records)
+    inputs = [*layout.files, *fixtures, join(folder, manifest)]
+    results = harness.results_folder(snapshot, before, request.command, inputs)
+    results = results or (f"results-{name}" if before.suites else "results")  # none is shared
+    draft = Draft(
+        name, layout, shape, manifest, proposed, results, request.subjects, request.command
+    )
+    return draft, len(records)
 
 
 def _surveyed(

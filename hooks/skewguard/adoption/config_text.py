@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from skewguard.adoption import harness
 from skewguard.adoption.layout import Layout
 from skewguard.adoption.proposals import Proposals
 from skewguard.config import Shape
@@ -17,15 +18,18 @@ class Draft(NamedTuple):
     shape: Shape
     manifest_path: str  # from the config's folder
     proposals: Proposals
+    results: str
+    subjects: Sequence[str]
+    command: Sequence[str]
+    subject_files: Sequence[str] = ()  # those that the command names
     severities: Sequence[str] = ()
 
 
 def with_suite(old: bytes | None, path: str, draft: Draft) -> bytes:
-    return yaml_blocks.appended(old or _EMPTY, path, "suites", _suite_lines(draft, bool(old)))
+    return yaml_blocks.appended(old or _EMPTY, path, "suites", _suite_lines(draft))
 
 
-def _suite_lines(draft: Draft, has_others: bool) -> list[str]:
-    results = f"results-{draft.name}" if has_others else "results"  # suites cannot share a folder
+def _suite_lines(draft: Draft) -> list[str]:
     lines = [f"{yaml_text.flow(draft.name)}:", "  corpus:"]
     for key, value in _corpus(draft).items():
         if value or key == "severity":  # there, null is not the default
@@ -33,14 +37,38 @@ def _suite_lines(draft: Draft, has_others: bool) -> list[str]:
     lines += ["  oracle:", f"    manifest: {yaml_text.flow(draft.manifest_path)}"]
     if judges := draft.proposals.oracle_files:
         lines.append(f"    # files: {yaml_text.flow(judges)}  # what decides a verdict")
+    return [*lines, *(f"  {line}" for line in (*_subject(draft), *_gate(draft)))]
+
+
+def _subject(draft: Draft) -> list[str]:
+    """What is not known is an example, in a comment."""
+    names = list(draft.subjects) or ["my-model"]
+    name = f"name: {yaml_text.flow(names[0] if len(names) == 1 else names)}"
+    line = harness.as_line(draft.command or ["python", "harness.py"])
+    command = f"command: {yaml_text.scalar(line)}"
+    paths = draft.subject_files or draft.proposals.subject_files or ["prompts", "harness.py"]
+    files = f"files: {yaml_text.flow(list(paths))}  # all that an answer depends on"
+    if not draft.subjects:
+        return _commented(["subject:", f"  {name}", f"  {command}", f"  {files}"])
     return [
-        *lines,
-        "  # subject:  # what results depend on; with it, one edit costs one rerun",
-        f"  #   files: {yaml_text.flow(draft.proposals.subject_files or ['prompts', 'harness'])}",
-        "  # gate:",
-        f"  #   results: {yaml_text.flow([results])}",
-        "  #   min_pass_rate: {overall: 0.9}",
+        "subject:",
+        f"  {name}",
+        f"  {command}" if draft.command else f"  # {command}",
+        f"  {files}" if draft.subject_files else f"  # {files}",
     ]
+
+
+def _gate(draft: Draft) -> list[str]:
+    lines = [
+        "gate:",
+        f"  results: {yaml_text.flow([draft.results])}",
+        "  min_pass_rate: {overall: 1}  # every scenario must pass",
+    ]
+    return lines if draft.command else _commented(lines)
+
+
+def _commented(lines: Sequence[str]) -> list[str]:
+    return [f"# {line}" for line in lines]
 
 
 def _corpus(draft: Draft) -> dict[str, Any]:

@@ -13,9 +13,11 @@ from skewguard.lockstep import corpus_files
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.optouts import unowned
 from skewguard.optouts.codeowners import CodeOwners
+from skewguard.results.arguments import IDS
 
 _SUMMARY_ROW = r"(?i)(grand )?(total|sum|average|mean)s?:?"
 _FEW = 2
+_WHICH_IDS = "in the file that SKEWGUARD_IDS names, or by calling skewguard.scenarios()"
 
 
 def choices(state: SuiteState, draft: Draft, records: int) -> Iterator[tuple[str, str]]:
@@ -33,6 +35,7 @@ def choices(state: SuiteState, draft: Draft, records: int) -> Iterator[tuple[str
         "ignored": some(shape.ignore),
         "corpus.files": some(draft.proposals.corpus_files),
         "excluded": some(layout.exclude),
+        "subject.files": some(draft.subject_files),
     }
     yield from ((name, value) for name, value in settings.items() if value)
     if records > scenarios:
@@ -56,12 +59,30 @@ def _odd_rows(state: SuiteState) -> list[str]:
 
 def about_files(config: Config, draft: Draft) -> Advice:
     found = {
-        "subject.files": draft.proposals.subject_files,
+        "subject.files": [
+            path for path in draft.proposals.subject_files if path not in draft.subject_files
+        ],
         "oracle.files": draft.proposals.oracle_files,
     }
     proposed = "; ".join(f"{key}: {some(paths)}" for key, paths in found.items() if paths)
     advice = f"So that one edit costs one rerun, fill in subject.files in {config.path}."
+    if draft.command:
+        advice = (
+            f"Under subject.files in {config.path}, list each further prompt and module that an "
+            "answer depends on. A change to any other file leaves old results standing."
+        )
     return Advice(f"{advice} It proposes {proposed}." if proposed else advice)
+
+
+def about_testing(context: Context, state: SuiteState, draft: Draft) -> Advice:
+    which = "in place of {ids}" if any(IDS in word for word in draft.command) else _WHICH_IDS
+    duty = (
+        f"The harness finds the ids to run {which}. It must write its results into "
+        f"{draft.results}/, as its own log or as rows such as "
+        '{"scenario_id": "a", "passed": true} in a .jsonl file.'
+    )
+    command = context.fixes(state.config, state.suite).command("test")
+    return Advice(f"{duty} To run it, and get a verdict:", [command])
 
 
 def owners(context: Context, config: Config) -> Section:

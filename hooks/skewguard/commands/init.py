@@ -2,19 +2,24 @@
 
 It finds the records, the id and the severity where the data leave one reading, and otherwise says
 which option to pass. Where there is a config, it adds a suite. With --owner alone, it adds only the
-hooks and the code owners. It keeps all that any file holds.
+hooks and the code owners. It keeps all that any file holds. With a harness after --, the suite is
+ready for `skewguard test`.
+Example: skewguard init corpus --expected target --subject my-model -- python harness.py
 """
 
 from argparse import ArgumentParser, Namespace
 
-from skewguard.adoption import adopting, survey, wiring_up
+from skewguard.adoption import adopting, harness, survey, wiring_up
 from skewguard.base.errors import CannotCheck
 from skewguard.base.report import Report
 from skewguard.commands import filled
 from skewguard.config.context import Context
 
+TAKES_COMMAND = True
+
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s [CORPUS ...] [options] [--subject TEXT -- COMMAND ...]"
     parser.add_argument("corpus", nargs="*", metavar="CORPUS", help="files or folders")
     parser.add_argument(
         "--id",
@@ -46,6 +51,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--owner", type=filled, metavar="TEAM", help="also write the CODEOWNERS lines and the hooks"
     )
+    parser.add_argument(
+        "--subject",
+        action="append",
+        default=[],
+        type=filled,
+        metavar="TEXT",
+        help="the name of the system under test; repeat it for several",
+    )
     oracle = parser.add_mutually_exclusive_group()
     oracle.add_argument(
         "--expected", type=filled, metavar="F", help="the field that holds each expectation"
@@ -63,13 +76,22 @@ def execute(args: Namespace, context: Context) -> Report:
         wiring_up.check_owner(args.owner)
     if not (args.expected or args.expect or args.manifest):
         shape = (args.id, args.severity, args.records, args.ignore, args.by_lines, args.declare)
-        if args.owner and not (args.corpus or any(shape)):
+        if (args.subject or args.command) and context.find_config(context.worktree()):
+            raise CannotCheck(
+                "init only adds suites; give an existing one subject.name and subject.command in "
+                "the config, or for a new one pass one of: --expect, --expected, --manifest"
+            )
+        if args.owner and not (args.corpus or any(shape) or args.subject or args.command):
             return adopting.wire_up(context, args.owner)
         raise CannotCheck("say what is expected, with one of: --expect, --expected, --manifest")
     if args.declare and args.manifest:
         raise CannotCheck(
             "--declare is for a new manifest; for yours, run: skewguard sync --declare pins"
         )
+    if args.command:
+        harness.check(args.command)
+        if not args.subject:
+            raise CannotCheck("say what the command tests, as in: --subject my-model -- COMMAND")
     from_root = context.repo.from_root
     request = adopting.Request(
         corpus=list(map(from_root, args.corpus)),
@@ -80,5 +102,7 @@ def execute(args: Namespace, context: Context) -> Report:
         expect=args.expect,
         declares_pins=args.declare == "pins",
         manifest=args.manifest and from_root(args.manifest),
+        subjects=list(dict.fromkeys(args.subject)),
+        command=args.command,
     )
     return adopting.adopt(context, request)

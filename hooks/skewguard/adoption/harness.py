@@ -1,0 +1,97 @@
+"""What `init` can tell from a harness's command: its files, where it writes, and any secret."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from skewguard.base.errors import CannotCheck
+from skewguard.base.patterns import Pattern, is_outside, is_within, join, may_overlap, relative
+from skewguard.config import Config
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.repo.snapshot import Snapshot
+from skewguard.results import setting
+from skewguard.results.conditions import is_secret
+from skewguard.running.command import is_code, named_files
+
+_NEEDS_NO_QUOTES = r"[\w@%+=:,./{}-]+"
+_OPERATORS = {"&&", "||", "|", ";", ">", ">>"}
+_NAME_AND_VALUE = r"""(?<![\w.-])(?=(-[\w.-]+(?==| [^-])|[\w.]+(?==)).["']?([^\s"']+))"""
+_SAYS_WHERE_A_KEY_IS = r"(?i).*[-_](env|var|variable|file|path|name)"
+_KEY = (
+    r"(?<![\w/.-])(sk|pk|hf|gh[pos]|xox.)[-_][\w-]*[A-Za-z0-9]{16}"
+    r"|\bBearer [^\s$]|://[^\s/:]+:[^\s/$][^\s/]*@"
+)
+_OUTPUT = r"-o|--((out(put)?|results?)([-_]?(dir|folder|path|file))?|log-dir|junit-?xml)"
+_PROMPT = (".txt", ".md", ".j2", ".jinja", ".prompt")
+
+
+def check(command: Sequence[str]) -> None:
+    if secret := _secret(" ".join(command)):
+        raise CannotCheck(
+            f"{secret} looks like a secret, and the config is committed; have the harness read it "
+            "from the environment. If it is none, leave it out, and add it to subject.command later"
+        )
+    if re.match(r"\w+=", command[0]) or _OPERATORS.intersection(command):
+        raise CannotCheck("no shell runs the command; put it in a script, or write sh -c '...'")
+    if not command[0] or re.match(r"[\w.-]*\s", command[0]):
+        raise CannotCheck("give the command without quotes around it, as in: -- python harness.py")
+
+
+def _secret(line: str) -> str | None:
+    """Says where one is, and never what it is."""
+    for name, value in re.findall(_NAME_AND_VALUE, line):
+        is_elsewhere = value.startswith("$") or re.fullmatch(_SAYS_WHERE_A_KEY_IS, name)
+        if is_secret(name, value) and not is_elsewhere:
+            return f"the value of {name}"
+    return "a word of the command" if re.search(_KEY, line) else None
+
+
+def as_line(command: Sequence[str]) -> str:
+    """`shlex.join`, but that `{seed}` and its kin stay bare."""
+    return " ".join(
+        word if re.fullmatch(_NEEDS_NO_QUOTES, word) else shlex.quote(word) for word in command
+    )
+
+
+def files(state: SuiteState, command: Sequence[str]) -> list[str]:
+    """As the config spells them. In a new repo the program and the prompts are untracked too."""
+    folder, values = state.config.folder, [word.rpartition("=")[2] for word in command]
+    inputs = [command[0], *(value for value in values if value.lower().endswith(_PROMPT))]
+    paths = {join(folder, word) for word in inputs}.intersection(state.snapshot.listing.files)
+    paths.update(named_files(state, command))
+    paths -= {join(folder, output) for output in _outputs(command)}
+    return [relative(path, folder) for path in setting.can_be_subject(state, sorted(paths))]
+
+
+def results_folder(
+    snapshot: Snapshot, config: Config, command: Sequence[str], inputs: Sequence[str]
+) -> str | None:
+    """The one that the command writes to, unless it holds code or any of `inputs`, or is taken."""
+    folders = set(map(_folder_of, _outputs(command)))
+    if not folders and re.search(r"\binspect eval\b", " ".join(command)):
+        folders = {"logs"}
+    if len(folders) != 1:
+        return None
+    pattern = Pattern(folders.pop(), config.folder)
+    if is_outside(pattern.path) or is_within(config.folder, pattern.path):
+        return None
+    taken = [other for suite in config.suites for other in (*suite.results, *suite.paths)]
+    if any(may_overlap(pattern, other) for other in taken) or any(map(pattern.matches, inputs)):
+        return None
+    return None if any(map(is_code, pattern.among(snapshot.paths))) else pattern.text
+
+
+def _outputs(command: Sequence[str]) -> Iterator[str]:
+    for word, following in pairwise([*command, ""]):
+        option, _, value = word.partition("=")
+        if re.fullmatch(_OUTPUT, option) and re.fullmatch(r"[\w./{][\w./{}-]*", value or following):
+            yield value or following
+
+
+def _folder_of(output: str) -> str:
+    """Less a file's name, and all from the first `{subject}` or the like."""
+    fixed, brace, _ = output.partition("{")
+    is_folder = not brace and not posixpath.splitext(fixed)[1]
+    return join("", fixed if is_folder else posixpath.dirname(fixed))
