@@ -78,6 +78,21 @@ def test_a_gate_that_nothing_enforces(protected):
     assert "nothing runs the gate" in gaps(protected)
 
 
+@pytest.mark.parametrize(
+    ("step", "is_a_gate"),
+    [
+        ("run: skewguard test --budget 500", True),
+        ("{uses: org/skewguard@v1, with: {gate: test}}", True),
+        ("run: skewguard test --where severity=high", False),
+        ("run: skewguard test --dry-run", False),
+        ("run: skewguard test --integrity-only", False),
+    ],
+)
+def test_only_a_whole_test_is_a_gate(gated, step, is_a_gate):
+    gated.write(WORKFLOW, f"on: pull_request\njobs:\n  eval:\n    steps:\n      - {step}\n")
+    assert ("nothing runs the gate" not in gaps(gated)) == is_a_gate
+
+
 @pytest.mark.parametrize("fixture", ["repo", "sample"])
 def test_its_fixes_close_the_gaps(request, fixture):
     repo = request.getfixturevalue(fixture)

@@ -1,5 +1,7 @@
 """A pipeline may answer exit status 4 with more attempts, and may not forgive it."""
 
+import re
+
 import pytest
 
 SAVED = "rc=0\nGATE || rc=$?\n"
@@ -54,9 +56,9 @@ skewguard() {
 """
 
 
-def script(example):
+def script(example, gate="skewguard gate --fail-on-skew"):
     example = example.replace("ADD", "skewguard run --add -- harness")
-    return "set -eo pipefail\n" + example.replace("GATE", "skewguard gate --fail-on-skew") + "\n"
+    return "set -eo pipefail\n" + example.replace("GATE", gate) + "\n"
 
 
 def workflow(*later):
@@ -101,6 +103,19 @@ def test_a_script_is_masked_just_if_bash_lets_it_pass(rules, empty, example):
 @pytest.mark.parametrize("path", [*SETTINGS, *AGAIN])
 def test_a_setting_that_forgives_it_is_masked(rules, path):
     assert rules[path] == ["gate-masked"] * (path in SETTINGS)
+
+
+def test_it_is_the_same_where_test_is_the_gate(through_the_hook):
+    files = {f"ci/{n}.sh": script(text, "skewguard test") for n, text in enumerate(FORGIVING)}
+    masked = {*files, *SETTINGS}
+    files |= {f"sound/{n}.sh": script(text, "skewguard test") for n, text in enumerate(SOUND)}
+    for path, text in (SETTINGS | AGAIN).items():
+        files[path] = re.sub("GATE|skewguard gate --fail-on-skew", "skewguard test", text)
+    files["noxfile.py"] = files["noxfile.py"].replace("'gate', '--fail-on-skew'", "'test'")
+    found = through_the_hook({path: text.encode() for path, text in files.items()})
+    assert {path: [rule for rule, _ in found[path]] for path in files} == {
+        path: ["gate-masked"] * (path in masked) for path in files
+    }
 
 
 BEFORE = "--baseline-subject old --max-drop 0.02 --max-regressions 3 --max-broken 1"

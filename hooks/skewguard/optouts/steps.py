@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, TypeVar
 
 Name = TypeVar("Name")
-Role = Literal["gate", "promote", "integrity", "check", "scorer", "skip", "other"]
+# `skewguard test` is a gate, but with `--where` or `--dry-run` it is a trial, which guards nothing.
+Role = Literal["gate", "promote", "integrity", "check", "scorer", "trial", "skip", "other"]
 
 GATES: tuple[Role, ...] = ("gate", "promote")
 GUARDS: tuple[Role, ...] = (*GATES, "integrity", "check")
+TRIAL_OPTIONS = ("--where", "--dry-run")
 DEFAULT_TASK = "(default)"  # the job that a task runner starts when it is given none
 GITHUB_WORKFLOWS = ".github/workflows/"
 GITLAB_ROOT = ".gitlab-ci.yml"

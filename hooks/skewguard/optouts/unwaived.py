@@ -12,6 +12,7 @@ from skewguard.optouts.waivers import REASON, Waiver
 
 FLAG_RULE = "unwaived-flag"
 CONSUMER_RULE = "ungated-consumer"
+_MAY_FAIL = ("other", "promote", "trial")
 _NO_TRIGGER = {"no push trigger", "no pull_request trigger"}
 _DO_THE_WORK_OF: dict[str, tuple[str, ...]] = {
     "skewguard-gate": ("gate",),
@@ -51,7 +52,7 @@ def opt_outs(steps: Sequence[Step]) -> Iterator[OptOut]:
             yield OptOut(FLAG_RULE, step.opt_out_line, step)
         elif step.role in ("gate", "scorer") and not step.declares_mode:
             yield OptOut("undeclared-mode", step.line, step)
-        if step.masked_by and step.role not in ("other", "promote") and position not in excused:
+        if step.masked_by and step.role not in _MAY_FAIL and position not in excused:
             yield OptOut("gate-masked", step.line, step)
         if step.consumer and not step.is_gated:
             yield OptOut(CONSUMER_RULE, step.line, step)

@@ -21,7 +21,8 @@ def find(state: SuiteState, framework: PreCommitConfig, steps: Sequence[Step]) -
     if hooks:
         yield from _unseen_results(state, framework)
     if not framework.judging(SAFETY) and not any(map(_is_binding_gate, steps)):
-        change = "run `skewguard gate --fail-on-skew`; or, for committed results, add the hook "
+        gate = "test" if suite.command else "gate --fail-on-skew"
+        change = f"run `skewguard {gate}`; or, for committed results, add the hook "
         fix = edit("a CI job", f"{change}`- id: skewguard-gate` to {framework.path}")
         yield gap(f"nothing runs the gate of {suite.name}", path, fix)
 

@@ -1,9 +1,11 @@
 """`policy-loosened`: the rules of `policy.py`, applied to the two sides of a change."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from skewguard.base.findings import Finding
-from skewguard.review import policy, wiring
+from skewguard.base.wording import brief, some
+from skewguard.optouts.steps import Step
+from skewguard.review import policy, step_defaults, wiring
 from skewguard.review.repo_state import RepoState
 from skewguard.review.suite_diff import SuiteDiff
 from skewguard.routes import pre_commit_config
@@ -23,13 +25,29 @@ def findings(old: RepoState, new: RepoState) -> Iterator[Finding]:
     yield from _of_wiring(old, new)
 
 
-def of_results(suites: Mapping[str, SuiteDiff], config_path: str) -> Iterator[Finding]:
-    """Fewer attempts give a scenario fewer chances to fail."""
+def of_results(
+    suites: Mapping[str, SuiteDiff], config_path: str, old_steps: Sequence[Step] = ()
+) -> Iterator[Finding]:
     for name, suite in suites.items():
+        if left_out := sorted(map(brief, _subjects_left_out(suite, old_steps))):
+            message = f"subject.name is set, so the gate no longer judges {some(left_out)}"
+            yield _finding(message, config_path, name)
         for change in suite.verdicts:
-            if change.fewer_attempts:
+            if change.fewer_attempts:  # which give a scenario fewer chances to fail
                 fix = "skewguard run --add -- YOUR_HARNESS"
                 yield _finding(change.fewer_attempts, config_path, name)._replace(fix=fix)
+
+
+def _subjects_left_out(suite: SuiteDiff, old_steps: Sequence[Step]) -> Iterator[str]:
+    """Until it is set, a gate that names no subject judges all that have results."""
+    names = suite.state.suite.subjects
+    gates = [step for step in old_steps if step.role == "gate"]
+    for then in filter(None, (change.before.evaluation for change in suite.verdicts)):
+        subject = then.subject
+        if not names or then.state.suite.subjects or not subject or subject in names:
+            continue
+        if not gates or any(step_defaults.judges_unnamed(step, subject) for step in gates):
+            yield subject
 
 
 def _of_suite(old: RepoState, new: RepoState, name: str) -> Iterator[Finding]:
@@ -44,17 +62,26 @@ def _of_suite(old: RepoState, new: RepoState, name: str) -> Iterator[Finding]:
 
 
 def _of_wiring(old: RepoState, new: RepoState) -> Iterator[Finding]:
-    for pipeline, paths in old.pipelines.items():
-        heirs = [_successor(path, old, new) for path in paths] + new.pipelines.get(pipeline, [])
-        for message, step in wiring.loosened(old.wired(*paths), new.wired(*heirs)):
-            finding = _finding(message, paths[0])
-            yield finding._replace(path=step.path, line=step.line) if step else finding
+    for paths, heirs in _pipelines(old, new):
+        for message, step in wiring.loosened(old.wired(*paths), new.wired(*heirs), new.config):
+            finding = _finding(message, step.path if step else paths[0])
+            yield finding._replace(line=step.line) if step else finding
     had, has = (pre_commit_config.load(state.snapshot) for state in (old, new))
     for message in policy.hooks_loosened(had.hooks, has.hooks, new.config.path):
         yield _finding(message, had.path)
     for path in old.guarded_paths:
         if old.owners.of(path) and not new.owners.of(path):
             yield _finding(f"{path} no longer has a code owner", old.owners.path)
+
+
+def _pipelines(old: RepoState, new: RepoState) -> Iterator[tuple[list[str], list[str]]]:
+    """The files of each, before and after. One that is new had none."""
+    inherited = set[str]()
+    for pipeline, paths in old.pipelines.items():
+        heirs = [_successor(path, old, new) for path in paths] + new.pipelines.get(pipeline, [])
+        inherited.update(heirs)
+        yield paths, heirs
+    yield from (([], paths) for paths in new.pipelines.values() if inherited.isdisjoint(paths))
 
 
 def _successor(path: str, old: RepoState, new: RepoState) -> str:

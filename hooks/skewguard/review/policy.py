@@ -34,7 +34,7 @@ def _any_change(change: Changed) -> Iterator[str]:
 
 
 def _unless_newly_set(change: Changed) -> Iterator[str]:
-    if change.old is not None:
+    if change.old not in (None, ()):
         yield from _any_change(change)
 
 
@@ -119,6 +119,25 @@ def _controls(change: Changed) -> Iterator[str]:
             yield f"{change.key} asks less of {brief(old.subject)}"
 
 
+def _baseline(change: Changed) -> Iterator[str]:
+    key, old, new, _ = change
+    if old and new:
+        if new.subject != old.subject:
+            yield f"{key}.subject changes from {brief(old.subject)} to {brief(new.subject)}"
+        for name, was in old.limits.items():
+            if name not in new.limits:
+                yield f"{key}.max_{name} is no longer set"
+            elif new.limits[name] > was:
+                yield f"{key}.max_{name} rises from {was:.12g} to {new.limits[name]:.12g}"
+    elif old:
+        yield from _any_change(change)
+
+
+def _if_unset(change: Changed) -> Iterator[str]:
+    if not change.new:
+        yield from _any_change(change)
+
+
 def _unless_raised(change: Changed) -> Iterator[str]:
     if change.old is None or change.new is None or change.new < change.old:
         yield from _any_change(change)
@@ -160,6 +179,8 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "oracle.files": (lambda suite: suite.oracle_files, _covers_less),
     "oracle.ignore": (lambda suite: suite.oracle_ignore, _gains),
     "oracle.rebuild": (lambda suite: suite.rebuild, _unless_newly_set),
+    "subject.name": (lambda suite: suite.subjects, _loses),
+    "subject.command": (lambda suite: suite.command, _if_unset),  # another makes results stale
     "subject.files": (lambda suite: suite.subject_files, _subject_files),
     "gate.results": (lambda suite: suite.results, _any_change),
     "gate.min_pass_rate": (_of_gate("min_pass_rate"), _thresholds),
@@ -182,6 +203,7 @@ SUITE_KEYS: dict[str, tuple[Callable[[Suite], Any], Review]] = {
     "gate.error": (_of_gate("error"), _unless_newly_set),
     "gate.judge_error": (_of_gate("judge_error"), _any_change),  # it takes failures away
     "gate.controls": (_of_gate("controls"), _controls),
+    "gate.baseline": (_of_gate("baseline"), _baseline),
     "gate.echo": (_of_gate("echo"), _echo),
 }
 PIPELINE_KEYS: dict[str, tuple[Callable[[Config], Any], Review]] = {

@@ -1,10 +1,13 @@
 """What a change does to the jobs that run a gate, wait for one, or act on its score."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from skewguard.config import Config
 from skewguard.optouts.steps import GATES, GUARDS, Job, Step, reached, reads_result_of
+from skewguard.review import step_defaults
 
 Jobs = Mapping[str | None, Job]
 
@@ -44,8 +47,10 @@ def _wired_jobs(file: Wired) -> set[str | None]:
     return own | _behind_a_gate(file, only_its_success=False)
 
 
-def loosened(old: Wired, new: Wired) -> Iterator[Loosened]:
-    yield from _guards_weakened(old.steps, new.steps)
+def loosened(old: Wired, new: Wired, config: Config) -> Iterator[Loosened]:
+    """Both sides are read by the new config, since a change to that is reported by itself."""
+    yield from _guards_weakened(old.steps, new.steps, config)
+    yield from _baseline_replaced(old.steps, new.steps, config)
     if not any(map(_binds, new.steps)):
         return  # which has been said
     still = _behind_a_gate(new, only_its_success=True) | _gate_jobs(new)
@@ -78,34 +83,66 @@ def _waits_for_success(job: Job, need: str) -> bool:
     return any(reads_result_of(need, text) for text in job.content)
 
 
-def _guards_weakened(old: Sequence[Step], new: Sequence[Step]) -> Iterator[Loosened]:
+def _baseline_replaced(
+    old: Sequence[Step], new: Sequence[Step], config: Config
+) -> Iterator[Loosened]:
+    known = Counter(word for step in old for word in _baseline_lost(step, config))
+    for step in filter(_binds, new):
+        for word in _baseline_lost(step, config):
+            known[word] -= 1
+            if known[word] < 0:
+                message = f"replaces gate.baseline with options that ask less than `{word}`"
+                yield Loosened(f"a `skewguard {_command(step)}` step {message}", step)
+
+
+def _baseline_lost(step: Step, config: Config) -> list[str]:
+    if step.role not in GATES:
+        return []
+    lost = set[str]()
+    for suite in step_defaults.suites_judged(step, config):
+        in_force = [*step.arguments, *step_defaults.baseline(step, suite)]
+        lost.update(_lost(step_defaults.whole_baseline(suite), in_force))
+    return sorted(lost)
+
+
+def _guards_weakened(
+    old: Sequence[Step], new: Sequence[Step], config: Config
+) -> Iterator[Loosened]:
     """Each guard takes the likest one that is left. Those with an equal choose first."""
-    left = [step for step in new if step.role in GUARDS and not step.is_template]
+    left = [step for step in new if step.role in (*GUARDS, "trial") and not step.is_template]
     for role in _FEWEST_HEIRS_FIRST:
         unequalled = []
         for guard in (step for step in old if step.role == role and _binds(step)):
-            equals = [step for step in _heirs(guard, left) if not _losses(guard, step)]
+            equals = [step for step in _heirs(guard, left) if not _losses(guard, step, config)]
             if equals:
                 left.remove(equals[0])
             else:
                 unequalled.append(guard)
         for guard in unequalled:
-            yield from _weakened(guard, left)
+            yield from _weakened(guard, left, config)
 
 
-def _weakened(guard: Step, left: list[Step]) -> list[Loosened]:
+def _weakened(guard: Step, left: list[Step], config: Config) -> list[Loosened]:
     """It takes the guard's heir out of `left`."""
-    command = "gate --integrity-only" if guard.role == "integrity" else guard.role
+    command = _command(guard)
     heir = next(iter(_heirs(guard, left)), None)
     if heir is None:
         gone = f"a `skewguard {command}` step is gone"
         for step in left:
             if (guard.role, step.role, step.job) == ("gate", "integrity", guard.job):
                 return [Loosened(f"{gone}: with `--integrity-only` no threshold holds", step)]
+            if guard.role in GATES and (step.role, step.job) == ("trial", guard.job):
+                option = "--dry-run" if "--dry-run" in step.arguments else "--where"
+                return [Loosened(f"{gone}: `test {option}` gives no verdict", step)]
         return [Loosened(gone)]
     left.remove(heir)
-    losses = _losses(guard, heir)
+    losses = _losses(guard, heir, config)
     return [Loosened(f"a `skewguard {command}` step {loss}", heir) for loss in losses]
+
+
+def _command(guard: Step) -> str:
+    gate = "test" if re.search(r"\bskewguard test\b", guard.text) else "gate"
+    return {"gate": gate, "integrity": f"{gate} --integrity-only"}.get(guard.role, guard.role)
 
 
 def _heirs(guard: Step, steps: Sequence[Step]) -> list[Step]:
@@ -115,14 +152,31 @@ def _heirs(guard: Step, steps: Sequence[Step]) -> list[Step]:
     return sorted(able, key=lambda step: (step.job != guard.job, step.text != guard.text))
 
 
-def _losses(old: Step, new: Step) -> list[str]:
+def _losses(old: Step, new: Step, config: Config) -> list[str]:
     gained = [word for word in new.arguments if word not in old.arguments]
-    lost = [word for word in old.arguments if word not in (*new.arguments, "--integrity-only")]
-    losses = [f"loses `{word}`" for word in lost if _still_matters(word, new.arguments)]
+    losses = [f"loses `{word}`" for word in _arguments_lost(old, new, config)]
     losses += (f"is narrowed to `{word}`" for word in gained if _narrows(word, old.arguments))
     added = sorted(new.restrictions - old.restrictions)
     losses += (f"can now be skipped: `{condition}`" for condition in added)
     return losses
+
+
+def _arguments_lost(old: Step, new: Step, config: Config) -> list[str]:
+    """An option may move into the config, if it does so for every suite that the step judges."""
+    suites = step_defaults.suites_judged(new, config)
+    if not suites:
+        return _lost(old.arguments, new.arguments)
+    lost = set[str]()
+    for suite in suites:
+        before = [*old.arguments, *step_defaults.subjects(old, suite)]
+        defaults = [*step_defaults.subjects(new, suite), *step_defaults.baseline(new, suite)]
+        lost.update(_lost(before, [*new.arguments, *defaults]))
+    return sorted(lost)
+
+
+def _lost(before: Sequence[str], after: Sequence[str]) -> list[str]:
+    gone = [word for word in before if word not in (*after, "--integrity-only")]
+    return [word for word in gone if _still_matters(word, after)]
 
 
 def _still_matters(lost: str, arguments: Sequence[str]) -> bool:
@@ -130,7 +184,7 @@ def _still_matters(lost: str, arguments: Sequence[str]) -> bool:
     option, _, value = lost.partition("=")
     if option.startswith("--max-"):
         now = [word.partition("=")[2] for word in arguments if word.startswith(f"{option}=")]
-        are_numbers = all(re.fullmatch(r"\d*\.?\d+", text) for text in (value, *now))
+        are_numbers = all(re.fullmatch(r"\d*\.?\d+(e-\d+)?", text) for text in (value, *now))
         return not (now and are_numbers and max(map(float, now)) <= float(value))
     return option not in ("--suite", "--only") or any(w.startswith(option) for w in arguments)
 

@@ -73,11 +73,54 @@ def test_every_config_key_says_how_a_change_to_it_is_reviewed():
         ("", "echo: [input]", True),
         ("", "echo: [input, target]", False),
         ("echo: [input]", "", True),
+        ("", "judge_error: broke", True),
+        *(
+            (f"controls: [{old}]", f"controls: [{new}]", is_loosened)
+            for old in ["{subject: c, max_pass_rate: 0.1}"]
+            for new, is_loosened in [
+                ("", True),
+                ("{subject: c, max_pass_rate: 0.2}", True),
+                ("{subject: c, expected: refuse, max_pass_rate: 0.1}", True),
+                ("{subject: c, max_pass_rate: 0}", False),
+            ]
+        ),
+        ("", "baseline: {subject: a}", False),
+        *(
+            ("baseline: {subject: a, max_drop: 0.02}", new, is_loosened)
+            for new, is_loosened in [
+                ("", True),
+                ("baseline: {subject: a}", True),
+                ("baseline: {subject: b, max_drop: 0.02}", True),
+                ("baseline: {subject: a, max_drop: 0.03}", True),
+                ("baseline: {subject: a, max_drop: .020}", False),
+                ("baseline: {subject: a, max_drop: 0, max_broken: 9}", False),
+            ]
+        ),
     ],
 )
 def test_a_change_to_the_gate_is_loosening_unless_known_to_tighten(old, new, is_loosened):
     before, after = (SUITE._replace(gate=gate_config(text)) for text in (old, new))
     assert len(list(policy.suite_loosened(before, after, []))) == is_loosened
+
+
+@pytest.mark.parametrize(
+    ("field", "old", "new", "said"),
+    [
+        ("subjects", ("a", "b"), ("a", "c"), "subject.name loses b"),
+        ("subjects", ("a",), (), "subject.name loses a"),
+        ("subjects", ("a",), ("b", "a"), None),
+        ("command", ("a",), ("b",), None),
+        ("command", (), ("b",), None),
+        ("command", ("a",), (), "subject.command is no longer set"),
+        ("regrade", (), ("a",), None),
+        ("regrade", ("a",), ("b",), "oracle.regrade changes"),
+        ("judge_only", (), ("hint",), "corpus.judge_only gains hint"),
+        ("judge_only", ("hint",), (), None),
+    ],
+)
+def test_a_change_to_the_subject_or_the_judge(field, old, new, said):
+    before, after = (SUITE._replace(**{field: value}) for value in (old, new))
+    assert list(policy.suite_loosened(before, after, [])) == [said] * bool(said)
 
 
 def test_a_hook_is_loosened_only_if_no_copy_of_it_still_runs():

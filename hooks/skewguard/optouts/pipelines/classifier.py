@@ -57,7 +57,7 @@ class Classifier:
             statement=outcome.statement,
             role=role,
             opt_out_line=opt_out_line,
-            declares_mode=self._flags.declares_mode(arguments),
+            declares_mode=invocation.is_strict or self._flags.declares_mode(arguments),
             masked_by=outcome.lost_by,
             argument_files=_argument_files(arguments),
             needs=tuple(map(str, call.scope.needs)),

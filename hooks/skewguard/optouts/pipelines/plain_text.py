@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from skewguard.optouts.pipelines import python_syntax
 from skewguard.optouts.pipelines.calls import Call, Scope
 from skewguard.optouts.pipelines.text import Text, Word, normalised
+from skewguard.optouts.steps import TRIAL_OPTIONS
 
 _LONGEST_TEXT = 300  # of a line that a finding quotes
 _BLOCK_COMMENT = r"(?ms)^[ \t]*(?:/\*.*?\*/|<!--.*?-->)"
@@ -19,7 +20,7 @@ _COMPARED = (
     r"""(?:[=!]=|\bcase|\.(?:includes|contains)\()\s*["']-[\w-]+"""
     r"""|(?<![\w-])-[\w-]+["']\s+(not )?in\b"""
 )
-_QUOTED_GATE = r"""["'`]skewguard["'`,\s]+(gate|promote)\b"""
+_QUOTED_GATE = r"""["'`]skewguard["'`,\s]+(gate|promote|test)\b"""
 
 
 def read(text: Text, path: str) -> Iterator[Call]:
@@ -36,7 +37,8 @@ def _calls(line: str, number: int) -> Iterator[Call]:
         yield Call([Word(re.sub(_COMPARED, "", line), number)], number, shown, Scope(), runs=False)
     if gate := re.search(_QUOTED_GATE, line):
         # What else it is given, and what becomes of its failure, only its own language can tell.
-        words = [Word(word, number) for word in ("skewguard", gate[1], "--fail-on-skew")]
+        trial = [option for option in TRIAL_OPTIONS if option in line[gate.end() :]]
+        words = [Word(word, number) for word in ("skewguard", gate[1], "--fail-on-skew", *trial)]
         yield Call(words, number, shown, Scope())
 
 

@@ -9,24 +9,32 @@ from typing import NamedTuple
 from skewguard.config import Pipelines
 from skewguard.optouts.pipelines.spelling import HANDLE_NAMES, before_any_linter, program_name
 from skewguard.optouts.pipelines.text import UNKNOWN, Word
-from skewguard.optouts.steps import Role
+from skewguard.optouts.steps import TRIAL_OPTIONS, Role
 
 _INSTALLER_WORDS = 4  # as in `python -m pip install`
 _WORDS_TO_SUBCOMMAND = 50
 _INTERPRETERS = ("python", "python3", "bash", "sh", "node")
-_ONLY_SHAPE_OUTPUT = ("--format", "--output", "--no-cache", "--fail-on-skew", "--no-fail-on-skew")
+_NAME_A_FOLDER = ("-C", "--directory", "--prefix", "--cwd")  # as in `make -C skewguard test`
+_CHOOSE_NOTHING = (
+    *("--format", "--output", "--no-cache", "--budget"),
+    *("--fail-on-skew", "--no-fail-on-skew"),
+)
 _SWITCHES = (
     *("--no-cache", "--fail-on-skew", "--no-fail-on-skew"),
-    *("--integrity-only", "--all-configs", "--worktree", "--staged"),
+    *("--integrity-only", "--all-configs", "--worktree", "--staged", "--dry-run"),
 )
 _RUNS_AN_IMAGE = r"\b(?:docker|podman|nerdctl)(?:[- ]compose\b.*?| container)? run "
 _CONTAINER_SWITCHES = r"-[itdTPq]+|--(rm|init|tty|interactive|privileged|read-only|no-deps|build)"
-_ONLY_SKEWGUARD_TAKES = r"promote( .*)? -- |gate( .*)? --((no-)?fail-on-skew|integrity-only)\b"
+_ONLY_SKEWGUARD_TAKES = (
+    r"promote( .*)? -- |(gate|test)( .*)? --((no-)?fail-on-skew|integrity-only)\b"
+)
+_ROLES: dict[str, Role] = {"gate": "gate", "promote": "promote", "check": "check", "test": "gate"}
 
 
 class Invocation(NamedTuple):
     role: Role
     arguments: Sequence[Word] = ()  # with the subcommand
+    is_strict: bool = False  # it has no degraded mode, and so none to declare
 
     @property
     def scoring_arguments(self) -> Sequence[Word]:
@@ -42,7 +50,7 @@ class Invocation(NamedTuple):
         for word in words:
             if word.startswith("-") and "=" not in word and word not in _SWITCHES:
                 word = f"{word}={next(words, '')}"
-            if word.partition("=")[0] not in _ONLY_SHAPE_OUTPUT:
+            if word.partition("=")[0] not in _CHOOSE_NOTHING:
                 found.append(word)
         return tuple(sorted(map(str, found)))
 
@@ -61,13 +69,14 @@ class _Program(NamedTuple):
             return False
         if self.name not in (program_name(text), posixpath.basename(text)):
             return False
+        if self.name == "skewguard" and position and texts[position - 1] in _NAME_A_FOLDER:
+            return False
         return _leads_with(texts[position + 1 : position + _WORDS_TO_SUBCOMMAND], self.subcommand)
 
 
 class Programs:
     def __init__(self, settings: Pipelines) -> None:
-        roles: tuple[Role, ...] = ("gate", "promote", "check")
-        self._programs = [_Program("skewguard", [role], role) for role in roles]
+        self._programs = [_Program("skewguard", [name], role) for name, role in _ROLES.items()]
         for command in settings.scoring_commands:
             first, *subcommand = command.split()
             self._programs.append(_Program(program_name(first), subcommand, "scorer"))
@@ -78,15 +87,16 @@ class Programs:
         for position in _program_positions(texts):
             for program in self._programs:
                 if program.starts_at(texts, position):
-                    return _invocation(program.role, words[position + 1 :])
+                    return _invocation(program.role, program.subcommand, words[position + 1 :])
         given = words[_after_the_image(texts) :]
         if re.match(_ONLY_SKEWGUARD_TAKES, " ".join(word.text for word in given)):
-            return _invocation("gate" if given[0].text == "gate" else "promote", given)
+            name = given[0].text
+            return _invocation(_ROLES.get(name, "promote"), [name], given)
         return UNRELATED
 
     def promotes(self, words: Sequence[Word]) -> bool:
         """Whether they run `skewguard promote`, and no consumer comes before it."""
-        role, arguments = self.invocation(words)
+        role, arguments, _ = self.invocation(words)
         return role == "promote" and not self.consumer(words[: -len(arguments)])
 
     def consumer(self, words: Sequence[Word]) -> str | None:
@@ -131,10 +141,14 @@ def _after_the_image(texts: Sequence[str]) -> int:
     return position + 1
 
 
-def _invocation(role: Role, arguments: Sequence[Word]) -> Invocation:
-    if role == "gate" and any(word.text == "--integrity-only" for word in arguments):
+def _invocation(role: Role, subcommand: list[str], arguments: Sequence[Word]) -> Invocation:
+    options = {word.text.partition("=")[0] for word in arguments}
+    is_test = role == "gate" and subcommand == ["test"]
+    if is_test and options.intersection(TRIAL_OPTIONS):
+        return Invocation("trial", arguments)
+    if role == "gate" and "--integrity-only" in options:
         return Invocation("integrity", arguments)
-    return Invocation(role, arguments)
+    return Invocation(role, arguments, is_strict=is_test)
 
 
 def _leads_with(texts: Sequence[str], subcommand: list[str]) -> bool:

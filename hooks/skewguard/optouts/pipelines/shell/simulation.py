@@ -11,7 +11,7 @@ from skewguard.optouts.pipelines.shell.outline import Outline, options_after
 _SAVES_STATUS = r'(?:local )?(\w+)="?\$\?"?'
 INCONCLUSIVE = 4  # the one status that more attempts and another gate may answer
 LEAVES_A_LOOP = r"\bbreak\b|\bexit 0\b"
-_SHAPES_OUTPUT = r"^exec | --(format|output)[ =]\S+| --fail-on-skew\b| -- .*"
+_SHAPES_OUTPUT = r"^exec | --(format|output|budget)[ =]\S+| --fail-on-skew\b| -- .*"
 _FORGIVEN = "a test of its status forgives it"
 
 
@@ -226,12 +226,12 @@ class Simulation:
 
 
 def _judges_the_same(one: Node, other: Node) -> bool:
-    """Whether they are one command, but for a gate's output and for `promote` in its place."""
+    """Whether they are one command, but for a gate's output, or `promote` or `test` for it."""
 
     def judged(node: Node) -> str:
         line = " ".join([syntax.name_of(node), *syntax.arguments_of(node)])
-        if re.search(r"\bskewguard (gate|promote)\b", line):
-            return re.sub(_SHAPES_OUTPUT, "", line).replace("skewguard promote", "skewguard gate")
+        if gate := re.search(r"\bskewguard (gate|promote|test)\b", line):
+            return re.sub(_SHAPES_OUTPUT, "", line).replace(gate[0], "skewguard gate")
         return line
 
     return judged(one) == judged(other)

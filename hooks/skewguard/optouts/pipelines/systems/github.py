@@ -23,7 +23,11 @@ from skewguard.optouts.pipelines.shell.options import STRICT, Shell, shell_named
 from skewguard.optouts.pipelines.systems import github_reporting, github_summary
 from skewguard.optouts.pipelines.systems.system import System, ignores_failure
 
-_ACTIONS_GATE = {"true": ["gate --fail-on-skew"], "integrity": ["gate --integrity-only"]}
+_ACTIONS_GATE = {
+    "true": ["gate --fail-on-skew"],
+    "integrity": ["gate --integrity-only"],
+    "test": ["test"],
+}
 _WATCHED = "is watched"
 
 

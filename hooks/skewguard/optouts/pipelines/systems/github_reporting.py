@@ -18,7 +18,7 @@ _SAVE = (
 _STATUSES: Sequence[str] = ("1", "2", "3", "4")
 _NO_CONDITION = ("", "always()", "!cancelled()", "success()")
 _NOT_RUN = r"""(?m)(?<!\S)(?:#|//).*|(?<=\becho )(?:"[^"]*"|'[^']*')"""
-_A_GATE = r"\bskewguard +(gate|promote)\b(?!.*--integrity-only)"
+_A_GATE = r"\bskewguard +(gate|promote|test)\b(?!.*--(integrity-only|where|dry-run))"
 _MARK = "\0"  # stands where a script reads what the earlier step left
 _TEST = rf"""(?:\[\[?|test)\s+["']?{_MARK}["']?\s+(!=|==?|-ne|-eq|-gt)\s+["']?([\w-]+)["']?\s*\]*"""
 _GIVES_UP = rf"""\bexit\s+(?:[1-9]|"?{_MARK})|^\s*false\s*$|\bsetFailed\("""
