@@ -11,10 +11,14 @@ inputs:
   gate:
     description: >-
       Also judge the stored results: `true` for the whole gate, `integrity` to let a missed
-      threshold through.
+      threshold through. `test` first runs subject.command for what a verdict needs, so set up
+      the harness in an earlier step. Any baseline is that of gate.baseline.
     default: "false"
+  budget:
+    description: "With `gate: test`, the most attempts that it may spend."
+    default: ""
   subject:
-    description: The one subject to judge. By default, each that has a current result is judged.
+    description: The one subject to judge. By default, those of subject.name, or else all that have results.
     default: ""
   results:
     description: For the summary, the folder of results that are not committed.
@@ -70,7 +74,9 @@ runs:
     - name: Gate
       if: ${{ !cancelled() && inputs.gate != 'false' }}
       shell: bash
+      # The action's own Python stays off PATH, so a harness runs with the job's.
       env:
+        BUDGET: ${{ inputs.budget }}
         DIRECTORY: ${{ inputs.directory }}
         GATE: ${{ inputs.gate }}
         HTML: ${{ inputs.html }}
@@ -80,5 +86,10 @@ runs:
         if [ "$GATE" = integrity ]; then set -- "$@" --integrity-only; fi
         if [ -n "$SUBJECT" ]; then set -- "$@" "--subject=$SUBJECT"; fi
         if [ -n "$HTML" ]; then set -- "$@" --output "html=$HTML"; fi
-        "$RUNNER_TEMP/skewguard/bin/skewguard" gate "$@" --fail-on-skew --format github \
-          --output "markdown=$GITHUB_STEP_SUMMARY"
+        set -- "$@" --format github --output "markdown=$GITHUB_STEP_SUMMARY"
+        if [ "$GATE" = test ]; then
+          if [ -n "$BUDGET" ]; then set -- "$@" "--budget=$BUDGET"; fi
+          "$RUNNER_TEMP/skewguard/bin/skewguard" test "$@"
+        else
+          "$RUNNER_TEMP/skewguard/bin/skewguard" gate "$@" --fail-on-skew
+        fi

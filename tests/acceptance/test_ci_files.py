@@ -11,6 +11,13 @@ from support.posix import BIN, IS_WINDOWS
 from support.repos import CONFIG, IN_CI, PROJECT, SCENARIOS, Repo, documented_file, needs
 
 WORKFLOWS = [".github/workflows/skewguard.yml", ".github/workflows/evals.yml"]
+HARNESS = """\
+import json, os, pathlib, sys
+pathlib.Path("python").write_text(sys.prefix)
+ids = pathlib.Path(os.environ["SKEWGUARD_IDS"]).read_text().split()
+os.makedirs("results", exist_ok=True)
+pathlib.Path("results/a.json").write_text(json.dumps({"results": dict.fromkeys(ids, True)}))
+"""
 
 
 @pytest.fixture
@@ -85,6 +92,15 @@ def test_the_actions_steps(gated, published, tmp_path):
     inputs |= {"directory": ".", "gate": "integrity"}
     run(check, 0)
     run(gate, 0)
+
+    repo.write("own/corpus/files.yaml", SCENARIOS)
+    repo.write("own/harness.py", HARNESS)
+    repo.sg("init", "-C", "own", "--expect", "ask", "--subject", "m", "--", "python", "harness.py")
+    inputs |= {"directory": "own", "gate": "test", "budget": "2"}
+    assert run(gate, None).status != 0 and not (repo.path / "own/python").exists()
+    inputs["budget"] = "3"
+    run(gate, 0)
+    assert repo.read("own/python") == sys.prefix  # the job's, and not the action's
 
 
 def test_the_gitlab_job(repo):
