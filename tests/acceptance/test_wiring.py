@@ -1,5 +1,7 @@
 """Calls between files, consumers, owners, and what `diff` says of a change to them."""
 
+import re
+
 import pytest
 
 from support.repos import CONFIG, WAIVERS
@@ -41,6 +43,8 @@ CALLEES = [
     ("run: ./a.sh", {"a.sh": "npm test", "package.json": {"scripts": {"pretest": GATE}}}),
     ("run: tox -e lint,gate", {"tox.ini": f"[testenv:gate]\ncommands = {GATE}"}),
     ("run: python drive.py", {"drive.py": 'check_call(["skewguard", "gate"])'}),
+    ("run: python drive.py", {"drive.py": 'check_call(["skewguard", "test"])'}),
+    ("run: make verdict", {"Makefile": "verdict:\n\tskewguard test\n"}),
     ("run: pre-commit run --all-files", {".pre-commit-config.yaml": HOOKS}),
     ("uses: pre-commit/action@v3", {".pre-commit-config.yaml": HOOKS}),
     ("uses: ./.github/actions/gate", {".github/actions/gate/action.yml": ACTION}),
@@ -76,6 +80,8 @@ def test_a_deep_chain_that_is_also_a_cycle(repo):
         ({CI: workflow(f"run: {GATE}", "run: python scripts/ship.py")}, [(CI, 6)]),
         ({CI: workflow(f"run: {PROMOTE} python scripts/ship.py || true")}, []),
         ({CI: workflow(f"run: {PROMOTE} sh -c 'cd a && ./scripts/ship.py'")}, []),
+        ({CI: workflow("run: skewguard promote -- scripts/ship.py")}, []),
+        ({CI: workflow("run: skewguard test && scripts/ship.py")}, [(CI, 5)]),
         ({CI: workflow(f"run: {PROMOTE} true; scripts/ship.py")}, [(CI, 5)]),
         ({CI: workflow(f"run: scripts/ship.py {PROMOTE} true")}, [(CI, 5)]),
         ({CI: workflow("run: chmod +x scripts/ship.py; make ship; echo scripts/ship.py")}, []),
@@ -226,6 +232,10 @@ WIRED = workflow(f"run: {GATE} --subject m", "run: ./gate.sh", more=SHIP)
         (CI, "needs: eval", "needs: eval\n    if: always()", "ship no longer waits"),
         ("gate.sh", "set -e", "set -e\n[ -d results ] || exit 0", "can now be skipped"),
         ("gate.sh", GATE, f'if [ -n "$CI" ]; then {GATE}; fi', "can now be skipped"),
+        (CI, GATE, "skewguard test --where a=b", "`test --where` gives no verdict"),
+        (CI, GATE, "skewguard test --dry-run", "`test --dry-run` gives no verdict"),
+        (CI, GATE, "skewguard test --integrity-only", "no threshold holds"),
+        (CI, GATE, "skewguard test --budget 9", None),
         (CI, "./ship.sh", "./ship.sh --force", None),
         (CI, f"{GATE} --subject m", f"{PROMOTE} ./ship.sh", None),
         (CI, " --subject m", " --subject=m --format github --baseline main", None),
@@ -278,3 +288,78 @@ def test_a_renamed_workflow_loosens_nothing(repo):
     repo.commit()
     repo.git("mv", CI, ".github/workflows/new.yml")
     assert repo.json("diff", "HEAD").rules == set()
+
+
+TEST = "skewguard test"
+NAMED = "    subject: {name: m}\n    gate: {results: [results]}\n"
+TWO = NAMED.replace("name: m", "name: [m, n]")
+UNNAMED = "    gate: {results: [results]}\n"
+COMPARED = NAMED.replace("]}", "], baseline: {subject: old, max_drop: 0.02, max_broken: 0}}")
+OPTIONS = "--subject m --baseline-subject old --max-drop .02 --max-broken 0"
+LESS = "replaces gate.baseline with options that ask less than"
+
+
+def loosened_by(repo, before, after):
+    """Each side is the rest of the suite's config, and the scripts of a pipeline."""
+    adopted = repo.read(CONFIG)
+    for side in (before, after):
+        repo.commit("--allow-empty")
+        repo.write(CONFIG, adopted + side[0])
+        for number, script in enumerate(side[1:]):
+            repo.write(f"ci/{number}.sh", script)
+    findings = repo.json("diff", "HEAD").json["findings"]
+    return [re.sub(r"^a `.*?` step ", "", finding["message"]) for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        ((UNNAMED, f"{GATE} {OPTIONS}"), (COMPARED, TEST), []),
+        ((UNNAMED, f"{GATE} {OPTIONS}"), (COMPARED.replace("0.02", "0.00001"), TEST), []),
+        ((UNNAMED, f"{PROMOTE} ./ship.sh"), (NAMED, "skewguard promote -- ./ship.sh"), []),
+        ((UNNAMED, f"{GATE} --subject m"), (TWO, TEST), []),
+        ((UNNAMED, f"{GATE} --subject n"), (NAMED, TEST), ["loses `--subject=n`"]),
+        (
+            (UNNAMED, f"{GATE} {OPTIONS}"),
+            (COMPARED.replace("0.02", "0.1"), TEST),
+            ["loses `--max-drop=.02`"],
+        ),
+        ((TWO, TEST), (TWO, f"{TEST} --subject m"), ["loses `--subject=n`"]),
+        ((TWO, TEST), (NAMED, TEST), ["subject.name loses n"]),
+        ((COMPARED, TEST), (COMPARED, f"{TEST} {OPTIONS}"), []),
+        ((COMPARED, TEST), (COMPARED, f"{TEST} --max-drop 0.01 --max-broken 0"), []),
+        ((COMPARED, TEST), (COMPARED, f"{TEST} --max-drop 0.01"), [f"{LESS} `--max-broken=0`"]),
+        (
+            (COMPARED, TEST),
+            (COMPARED, f"{TEST} {OPTIONS.replace('old', 'weak')}"),
+            [f"{LESS} `--baseline-subject=old`"],
+        ),
+        (
+            (COMPARED, TEST),
+            (COMPARED, TEST, "skewguard promote --max-drop 0.5 --max-broken 0 -- ./ship.sh"),
+            [f"{LESS} `--max-drop=0.02`"],
+        ),
+        ((COMPARED, f"{TEST} --max-drop 0.5"), (COMPARED, f"{TEST} --max-drop 0.4"), []),
+        (
+            (COMPARED, TEST),
+            (COMPARED.replace("0.02", "0.1"), TEST),
+            ["gate.baseline.max_drop rises from 0.02 to 0.1"],
+        ),
+    ],
+)
+def test_a_pipelines_options_are_read_together_with_the_config(repo, before, after, said):
+    assert loosened_by(repo, before, after) == said
+
+
+@pytest.mark.parametrize(
+    ("gate", "names", "said"),
+    [
+        (GATE, NAMED, ["subject.name is set, so the gate no longer judges n"]),
+        (GATE, TWO, []),
+        (f"{GATE} --subject m", NAMED, []),
+    ],
+)
+def test_naming_the_subjects_may_leave_one_out(repo, gate, names, said):
+    for subject in "mn":
+        repo.store_results(name=f"results/{subject}.json", subject=subject)
+    assert loosened_by(repo, (UNNAMED, gate), (names, TEST)) == said

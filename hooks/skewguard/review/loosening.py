@@ -26,7 +26,7 @@ def findings(old: RepoState, new: RepoState) -> Iterator[Finding]:
 
 
 def of_results(
-    suites: Mapping[str, SuiteDiff], config_path: str, old_steps: Sequence[Step] = ()
+    suites: Mapping[str, SuiteDiff], config_path: str, old_steps: Sequence[Step]
 ) -> Iterator[Finding]:
     for name, suite in suites.items():
         if left_out := sorted(map(brief, _subjects_left_out(suite, old_steps))):
