@@ -270,7 +270,7 @@ def top_ups():
 
 
 def regrades():
-    """The judge only touches its file, so that the time is skewguard's own."""
+    """The judge only copies the old grades back, so that the time is skewguard's own."""
     table("From cold", "`skewguard regrade`", "`skewguard gate`", "Ratio", "At most")
     for title, number, name in (
         ("100,000 answers in rows", 100_000, "a.jsonl"),
@@ -280,7 +280,9 @@ def regrades():
         repos.add_answers(folder, number, name)
         cold = f"{RESET}; rm -rf .git/skewguard .git/skewguard-ledger"
         regrade = Job(
-            folder, "skewguard regrade -- touch {results}", before=f"{cold}; echo 2 > judge"
+            folder,
+            f"skewguard regrade -- cp results/{name} {{results}}",
+            before=f"{cold}; echo 2 > judge",
         )
         ours, gate = compare(regrade, Job(folder, "skewguard gate", before=cold))
         row(title, ours, gate, f"{ours.seconds / gate.seconds:.1f}x", "3x")

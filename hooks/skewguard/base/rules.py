@@ -82,8 +82,8 @@ RULES = {
     "mixed-conditions": Rule(
         "results file",
         "made or judged under other conditions than the rest",
-        "Run the whole corpus again. If an option leaves the system as it is, name it in "
-        "--may-differ",
+        "Run the whole corpus again, or `skewguard regrade` if only the graders differ. If an "
+        "option leaves the system as it is, name it in --may-differ",
     ),
     "mismatched-result": Rule(
         "scenario",

@@ -5,7 +5,7 @@ A file's passes count if, on each scenario, the control's first grades after the
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from copy import copy
 from fractions import Fraction
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from skewguard.gate.tallies import Tally
 from skewguard.lockstep.skew import about_scenario
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results import setting
-from skewguard.results.conditions import other_graders
+from skewguard.results.conditions import GRADED_BY, other_graders
 from skewguard.results.part import Part
 from skewguard.results.staleness import Stored
 from skewguard.results.table import Result, unscored
@@ -35,6 +35,7 @@ class _Grading(NamedTuple):
 
     parts: Sequence[Part]
     run: Run
+    edited: Set[str]  # scenarios, since then
     is_stored: bool
 
 
@@ -53,7 +54,7 @@ class Controls:
             later = [
                 grading
                 for grading in every[start:]
-                if not any(other_graders(part.digests, own.digests) for own in grading.parts)
+                if all(_has_the_graders_of(part, own) for own in grading.parts)
             ]
             key = number, *map(id, later)  # which many top-ups share
             if key not in self._checks:
@@ -72,6 +73,11 @@ class Controls:
         return file._replace(current=list(map(_without_a_pass, file.current)))
 
 
+def _has_the_graders_of(subject: Part, control: Part) -> bool:
+    is_unproven = GRADED_BY in subject.digests and GRADED_BY not in control.digests
+    return not (is_unproven or other_graders(subject.digests, control.digests))
+
+
 def _without_a_pass(result: Result) -> Result:
     if result.outcome == "pass":
         result = copy(result)  # the ledger must keep what the file says
@@ -83,57 +89,71 @@ def _without_a_pass(result: Result) -> Result:
 def _gradings(sources: Sources, name: str) -> list[_Grading]:
     """Oldest first. The ledger has those that a later run replaced."""
     state, today = sources.state, setting.keys_of(sources.state)
-    shares = {
-        file.part.key: Share(file.part, file.current)
+    found = {
+        file.part.key: (file.part, file.stale.keys())
         for file in (*sources.files, *sources.others)
-        if file.part.subject == name and not (file.faults or file.part.passed_over)
+        if file.part.subject == name and not (file.faults or file.void or file.part.passed_over)
     }
-    stored = {run for run, _ in shares}
-    for key, recorded in history.entries_of(
-        sources, System(Part("", subjects={name}), (), {})
-    ).items():
-        if key not in shares and not recorded.head.is_among(sources.waived):
+    stored, control = {run for run, _ in found}, System(Part("", subjects={name}), (), {})
+    for key, recorded in history.entries_of(sources, control).items():
+        if key not in found and not recorded.head.is_among(sources.waived):
             part = history.graded_today(state, recorded)
             keys = part.manifest.keys if part.manifest else {}
-            current = [r for r in part.results if keys.get(r.scenario) == today.get(r.scenario)]
-            shares[key] = Share(part, current)
+            found[key] = (
+                part,
+                {id_: was for id_, was in keys.items() if was != today.get(id_)}.keys(),
+            )
     by_run = defaultdict(list)
-    for share in sorted(shares.values(), key=lambda share: share.part.grading_time):
-        by_run[share.part.run].append(share)
+    for part, edited in sorted(found.values(), key=lambda pair: pair[0].grading_time):
+        by_run[part.run].append((part, edited))
     return [
-        _Grading([share.part for share in own], runs.of(own, None)[0], id_ in stored)
+        _Grading(
+            [part for part, _ in own],
+            runs.of([Share(part, part.results) for part, _ in own], None)[0],
+            set[str]().union(*(edited for _, edited in own)),
+            id_ in stored,
+        )
         for id_, own in by_run.items()
     ]
 
 
 def _check(state: SuiteState, number: int, row: Control, later: Sequence[_Grading]) -> ControlCheck:
-    """An error hides no grade beside it: those count together with the next run's."""
+    """A miss stands even if its scenario is edited afterwards. To hold takes current grades."""
     ids = requirements.picked(state, number)
+    check = _on_first_grades(row, ids, [grading._replace(edited=set()) for grading in later])
+    if check.status == MISSED or not any(grading.edited for grading in later):
+        return check
+    return _on_first_grades(row, ids, later)
+
+
+def _on_first_grades(row: Control, ids: Set[str], later: Sequence[_Grading]) -> ControlCheck:
+    """An error hides no grade beside it: those count together with the next run's."""
     open_, unstored, counted = set(ids), set(ids), list[dict[str, Tally]]()
     sizes: dict[str, int] = {}
-    for parts, run, is_stored in later:
-        counted.append(tallies.of(run.narrowed(open_), None, errors=()))
+    for parts, run, edited, is_stored in later:
+        counted.append(tallies.of(run.narrowed(open_ - edited), None, errors=()))
         sizes |= {parts[0].run: len(parts)} if counted[-1] else {}
         errors = {r.scenario for r in run.all_results if r.outcome not in ("pass", "fail")}
-        graded = run.results.keys() - errors - run.partial
+        graded = run.results.keys() - errors - run.partial - edited
         open_ -= graded
         unstored -= graded if is_stored else set()
-    least, most = Fraction(row.min_pass_rate or 0), Fraction(row.max_pass_rate or 1)
-    check = ControlCheck(row.subject, NOT_RUN, None, float(least), float(most), len(ids))
-    if open_:
-        return check._replace(lacking=sorted(unstored))
-    tallied = tallies.pooled(counted)
+    tallied = {id_: own for id_, own in tallies.pooled(counted).items() if id_ not in open_}
     kinds = Counter(tallied.values()).items()
-    rate = 1 - sum(Fraction(n * int(t.failed), int(t.made)) for t, n in kinds) / Fraction(len(ids))
-    passed = [id_ for id_, tally in tallied.items() if tally.failed < tally.made and most < 1]
-    failed = [id_ for id_, tally in tallied.items() if tally.failed and least > 0]
+    passed = sum(
+        (number * (1 - Fraction(t.failed) / int(t.made)) for t, number in kinds), Fraction()
+    )
+    least, most = Fraction(row.min_pass_rate or 0), Fraction(row.max_pass_rate or 1)
+    is_missed = passed > most * len(ids) or passed + len(open_) < least * len(ids)
+    check = ControlCheck(row.subject, NOT_RUN, None, float(least), float(most), len(ids))
+    if open_ and not is_missed:
+        return check._replace(lacking=sorted(unstored))
     return check._replace(
-        status=MISSED if not least <= rate <= most else NOT_RUN if unstored else HELD,
-        rate=float(rate),
-        could_not_fail=sorted(passed),
-        could_not_pass=sorted(failed),
+        status=MISSED if is_missed else NOT_RUN if unstored else HELD,
+        rate=float(passed / len(tallied)),
+        could_not_fail=sorted(id_ for id_, t in tallied.items() if t.failed < t.made and most < 1),
+        could_not_pass=sorted(id_ for id_, t in tallied.items() if t.failed and least > 0),
         lacking=sorted(unstored),
-        missed_in={} if least <= rate <= most else sizes,
+        missed_in=sizes if is_missed else {},
     )
 
 

@@ -72,6 +72,8 @@ def _of_files(sources: Sources, system: System, entries: dict[Key, Entry]) -> li
 
 
 def _counts(part: Part, state: SuiteState, system: System) -> bool:
+    if part.subject in state.suite.controls and part.subject != system.sample.subject:
+        return False
     is_own = _is_of_subject(part, system) and is_of_suite(part, state)
     return is_own and not any(changes(part, state, system))
 

@@ -27,6 +27,7 @@ def runs(
         head
         for head, _, failing, *_ in known.values()
         if head.origin not in here and not head.is_among(waived)
+        if head.subject not in state.suite.controls
         if any((head.origin, id_) not in lasting for id_ in stale & {*failing})
     ]
     turning = {id_ for p in evaluation.files if p.manifest for id_ in p.manifest.earlier_runs}
@@ -35,7 +36,7 @@ def runs(
         parts = [
             history.graded_today(state, recorded) if recorded.body else recorded.head
             for recorded in known.values()
-            if recorded.head.setting == last
+            if recorded.head.setting == last and recorded.head.subject not in state.suite.controls
         ]
         parts += (part for part in regraded if part.key not in known)
         checks = history.checks(state, history.as_runs(state, parts, waived), system, here)

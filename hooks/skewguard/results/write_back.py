@@ -1,20 +1,19 @@
 """A file that is corpus and results at once, because the harness writes its verdicts into it."""
 
-import json
 from collections.abc import Collection, Mapping
-from typing import Any
 
 from skewguard import formats
 from skewguard.base import dotted, hashing
 from skewguard.base.errors import CannotCheck
-from skewguard.config import Reading, Shape
+from skewguard.config import Shape
 from skewguard.formats import table_file
 from skewguard.lockstep import scenarios
 from skewguard.lockstep.scenarios import Record, ScenarioFile
 from skewguard.lockstep.suite_state import SuiteState
+from skewguard.results import emptying
 from skewguard.results.files import ResultsFile
 from skewguard.results.harnesses import rows
-from skewguard.results.harnesses.reading import Ids, placed
+from skewguard.results.harnesses.reading import Ids
 
 
 def verdict_hashes(state: SuiteState, file: ResultsFile) -> dict[str, str]:
@@ -53,7 +52,7 @@ def _without_verdicts(state: SuiteState, path: str, kept: Collection[str]) -> by
         return None
     if file.contents.documents:
         top = file.contents.documents[0].value
-        new = _in_document(top, state.suite.reading, path, old, fields)
+        new = emptying.in_document(top, state.suite.reading, path, old, lambda _: fields)
     else:
         new = _in_lines(data, path, shape, [records[position] for position in old], fields)
     if _pins(new, path, shape) != _pins(data, path, shape):
@@ -82,36 +81,7 @@ def _in_lines(data: bytes, path: str, shape: Shape, old: list[Record], fields: s
     if formats.format_for(path, shape.format).name != "jsonl":
         header = scenarios.table_header(shape.id)
         return table_file.with_cells_emptied(data, path, header, by_line, fields)
-    lines = data.split(b"\n")
-    for line, record in by_line.items():
-        ending = b"\r" * lines[line - 1].endswith(b"\r")
-        lines[line - 1] = _json(_emptied(record, fields), indent=None) + ending
-    return b"\n".join(lines)
-
-
-def _in_document(top: Any, reading: Reading, path: str, old: set[int], fields: set[str]) -> bytes:
-    with placed(path):
-        listed = dotted.follow(top, rows.trail_to_rows(top, reading))
-    if not isinstance(listed, list) or max(old) >= len(listed):
-        raise CannotCheck("holds no list of results", path)
-    for position in old:
-        listed[position] = _emptied(listed[position], fields)
-    if formats.format_of(path) != "yaml":
-        return _json(top, indent=2) + b"\n"
-    import yaml
-
-    return yaml.safe_dump(top, allow_unicode=True, sort_keys=False).encode()
-
-
-def _emptied(record: dict[str, Any], fields: set[str]) -> dict[str, Any]:
-    for field in fields:
-        if keys := dotted.find(record, field):
-            record = dotted.replaced(record, keys, None)
-    return record
-
-
-def _json(value: Any, indent: int | None) -> bytes:
-    return json.dumps(value, ensure_ascii=False, indent=indent).encode(errors="backslashreplace")
+    return emptying.in_jsonl(data, by_line, lambda _: fields)
 
 
 def _pins(data: bytes, path: str, shape: Shape) -> object:

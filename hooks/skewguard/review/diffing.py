@@ -123,7 +123,7 @@ def _of_config(context: Context, span: _Span, old: RepoState, new: RepoState) ->
         f"From {old.snapshot.name} to {new.snapshot.name}",
         suites,
         differences.of_opt_outs(old.steps, new.steps, old.waivers, new.waivers),
-        [*loosened, *loosening.of_results(suites, new.config.path)],
+        [*loosened, *loosening.of_results(suites, new.config.path, old.steps)],
         pipelines,
         [path for path in span.change.paths if old.holds_results(path) or new.holds_results(path)],
         [path for path in _other_files(old, new, suites, paths) if path not in named],

@@ -19,10 +19,11 @@ class Shared(NamedTuple):
     conditions: Sequence[str] = ()  # under which it answered
     judge: Sequence[str] = ()  # `oracle.files` and the manifest's own fields
     graders: Sequence[str] = ()
+    command: Sequence[str] = ()  # which clears no failure
 
     @property
     def of_system(self) -> list[str]:
-        return [*self.conditions, *self.system]
+        return [*self.conditions, *self.command, *self.system]
 
     @property
     def of_judge(self) -> list[str]:
@@ -44,9 +45,11 @@ def between(old: SideResults, new: SideResults, change: Change) -> Shared:
         for then in with_results(old.evaluations)
         if (now := successor(then, old, new))
     ]
+    is_other_command = before.suite.command not in ((), after.suite.command)
     return Shared(
         system=_system_files(old, new, change),
         conditions=sorted({name for own, _ in recorded for name in own}),
+        command=["subject.command"] * (is_other_command and bool(after.suite.command)),
         judge=judge,
         graders=sorted({name for _, graders in recorded for name in graders}),
     )

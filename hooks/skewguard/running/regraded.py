@@ -1,4 +1,4 @@
-"""Reads what a judge made of a results file, and refuses it unless only grades have changed."""
+"""The copy that a judge grades again: how it starts, and whether only its grades have changed."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,28 @@ from skewguard.gate import echo
 from skewguard.gate.evaluation import Evaluation
 from skewguard.gate.regradable import Task
 from skewguard.lockstep.lasting_keys import lasting_keys
-from skewguard.results import conditions, files, loading, recording, setting
+from skewguard.lockstep.suite_state import SuiteState
+from skewguard.results import conditions, cut_off, emptying, files, loading, recording, setting
+from skewguard.results.harnesses.reading import Ids
 from skewguard.results.loading import Read
 from skewguard.results.part import Part
 from skewguard.results.run_manifest import RunManifest
 from skewguard.results.table import Grades, failing, unscored
+
+
+def copy_of(state: SuiteState, task: Task) -> bytes:
+    part, suite, disk = task.file.part, state.suite, files.Disk(state.snapshot.repo)
+    if part.harness not in ("native", "rows"):
+        return disk.read(part.path)
+    results = (result for own in task.results.values() for result in own)
+    wanted = [
+        r for r in results if r.scenario not in task.held or r.place not in task.held[r.scenario]
+    ]
+    file = files.ResultsFile(disk, part.path, state.cache)
+    file = (part.unfinished and cut_off.whole_rows(file)) or file
+    return emptying.for_a_judge(
+        file, suite.reading, Ids(suite.reading, suite.shape, state.corpus), wanted
+    )
 
 
 def part_of(evaluation: Evaluation, task: Task, copy: str, name: str, id_: str, time: int) -> Part:

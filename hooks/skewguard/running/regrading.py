@@ -182,8 +182,7 @@ def _judge(
 ) -> None:
     state, path, wanted = evaluation.state, task.file.part.path, list(task.results)
     ids_path = f"{os.path.dirname(copy)}.ids"
-    os.makedirs(os.path.dirname(copy))
-    shutil.copyfile(context.repo.on_disk(path), copy)
+    write_file(copy, copy, regraded.copy_of(state, task), durable=False)
     os.utime(copy, (0, 0))  # so that any write shows, even of the same bytes
     write_file(ids_path, ids_path, command.ids_file(wanted, is_needed=True) or b"", durable=False)
     words = command.with_ids(command.with_subject(request.command, evaluation.subject), wanted)
@@ -220,5 +219,5 @@ def _report(done: Sequence[tuple[Task, Part]], notes: Sequence[Advice]) -> Repor
     summary = f"Graded {count(graded, 'stored answer')}{f' of {whose}' * bool(whose)} again: "
     summary += f"{flips(**turned)} Recorded {some(paths)}."
     if ungraded:
-        notes = [*notes, Advice(f"The judge failed on {ungraded:,} of them. Regrade again.")]
+        notes = [*notes, Advice(f"The judge failed on {ungraded:,} of them, or wrote no verdict.")]
     return Report(summary, advice=notes, data=data)

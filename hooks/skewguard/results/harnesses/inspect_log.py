@@ -47,7 +47,7 @@ _NO_GRADE = "a grade is missing or NaN"
 _ZEROED = "its grade was replaced by that of an empty attempt"
 _STOPPED_EARLY = (
     "early stopping left out attempts, and stopping by results biases a rate; remove "
-    "early_stopping, set fewer epochs, and add attempts to all scenarios with run --add"
+    "early_stopping, set fewer epochs, and let `skewguard test` add attempts"
 )
 
 

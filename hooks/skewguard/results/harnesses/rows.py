@@ -36,7 +36,7 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
         _read_document(sheet, file, reading, ids)
     else:
         refuse_settings(reading, "each line of this file is a row", "records")
-        rows = file.lines() if file.format == "jsonl" else _table(file, reading, ids)
+        rows = file.lines() if file.format == "jsonl" else table(file, reading, ids)
         _add(sheet, rows, reading, ids, None)
     return sheet
 
@@ -143,7 +143,7 @@ def verdict_fields(row: dict[str, Any], reading: Reading, ids: Ids) -> list[str]
     return Columns(tuple(row), reading, ids).written
 
 
-def _table(file: ResultsFile, reading: Reading, ids: Ids) -> Iterator[tuple[int, dict[str, str]]]:
+def table(file: ResultsFile, reading: Reading, ids: Ids) -> Iterator[tuple[int, dict[str, str]]]:
     from skewguard.formats import table_file
 
     def is_header(names: list[str]) -> bool:
