@@ -26,7 +26,11 @@ _CURED_BY_A_WHOLE_RUN = ("unbound-results", "stale-results")
 
 
 def on_results(
-    context: Context, evaluation: Evaluation, named: Sequence[Pattern], names_subject: bool
+    context: Context,
+    evaluation: Evaluation,
+    verdict: Verdict,
+    named: Sequence[Pattern],
+    names_subject: bool,
 ) -> tuple[list[Finding], list[Advice]]:
     """The findings with their fixes, and the advice. `named` are results on the command line."""
     state, faults, subject = evaluation.state, evaluation.faults, evaluation.subject
@@ -52,8 +56,8 @@ def on_results(
         if check.status == MISSED
     )
     gaps = [gap._replace(fix=rerun) for gap in evaluation.gaps]
-    if evaluation.verdict.cannot_pass:
-        gaps, more = evaluation.gaps, list(on_a_lost_cause(context, evaluation))
+    if verdict.cannot_pass:
+        gaps, more = evaluation.gaps, list(on_a_lost_cause(context, evaluation, verdict))
     elif is_top_up and state.suite.command:
         is_needed = bool(gaps or evaluation.control_findings)
         more = [Advice("Run what the verdict needs, and keep the rest:", [rerun])] * is_needed
@@ -77,8 +81,7 @@ def on_results(
     return state.with_lines(findings), advice
 
 
-def on_a_lost_cause(context: Context, evaluation: Evaluation) -> Iterator[Advice]:
-    verdict = evaluation.verdict
+def on_a_lost_cause(context: Context, evaluation: Evaluation, verdict: Verdict) -> Iterator[Advice]:
     failed = evaluation.history.failing or {
         id_ for c in evaluation.missed_already() for id_ in c.failed_in
     }
@@ -308,7 +311,8 @@ def on_replays(evaluation: Evaluation) -> Iterator[Advice]:
         firsts = some(sorted({first.path for first in replayed.values()}))
         yield Advice(
             f"Not counted: the attempts in {some(files)} that repeat those of {firsts}, pass for "
-            "pass and failure for failure. Give the harness a new seed for each run."
+            "pass and failure for failure. Give the harness a new seed for each run, and do not "
+            "send one seed with several attempts."
         )
 
 

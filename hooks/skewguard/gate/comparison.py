@@ -110,6 +110,12 @@ def compare(then: Evaluation, now: Evaluation, limits: Mapping[str, float]) -> B
     return baseline._replace(sentences=sentences, checks=checks)
 
 
+def sure_regressions(then: Evaluation, now: Evaluation) -> int:
+    """Among results that are not complete yet."""
+    failing = now.history.failing - now.waived.keys()
+    return sum(then.coverage.outcomes.get(id_) == "pass" for id_ in failing)
+
+
 def _renamed(then: Evaluation, now: Evaluation, was: Mapping[str, Outcome]) -> dict[str, Outcome]:
     """The scenarios that have only a new id, each with its outcome in the baseline."""
     today = now.state.corpus.pins

@@ -196,7 +196,12 @@ class Evaluation:
         if self._held_to is None:
             return []
         results = (result for run in self.coverage.runs for result in run.all_results)
-        paths = {r.path for r in results if r.outcome == "pass" or r.cause == controls.DISCOUNTED}
+        paths = {
+            result.path
+            for result in results
+            if result.outcome == "pass"
+            or (result.cause == controls.DISCOUNTED and result.scenario in self.coverage.unscored)
+        }
         return controls.worst([self._held_to.after(p) for p in self.used if p.path in paths])
 
     @cached_property

@@ -1,6 +1,7 @@
 """Reports the verdict of each suite, on the disk or in a commit hook."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from skewguard.base.report import (
     Report,
     combined,
 )
-from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, Baseline, Scores, Verdict
+from skewguard.base.verdict import FAIL, INCONCLUSIVE, PASS, REGRESSIONS, Baseline, Scores, Verdict
 from skewguard.base.wording import brief, some
 from skewguard.config import Config, results_path
 from skewguard.config.context import Context
@@ -190,11 +191,19 @@ def compared(context: Context, evaluation: Evaluation, request: Request) -> Verd
     verdict, state = evaluation.verdict, evaluation.state
     full = with_the_configs_baseline(request, state)
     is_the_baseline = not request.has_baseline and evaluation.subject == full.baseline_subject
-    if not (verdict.scores and full.has_baseline) or (is_the_baseline and not full.is_promotion):
+    if not full.has_baseline or (is_the_baseline and not full.is_promotion):
         return verdict
-    return verdict._replace(
-        baseline=_compared(baselines_of(context, state, full), evaluation, full)
-    )
+    if verdict.scores:
+        found = baselines_of(context, state, full)
+        return verdict._replace(baseline=_compared(found, evaluation, full))
+    if REGRESSIONS in full.limits and not (evaluation.faults or evaluation.skew):
+        from skewguard.gate import baselines, comparison
+
+        with suppress(CannotCheck):  # which matters only once there is a score
+            then = baselines.pick(baselines_of(context, state, full), evaluation)
+            if comparison.sure_regressions(then, evaluation) > full.limits[REGRESSIONS]:
+                return verdict._replace(cannot_pass=[*verdict.cannot_pass, REGRESSIONS])
+    return verdict
 
 
 def _judge(context: Context, state: SuiteState, request: Request) -> Report:
@@ -261,7 +270,7 @@ def _of_subject(
         _check_promotable(evaluation)
     state, verdict = evaluation.state, compared(context, evaluation, request)
     if verdict.cannot_pass and request.may_stop_early and not request.integrity_only:
-        notes = list(advice.on_a_lost_cause(context, evaluation))
+        notes = list(advice.on_a_lost_cause(context, evaluation, verdict))
         return Report(status=BELOW_THRESHOLD, verdicts=[verdict], advice=notes)
     if verdict.scores:
         notes = [
@@ -277,7 +286,9 @@ def _of_subject(
         or evaluation.missing_runs
         or evaluation.control_findings
     ):
-        more, cures = advice.on_results(context, evaluation, request.results, is_one_of_several)
+        more, cures = advice.on_results(
+            context, evaluation, verdict, request.results, is_one_of_several
+        )
         findings, hints = findings + more, [*hints, *advice.on_replays(evaluation), *cures]
     if not request.degrade:
         return Report("", FINDINGS, findings, [verdict], advice=hints)

@@ -7,17 +7,18 @@ from skewguard.gate.runs import Run
 from skewguard.results.table import JUDGED, Result, without_text
 
 _FLAKY_BY_NO_CHANCE = 3  # that so many pass and fail in the same order twice is no accident
+_FIXED_BY_THE_SEED = 0.9  # of the scenarios, since a GPU varies a little even under a seed
 
 
 def replayed(runs: Sequence[Run]) -> dict[Result, Result]:
-    """The attempts that an earlier run had made already, each with the one that it repeats."""
-    return _by_their_luck(runs) | _by_their_answers(runs) if len(runs) > 1 else {}
+    """The attempts that had been made already, each with the one that it repeats."""
+    return (_by_their_luck(runs) if len(runs) > 1 else {}) | _by_their_answers(runs)
 
 
 def _by_their_answers(runs: Sequence[Run]) -> dict[Result, Result]:
     """The same answer from the same seed. A new failure still counts."""
     firsts: dict[object, Result] = {}
-    found = {}
+    found: dict[Result, Result] = {}
     for run in runs:
         own = {
             result: (*result.slot[:2], answer.checksum, without_text(answer.seed or ""))
@@ -27,8 +28,22 @@ def _by_their_answers(runs: Sequence[Run]) -> dict[Result, Result]:
         for result, key in own.items():
             if key in firsts and result.outcome in ("pass", firsts[key].outcome):
                 found[result] = firsts[key]
+        found |= {r: first for r, first in _within_a_run(own).items() if r not in found}
         firsts |= {key: result for result, key in own.items() if result not in found}
     return found
+
+
+def _within_a_run(keys: Mapping[Result, tuple[str, str, int, str]]) -> dict[Result, Result]:
+    """Where the seed fixes the answer. One that only starts the dice lets many answers differ."""
+    by_seed = defaultdict(list)
+    for result, (scenario, variant, _, seed) in keys.items():
+        by_seed[scenario, variant, seed].append(result)
+    several = [results for results in by_seed.values() if len(results) > 1]
+    alike = [results for results in several if len(set(map(keys.__getitem__, results))) == 1]
+    if len(alike) < _FIXED_BY_THE_SEED * len(several):
+        return {}
+    worst_first = (sorted(results, key=lambda r: r.outcome == "pass") for results in alike)
+    return {result: first for first, *rest in worst_first for result in rest}
 
 
 def _by_their_luck(runs: Sequence[Run]) -> dict[Result, Result]:

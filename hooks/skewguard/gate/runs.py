@@ -111,6 +111,8 @@ def _joined(id_: str, shares: Sequence[Share], attempts: int | None) -> Run:
     unfinished = {r.scenario for share in shares if share.part.unfinished for r in share.results}
     if not unfinished:
         return run
+    if not attempts and run.numbers_attempts and gaps:  # a top-up will show if that is too few
+        attempts = max(len(results[id_]) for id_ in unfinished)
     short = {id_ for id_ in unfinished if not _has_all_attempts(run, results[id_], attempts)}
     # If it lacks nothing and nothing stopped it, then something went wrong that no result shows.
     is_explained = short or any(

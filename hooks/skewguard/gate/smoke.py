@@ -10,7 +10,7 @@ from skewguard.config import Selector
 from skewguard.config.context import Context
 from skewguard.gate import advice, safety, scoring
 from skewguard.gate.evaluation import Evaluation
-from skewguard.lockstep import checking, labels
+from skewguard.lockstep import labels
 from skewguard.lockstep.suite_state import SuiteState
 
 
@@ -28,14 +28,14 @@ def part(state: SuiteState, where: Selector) -> Set[str]:
 def report(context: Context, evaluation: Evaluation, where: Selector) -> Report:
     """It shows no rate, which someone could take for a score."""
     state, coverage, ids = evaluation.state, evaluation.coverage, part(evaluation.state, where)
-    if skew := evaluation.skew:
-        return Report("", FINDINGS, skew, advice=checking.skew_advice(context, state, skew))
     name = " on ".join(filter(None, [state.suite.name, evaluation.subject]))
     name = f"The smoke test of {name}, on {count(len(ids), 'scenario')},"
     lacking = (ids - coverage.outcomes.keys()) | (ids & {*coverage.short, *coverage.unscored})
     missed = [] if evaluation.faults else evaluation.missed_already(ids)
     if not missed and (lacking or evaluation.faults or evaluation.missing_runs):
-        findings, _ = advice.on_results(context, evaluation, (), names_subject=False)
+        findings, _ = advice.on_results(
+            context, evaluation, evaluation.verdict, (), names_subject=False
+        )
         findings = [finding for finding in findings if finding.scenario in (None, *lacking)]
         return Report(f"{name} lacks some results.", FINDINGS, findings)
     if not lacking:  # now an error counts too
@@ -44,7 +44,12 @@ def report(context: Context, evaluation: Evaluation, where: Selector) -> Report:
     failed = {id_ for id_ in ids - lacking if coverage.outcomes[id_] != "pass"}
     rows = scoring.standings(state, coverage, evaluation.history, failed)
     sections = [Section(f"Not passed in {state.suite.name}, worst first", rows)]
+    names = list(dict.fromkeys(check.name for check in missed))
+    facts: dict[str, object] = {"suite": state.suite.name, "subject": evaluation.subject}
+    facts |= {"scenarios": len(ids), "missed": names, "not_passed": sorted(failed)}
     if missed:
-        names = some(list(dict.fromkeys(check.name for check in missed)))
-        return Report(f"{name} misses: {names}.", BELOW_THRESHOLD, sections=sections)
-    return Report(f"{name} misses no check. That is no verdict on the whole.", sections=sections)
+        return Report(
+            f"{name} misses: {some(names)}.", BELOW_THRESHOLD, sections=sections, data=facts
+        )
+    summary = f"{name} misses no check. That is no verdict on the whole."
+    return Report(summary, sections=sections, data=facts)

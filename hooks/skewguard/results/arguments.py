@@ -13,7 +13,7 @@ from contextlib import suppress
 from skewguard.base import hashing
 from skewguard.results.conditions import is_secret
 
-IDS = "{ids}"
+IDS, SEED = "{ids}", "{seed}"
 
 _OPTION = r"(?s)(--[a-zA-Z][\w.-]{0,40})(?:=(.*))?|(-[a-zA-Z])(.+)?"
 _REDIRECTION = r"(?<!\S)[\d&]?>>?&?\s*[\w./{}-]+(?![^\s;])"
@@ -29,7 +29,7 @@ def recorded(command: Sequence[str], as_path: Callable[[str], str | None]) -> li
         key, _, last = value.rpartition("=")
         if is_secret(option, value) or is_secret(key.partition("=")[0], last):
             continue
-        if IDS in value:
+        if IDS in value or value == SEED:  # each differs from start to start
             found += [f"{option}={IDS}"] * bool(option)
         elif not value or (spelt := as_path(last)) is None:
             found += [option] * bool(option)

@@ -17,7 +17,6 @@ from skewguard.results.run_manifest import Setting
 
 IDS_VARIABLE = "SKEWGUARD_IDS"
 SUITE_VARIABLE, FOLDER_VARIABLE = "SKEWGUARD_SUITE", "SKEWGUARD_FOLDER"
-SEED = "{seed}"
 
 # Linux takes 128 KiB in one argument, and cmd.exe 8,191 characters in all.
 _MOST_BYTES = 8000 if sys.platform == "win32" else 130_000

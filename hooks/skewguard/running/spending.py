@@ -23,6 +23,14 @@ class Request(NamedTuple):
 class Stop(Exception):
     """Why no more is spent on a subject."""
 
+    def __init__(self, why: str, *, is_in_the_report: bool = False) -> None:
+        super().__init__(why)
+        self.is_in_the_report = is_in_the_report
+
+
+class Pause(Stop):
+    """The same, where nothing needs mending before the next `test`."""
+
 
 class Spending:
     """What one `test` has spent, on all suites and subjects."""
@@ -31,7 +39,7 @@ class Spending:
         self.request = request
         self.rows: list[dict[str, Any]] = []  # one for each step
         self.notes: list[Advice] = []
-        self.is_out_of_budget = False
+        self.is_out_of_budget = self.needs_mending = self._has_guessed = False
 
     @property
     def spent(self) -> int:
@@ -42,18 +50,23 @@ class Spending:
         starts = sum(row["kind"] not in (steps.REGRADE, steps.CONTROL) for row in self.rows)
         if not starts:
             return "The subject was not called."
-        return f"Spent {count(self.spent, 'attempt')} in {count(starts, 'start')} of the subject."
+        spent = f"Spent {count(self.spent, 'attempt')} in {count(starts, 'start')} of the subject."
+        if self.request.budget is not None and self.spent > self.request.budget:
+            spent += " That is over --budget, since a start made more than gate.attempts says."
+        return spent
 
     def begin(self, suite: str, step: Step) -> None:
         budget, cost = self.request.budget, count(step.attempts, "attempt")
         if budget is not None and step.attempts > (left := max(budget - self.spent, 0)):
             self.is_out_of_budget = True
-            raise Stop(f"the next start would cost about {cost}, and --budget leaves {left:,}")
+            raise Pause(f"the next start would cost about {cost}, and --budget leaves {left:,}")
         row = {"suite": suite, **step._asdict(), "scenarios": len(step.ids)}
-        del row["ids"]
+        del row["ids"], row["is_a_guess"]
+        self._has_guessed |= step.is_a_guess
         if not self.request.is_dry:
             line = f"Step {len(self.rows) + 1}, {whose(row)}: {step.purpose}."
-            line += f" About {cost}, after {self.spent:,} so far." * bool(step.attempts)
+            about = "At least" if step.is_a_guess else "About"
+            line += f" {about} {cost}, after {self.spent:,} so far." * bool(step.attempts)
             progress.doing(None)
             print(printable(line), file=sys.stderr, flush=True)
         self.rows.append(row)
@@ -61,13 +74,20 @@ class Spending:
     def report(self, judged: Report) -> Report:
         return judged._replace(
             summary=f"{judged.summary} {self.sentence}".strip(),
-            advice=[*self.notes, *judged.advice],
-            data={"steps": self.rows, "spent": self.spent},
+            advice=[*self.notes, *(note for note in judged.advice if not self._is_futile(note))],
+            data={**judged.data, "steps": self.rows, "spent": self.spent},
         )
 
+    def _is_futile(self, note: Advice) -> bool:
+        return self.needs_mending and any(line.startswith("skewguard test") for line in note.paste)
+
     def plan(self) -> Report:
-        rows = [(whose(r), r["purpose"], count(r["attempts"], "attempt")) for r in self.rows]
-        summary = f"That would cost about {count(self.spent, 'attempt')}."
+        rows = [
+            (whose(r), r["purpose"], count(r["attempts"], "attempt") * bool(r["attempts"]))
+            for r in self.rows
+        ]
+        about = "at least" if self._has_guessed else "about"
+        summary = f"That would cost {about} {count(self.spent, 'attempt')}."
         summary += " An early failure would spare some, and an inconclusive check would add more."
         return Report(
             summary if self.spent else "The subject would not be called.",

@@ -40,11 +40,11 @@ class Request(NamedTuple):
     command: Sequence[str]
     results: Sequence[Pattern]  # in place of `gate.results`
     subject: str | None
-    is_top_up: bool
-    adds: bool
-    shard: Sequence[int] | None
-    may_differ: Sequence[str]
     keeps_stdout: bool  # for a report that a program reads
+    is_top_up: bool = False
+    adds: bool = False
+    shard: Sequence[int] | None = None
+    may_differ: Sequence[str] = ()
     only: Sequence[str] | None = None  # the scenarios to keep to
 
 
@@ -79,7 +79,9 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     kept = {path: set(plan.resumable.get(path, ())) for path in plan.written_back}
     emptied, wanted = write_back.emptied(state, kept), plan.asked(state.corpus.pins)
     seed = str(1 + int.from_bytes(os.urandom(4), "big") % (2**31 - 1))  # which any API takes
-    words = [word.replace(command.SEED, seed) for word in command.with_ids(request.command, wanted)]
+    words = [
+        word.replace(arguments.SEED, seed) for word in command.with_ids(request.command, wanted)
+    ]
     ids = command.ids_file(
         wanted, is_needed=bool(request.is_top_up or request.shard or plan.picked)
     )

@@ -10,7 +10,7 @@ from skewguard.base import hashing
 from skewguard.base.errors import CannotCheck
 from skewguard.base.report import Report
 from skewguard.base.verdict import INCONCLUSIVE, Check
-from skewguard.base.wording import count, shell_word, some
+from skewguard.base.wording import count, percent, shell_word, some
 from skewguard.gate import regradable, requirements, safety
 from skewguard.gate.controls import DISCOUNTED
 from skewguard.gate.evaluation import Evaluation
@@ -26,6 +26,7 @@ class Step(NamedTuple):
     ids: Sequence[str]
     purpose: str
     attempts: int = 0  # that it is likely to cost
+    is_a_guess: bool = False  # since the harness has yet to show how many it makes
 
 
 class Tried:
@@ -73,7 +74,8 @@ def to_complete(evaluation: Evaluation, tried: Tried, part: Set[str] | None) -> 
         return id_ not in coverage.outcomes or id_ in coverage.short or is_discounted
 
     def running(kind: str, ids: Sequence[str], purpose: str) -> Step:
-        return Step(kind, subject, ids, purpose, _cost(evaluation, ids))
+        is_known = evaluation.files or evaluation.state.suite.requirements.attempts
+        return Step(kind, subject, ids, purpose, _cost(evaluation, ids), not is_known)
 
     lacking = list(filter(is_lacking, wanted))
     if len(lacking) > IN_ONE_START and not tried.starts:
@@ -139,10 +141,15 @@ def to_settle(own: Evaluation, baseline: Evaluation | None, checks: Iterable[Che
             return []
         if needing and evaluation:
             ids = _to_add(evaluation, set[str]().union(*(check.ids for check in needing)))
-            names = some(list(dict.fromkeys(check.name for check in needing)))
+            names = some(list(dict.fromkeys(map(_described, needing))))
             purpose = f"more attempts at {count(len(ids), 'scenario')}, to settle {names}"
             steps.append(Step(ADD, evaluation.subject, ids, purpose, _cost(evaluation, ids)))
     return steps
+
+
+def _described(check: Check) -> str:
+    bounds = " to ".join(map(percent, check.interval or ()))
+    return f"{check.name} ({bounds}, against {percent(check.threshold)})" if bounds else check.name
 
 
 def _to_add(evaluation: Evaluation, ids: Set[str]) -> list[str]:
@@ -177,8 +184,10 @@ def why_to_stop(step: Step, done: Report, after: Evaluation) -> str | None:
     ids = set(step.ids)
     results = [result for part in parts for result in part.results if result.scenario in ids]
     judged = [result for result in results if result.outcome in ("pass", "fail")]
-    if step.kind == ADD and judged and all(r in after.coverage.replayed for r in judged):
-        return "the harness gave the same answers again; pass it {seed} in subject.command"
+    if 2 * sum(result in after.coverage.replayed for result in judged) >= len(judged) > 0:
+        return (
+            "the harness gave the same answers again; it must use {seed}, and anew in each attempt"
+        )
     is_left_to_a_regrade = (
         step.kind != REGRADE
         and after.state.suite.regrade

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence, Set
 from skewguard.base.errors import CannotCheck
 from skewguard.base.report import Advice
 from skewguard.base.verdict import FAIL, PASS
+from skewguard.base.wording import some
 from skewguard.config.context import Context
 from skewguard.gate import gating, requirements, smoke
 from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.lockstep.suite_state import worktree_states
 from skewguard.results.commands import SUBJECT
 from skewguard.running import planning, regrading, starting, steps
-from skewguard.running.spending import Spending, Stop, whose
+from skewguard.running.spending import Pause, Spending, Stop, whose
 from skewguard.running.steps import Step, Tried
 
 MOST_STARTS = 8  # of one subject
@@ -37,9 +38,8 @@ class SuiteTest:
         self._cached: dict[str | None, Evaluation] = {}
 
     def test(self) -> None:
-        if self._state.is_skewed:
-            return
         subjects = [*self._lacking_baseline(), *self.subjects]
+        subjects.sort(key=lambda name: name != self._gate.baseline_subject)  # to stop early on it
         done = [name for name in subjects if self._pursue(name, self._to_complete)]
         if self._request.where:
             return
@@ -74,14 +74,14 @@ class SuiteTest:
             gating.baselines_of(self._context, self._state, self._gate)  # before anything is spent
             return []
         own = self.evaluated(name)
-        if not (
-            name in self._suite.subjects or any(SUBJECT in word for word in self._suite.command)
-        ):
-            if not own.files:
-                problem = f"the baseline {name} has no results; run it, or list it in subject.name"
-                raise CannotCheck(problem, self._state.config.path)
-            return []
-        return [] if any(file.void for file in own.stored) else [name]
+        if not (own.files or self._can_run(name)):
+            problem = f"the baseline {name} has no results; run it, or list it in subject.name"
+            raise CannotCheck(problem, self._state.config.path)
+        return [name] if self._can_run(name) and not any(file.void for file in own.stored) else []
+
+    def _can_run(self, name: str) -> bool:
+        """Otherwise the command might file the candidate's answers under the baseline's name."""
+        return name in self._suite.subjects or any(SUBJECT in word for word in self._suite.command)
 
     def _pursue(self, subject: str | None, plan: Callable[[str | None], list[Step]]) -> bool:
         """Takes steps until there is none left. False if it had to stop short."""
@@ -93,7 +93,8 @@ class SuiteTest:
                 if self._request.is_dry:
                     break
         except Stop as why:
-            if why.args:
+            self._spending.needs_mending |= not isinstance(why, Pause)
+            if self._request.is_dry or not why.is_in_the_report:
                 name = whose({"suite": self._suite.name, "subject": subject})
                 self._spending.notes.append(Advice(f"Stopped {name}: {why}."))
             return False
@@ -107,22 +108,25 @@ class SuiteTest:
         todo = steps.to_complete(own, tried, self._part())
         if todo and todo[0].kind == steps.REGRADE:
             return todo
-        if own.faults or own.missing_runs or any(part.error for part in own.files):
-            raise Stop  # the gate says what to mend
+        for fault in own.faults:
+            raise Stop(
+                f"no further run can mend {fault.path} ({fault.rule}), so restore or remove it"
+            )
+        if own.missing_runs or any(part.error for part in own.files):
+            raise Stop("`skewguard gate` says what to mend first", is_in_the_report=True)
         own.check_scorers()
         is_needed_whole = self._gate.integrity_only or subject == self._gate.baseline_subject
-        if todo and not is_needed_whole and own.missed_already(self._part()):
+        if todo and not is_needed_whole and (missed := self._missed_already(own)):
             if own.gaps:
-                raise Stop
+                raise Pause(f"it has missed {some(missed)} already", is_in_the_report=True)
             return []
-        if (
-            todo
-            and todo[0].kind == steps.ERRORS
-            and not tried.starts
-            and own.verdict.safety == PASS
-        ):
-            return []
-        return todo
+        has_only_old_errors = todo and todo[0].kind == steps.ERRORS and not tried.starts
+        return [] if has_only_old_errors and own.verdict.safety == PASS else todo
+
+    def _missed_already(self, own: Evaluation) -> Sequence[str]:
+        if own.gaps and not self._request.where:
+            return gating.compared(self._context, own, self._request.gate).cannot_pass
+        return [check.name for check in own.missed_already(self._part())]
 
     def _to_settle(self, subject: str | None) -> list[Step]:
         own = self.evaluated(subject)
@@ -133,7 +137,7 @@ class SuiteTest:
             return []
         baseline = None
         if self._gate.baseline is None and (name := self._gate.baseline_subject):
-            baseline = self.evaluated(name)
+            baseline = self.evaluated(name) if self._can_run(name) else None
         is_current = baseline is not None and not baseline.broken_rules
         return steps.to_settle(own, baseline if is_current else None, verdict.checks)
 
@@ -148,31 +152,12 @@ class SuiteTest:
     def _take(self, step: Step) -> None:
         before, tried = self.evaluated(step.subject), self._tried[step.subject]
         if step.attempts and tried.starts >= MOST_STARTS:
-            raise Stop(f"it has been started {MOST_STARTS} times; `skewguard test` would go on")
+            raise Pause(f"it has been started {MOST_STARTS} times; `skewguard test` would go on")
         self._spending.begin(self._suite.name, step)
         tried.note(step, before)
         if self._request.is_dry:
             return
-        keeps_stdout = self._request.keeps_stdout
-        if step.kind == steps.REGRADE:
-            done = regrading.regrade(
-                self._context, regrading.Request((), step.subject, keeps_stdout)
-            )
-            self._spending.notes.append(Advice(done.summary))
-        else:
-            adds = step.kind == steps.ADD
-            request = starting.Request(
-                (),
-                self._gate.results,
-                step.subject,
-                not adds,
-                adds,
-                None,
-                (),
-                keeps_stdout,
-                step.ids,
-            )
-            done = starting.run(self._context, request)
+        done = self._started(step)
         self._state, self._cached = worktree_states(self._context)[0], {}
         if step.attempts:
             self._spending.rows[-1]["attempts"] = done.data.get("attempts", 0)
@@ -180,3 +165,13 @@ class SuiteTest:
             raise Interrupted(done.status)
         if why := steps.why_to_stop(step, done, self.evaluated(step.subject)):
             raise Stop(why)
+
+    def _started(self, step: Step) -> Report:
+        keeps_stdout, adds = self._request.keeps_stdout, step.kind == steps.ADD
+        if step.kind != steps.REGRADE:
+            run = starting.Request((), self._gate.results, step.subject, keeps_stdout)
+            run = run._replace(is_top_up=not adds, adds=adds, only=step.ids)
+            return starting.run(self._context, run)
+        done = regrading.regrade(self._context, regrading.Request((), step.subject, keeps_stdout))
+        self._spending.notes.append(Advice(done.summary))
+        return done

@@ -8,6 +8,8 @@ from skewguard.base.report import FINDINGS, Report, combined
 from skewguard.base.verdict import FAIL, PASS
 from skewguard.config.context import Context
 from skewguard.gate import gating, smoke
+from skewguard.lockstep import checking
+from skewguard.lockstep.suite_state import worktree_states
 from skewguard.running import finishing, promoting
 from skewguard.running.spending import Request, Spending
 from skewguard.running.suite_test import Interrupted, SuiteTest
@@ -18,17 +20,21 @@ def test(context: Context, request: Request) -> Report:
     suites = list(_suites(context, request.gate))
     if not (request.where or request.is_dry) and (report := _settled(context, request.gate)):
         return spending.report(report)
+    if skewed := _skewed(suites):
+        return skewed
     with finishing.exclusively(context.repo):
         spending.notes += finishing.recover(context)
     try:
         for local in suites:
             SuiteTest(spending, local).test()
+        if request.is_dry:
+            return spending.plan()
+        return spending.report(_judged(context, suites, spending))
     except Interrupted as stop:
         summary = "Interrupted. The next `skewguard test` goes on from here."
         return spending.report(Report(summary, stop.args[0]))
-    if request.is_dry:
-        return spending.plan()
-    return spending.report(_judged(context, suites, spending))
+    except CannotCheck as error:
+        raise CannotCheck(f"{error.message}. {spending.sentence}", error.path, error.line) from None
 
 
 def _suites(context: Context, request: gating.Request) -> Iterator[Context]:
@@ -46,6 +52,17 @@ def _suites(context: Context, request: gating.Request) -> Iterator[Context]:
             "example: subject: {name: my-model, command: python harness.py, files: [harness.py]}",
             config.path,
         )
+
+
+def _skewed(suites: Sequence[Context]) -> Report | None:
+    summary = "The corpus and its oracle are out of lockstep, so the harness was not started."
+    reports = [
+        Report(summary, FINDINGS, skew, advice=checking.skew_advice(local, state, skew))
+        for local in suites
+        for state in worktree_states(local)
+        if (skew := checking.skew_findings(local, state))
+    ]
+    return combined(reports) if reports else None
 
 
 def _settled(context: Context, request: gating.Request) -> Report | None:
@@ -66,12 +83,12 @@ def _judged(context: Context, suites: Sequence[Context], spending: Spending) -> 
     if request.where:
         jobs = [SuiteTest(spending, local) for local in suites]
         owns = [job.evaluated(subject) for job in jobs for subject in job.subjects]
-        return combined([smoke.report(context, own, request.where) for own in owns])._replace(
-            verdicts=[]
-        )
+        reports = [smoke.report(context, own, request.where) for own in owns]
+        facts = [report.data for report in reports if report.data]
+        return combined(reports)._replace(verdicts=[], data={"smoke": facts})
     try:
         return promoting.gate(context, request.gate._replace(may_stop_early=True))
-    except CannotCheck as error:
-        if spending.is_out_of_budget:
-            return Report("There is no verdict yet.", FINDINGS, verdicts=[])
-        raise CannotCheck(f"{error.message}. {spending.sentence}", error.path, error.line) from None
+    except CannotCheck:
+        if not spending.is_out_of_budget:
+            raise
+        return Report("There is no verdict yet.", FINDINGS, verdicts=[])
