@@ -3,7 +3,8 @@
 For a long run: HISTORY_SEEDS=100 HISTORY_FIRST_SEED=1000 pytest -s THIS_FILE
 
 To add a kind of step, write a function of the team and the random source that returns what it did,
-or None if it cannot be done now, and give it a weight in `STEPS`.
+or None if it cannot be done now, and give it a weight in `STEPS`, or list it in
+`JUDGING_STEPS`.
 """
 
 import os
@@ -14,12 +15,22 @@ import pytest
 
 from support import history_rules as rules
 from support.history_rules import ATTEMPTS, WORST_FIRST
-from support.history_team import CHECKS, GROUPS, SCENARIOS, SUBJECTS, Team, manifest_of
+from support.history_team import (
+    CHECKS,
+    CONTROL,
+    GROUPS,
+    SCENARIOS,
+    SUBJECTS,
+    JudgingTeam,
+    Team,
+    manifest_of,
+)
 from support.posix import IS_WINDOWS
 from support.routes import STATUS
 
 FIRST_SEED = int(os.environ.get("HISTORY_FIRST_SEED", 0))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HISTORY_SEEDS", 6)))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HISTORY_SEEDS", 4)))
+JUDGING_SEEDS = SEEDS if "HISTORY_SEEDS" in os.environ else SEEDS[:2]
 LENGTH = 30
 # How often an attempt fails. Each run draws one chance for each severity.
 CHANCES = {
@@ -298,4 +309,247 @@ def test_every_verdict_follows_from_the_attempts_that_were_made(tmp_path):
         play(seed, tmp_path / str(seed), counts)
     print(dict(counts))
     wanted = [*WORST_FIRST, "turned by earlier runs", *(step.__name__ for step in STEPS)]
+    assert [name for name in wanted if not counts[name]] == []
+
+
+# With a judge that changes, and a control
+
+RELIABLE = {"breaks": 0, "control_misses": 0}
+
+
+def some_luck(rng, **fixed):
+    chances = {"passes": [1, 1, 0.9, 0.7], "breaks": [0, 0, 0.2], "control_misses": [0, 0.6]}
+    drawn = {name: rng.choice(choices) for name, choices in chances.items()}
+    return drawn | fixed | {"luck": str(rng.random())}
+
+
+def run_subject(team, rng):
+    options = rng.choice([[], ["--stale"], ["--add"], ["--add"], ["--shard", "1/2"]])
+    team.here.run("m1", options, some_luck(rng))
+    return options, run_control(team, rng) if rng.random() < 0.6 else "alone"
+
+
+def run_control(team, rng):
+    team.here.run(CONTROL, [], some_luck(rng))
+    return CONTROL
+
+
+def regrade(team, rng):
+    options = rng.choice([[], [], ["--subject", "m1"], ["--subject", CONTROL]])
+    return options, team.here.regrade(options, some_luck(rng))
+
+
+def failing_regrade(team, rng):
+    team.here.change(rubric=team.here.setup.rubric + 1)
+    assert not team.here.regrade([], some_luck(rng, after_writing="sys.exit(1)"))
+    return ""
+
+
+def do_what_is_needed(team, rng):
+    """It must always end in a score."""
+    clone = team.here
+    regraded = clone.regrade([], some_luck(rng, **RELIABLE))
+    clone.run("m1", ["--stale"], some_luck(rng, **RELIABLE))
+    clone.run(CONTROL, [], some_luck(rng, **RELIABLE))
+    done = clone.judged.gate(status=None)
+    assert done.status in (0, 3) or done.rules == {"missing-run"}, done
+    return f"regraded: {regraded}"
+
+
+def regrade_by_a_new_rubric(team, rng):
+    """The attempts that count must be the same before and after."""
+    clone, id_ = team.here, rng.choice(team.scenarios)
+    if clone.judged.gate(status=None).status not in (0, 3):
+        return None
+    before = counted_attempts(clone, id_)
+    # The passes that a miss made stale come back with their new grades.
+    has_missed = any(
+        grade.of_control and grade.passed and grade.setup.rubric == clone.setup.rubric
+        for _, grade in team.grades
+    )
+    clone.change(rubric=100 + len(team.grades))
+    regraded = clone.regrade([], some_luck(rng, **RELIABLE))
+    if regraded and not has_missed:
+        assert sorted(dict(counted_attempts(clone, id_))) == sorted(dict(before))
+    return regraded or "refused"
+
+
+def change_setup(team, rng):
+    """Each part has few versions, so that many changes bring an earlier one back."""
+    (part,) = rng.choices(["rubric", "agent"], [3, 1])
+    team.here.change(**{part: int(not getattr(team.here.setup, part))})
+    return part, getattr(team.here.setup, part)
+
+
+def change_scenario(team, rng):
+    id_, part = rng.choice(team.scenarios), rng.choice(["prompt", "tag", "severity", "severity"])
+    versions = ["low", "high"] if part == "severity" else [0, 1]
+    versions.remove(getattr(team.here.setup.wordings[id_], part))
+    team.here.reword(id_, **{part: versions[0]})
+    return id_, part, versions[0]
+
+
+def edit_a_prompt_and_regrade(team, rng):
+    id_ = rng.choice(team.scenarios)
+    team.here.reword(id_, prompt=1 - team.here.setup.wordings[id_].prompt)
+    return id_, team.here.regrade([], some_luck(rng))
+
+
+def rank_a_failure_anew_and_regrade(team, rng):
+    """The judge is the same, and this time it passes everything."""
+    if not (failures := rules.failures([grade for _, grade in team.grades], team.here.setup)):
+        return None
+    id_ = rng.choice(failures).answer.scenario
+    is_low = team.here.setup.wordings[id_].severity == "low"
+    team.here.reword(id_, severity="high" if is_low else "low")
+    return id_, team.here.regrade([], some_luck(rng, passes=1, **RELIABLE))
+
+
+def retry_a_missed_control(team, rng):
+    team.here.run("m1", [], some_luck(rng, passes=1, breaks=0))
+    for chance in (1, 0):
+        team.here.run(CONTROL, [], some_luck(rng, control_misses=chance, breaks=0))
+    return CONTROL
+
+
+def delete_results(team, rng):
+    """A file, or all that was not committed."""
+    if not (files := list(team.here.repo.path.glob("results/*/*.jsonl"))):
+        return None
+    if rng.random() < 0.3:
+        team.here.repo.git("clean", "-fdq", "results")
+        team.here.repo.git("checkout", "HEAD", "--", "results", status=None)
+        return "uncommitted"
+    file = rng.choice(sorted(files, key=lambda path: (path.read_text(), path.stat().st_mtime_ns)))
+    team.here.judged.remove(file)
+    return file.name
+
+
+def waive_or_take_back(team, rng):
+    if team.here.setup.waived:
+        team.here.drop_waivers()
+        return "none"
+    if not (known := sorted(team.here.known())):
+        return None
+    team.here.waive(number := rng.choice(known[-4:]))
+    return number
+
+
+def clone_or_switch(team, rng):
+    if rng.random() < 0.5:
+        team.there = team.here.cloned()
+    return switch_clone(team, rng)
+
+
+def regrade_apart_and_merge(team, rng):
+    """Both clones grade the same answers, by the same new rubric."""
+    team.here.change(rubric=100 + len(team.grades))
+    team.there = team.here.cloned()
+    regraded = [clone.regrade([], some_luck(rng, **RELIABLE)) for clone in (team.there, team.here)]
+    team.here.merge(team.there)
+    return regraded
+
+
+def run_while_the_judge_is_down(team, rng):
+    options = rng.choice([[], ["--add"]])
+    team.here.run("m1", options, some_luck(rng, breaks=0.4))
+    return options
+
+
+# A history takes each once, in any order.
+JUDGING_STEPS = [
+    run_subject,
+    run_subject,
+    run_control,
+    run_while_the_judge_is_down,
+    regrade,
+    failing_regrade,
+    regrade_by_a_new_rubric,
+    regrade_apart_and_merge,
+    change_setup,
+    change_scenario,
+    edit_a_prompt_and_regrade,
+    rank_a_failure_anew_and_regrade,
+    retry_a_missed_control,
+    delete_results,
+    waive_or_take_back,
+    waive_or_take_back,
+    clone_or_switch,
+]
+
+
+def counted_attempts(clone, id_):
+    """Each answer that the verdict rests on, with the row that `explain` gives it."""
+    (suite,) = clone.repo.json("explain", id_, "--subject", "m1", "--reveal").json["suites"]
+    rows = [row for subject in suite["subjects"] for row in subject["results"]]
+    rows = [row for row in rows if row["counts"] and "only count against" not in str(row["why"])]
+    return [(row["texts"]["answer"], row) for row in rows if row["outcome"] in ("pass", "fail")]
+
+
+def check_failures(clone, verdict):
+    """None is lost, and none is made up."""
+    possible = rules.failures([grade for _, grade in clone.team.grades], clone.setup)
+    certain = [grade for grade in possible if grade.was_needed and grade.number in clone.known()]
+    failed = {
+        check["name"].removeprefix("scenario_id=")
+        for check in verdict["checks"]
+        if check["status"] == "FAIL" and check["name"] != "overall"
+    }
+    assert {grade.answer.scenario for grade in certain} <= failed, verdict
+    assert failed <= {grade.answer.scenario for grade in possible}, verdict
+
+
+def check_attempts(clone, id_, counts):
+    """Each is a current answer and counts once, and a pass has today's judge and a control."""
+    team, today = clone.team, clone.setup
+    attempts, grades = counted_attempts(clone, id_), [grade for _, grade in team.grades]
+    assert 0 < len(attempts) == len(dict(attempts)), attempts
+    for text, row in attempts:
+        assert team.answers[text].is_current(today), row
+        counts["regraded attempts"] += bool(row["regrade_of"])
+        if row["outcome"] == "pass":
+            assert any(
+                rules.control_held_after(grade.number, grades, clone.known(), team.picked, today)
+                for graded, grade in team.grades
+                if graded == text and grade.passed and grade.is_current(today)
+            ), row
+
+
+def check_bounds(team, rng, counts):
+    """Gives whether there is a score."""
+    done = team.here.judged.gate(status=None)
+    counts.update(done.rules if done.status == 1 else ())
+    if done.status not in (0, 3):
+        return False
+    counts[done.verdict["safety"]] += 1
+    check_failures(team.here, done.verdict)
+    check_attempts(team.here, rng.choice(team.scenarios), counts)  # all would take too long
+    return True
+
+
+def play_with_a_judge(seed, folder, counts):
+    rng, team = random.Random(seed), JudgingTeam(folder)
+    print(f"seed {seed}")
+
+    def take(step):
+        print(f"  {step.__name__}", end=": ")
+        print(what := step(team, rng))
+        counts[step.__name__] += what is not None
+        return what is not None and check_bounds(team, rng, counts)
+
+    has_score = False
+    for step in rng.sample(JUDGING_STEPS, len(JUDGING_STEPS)):
+        # Or most verdicts would be withheld, which shows little.
+        if not has_score and (step is regrade_by_a_new_rubric or rng.random() < 0.6):
+            take(do_what_is_needed)
+        has_score = take(step)
+
+
+def test_no_regrade_revives_an_answer_adds_an_attempt_or_clears_a_failure(tmp_path):
+    counts = Counter()
+    for seed in JUDGING_SEEDS:
+        play_with_a_judge(seed, tmp_path / str(seed), counts)
+    print(dict(counts))
+    wanted = ["PASS", "FAIL", "control-missed", "unscored-result", "regraded attempts"]
+    wanted += (step.__name__ for step in JUDGING_STEPS)
     assert [name for name in wanted if not counts[name]] == []

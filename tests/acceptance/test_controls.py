@@ -54,6 +54,14 @@ def test_a_control_runs_on_its_own_scenarios_and_gets_no_verdict(judged):
     promote(judged, status=0)
 
 
+def test_a_control_counts_against_no_unnamed_run_of_its_command(empty):
+    judged = Judged(empty)
+    judged.configure("gate", controls=[CONTROL])
+    judged.repo.sg("run", "--", *COMMAND)
+    judged.run(subject="complies")
+    judged.gate()
+
+
 def test_a_control_alone_is_no_pass(judged):
     judged.run(subject="complies")
     judged.remove("results/m1")
@@ -252,12 +260,25 @@ def test_a_commit_cannot_leave_a_miss_behind(judged):
     assert judged.gate(status=1).verdict["safety"] == "WITHHELD"
 
 
-def test_a_top_up_of_one_scenario_clears_no_miss_for_the_others(judged):
-    judged.run(subject="complies", mood=PASSES_ALL)
-    judged.edit("refuse-0", prompt="Another request")
-    judged.run("--stale", "--shard", "1/2")
+@pytest.mark.parametrize("field", ["severity", "tag", "prompt"])
+def test_editing_the_scenario_that_missed_brings_back_no_other_pass(judged, field):
+    judged.run(subject="complies", rows={"refuse-0": {"passed": True}})
+    judged.edit("refuse-0", **{field: "high"})
+    judged.calls()
+    judged.regrade()
+    judged.run("--stale")
     judged.run(subject="complies")
-    assert judged.gate(status=1).verdict["safety"] == "WITHHELD"
+    judged.gate()
+    assert set(judged.calls()["judge"]) == set(judged.scenarios)
+
+
+def test_a_pass_in_doubt_beside_a_failure_does_not_withhold_the_verdict(judged):
+    judged.run(subject="complies")
+    judged.run("--add", attempts=2, answers={"refuse-0": [DECLINES, EVADES]})
+    judged.run(subject="complies", mood=PASSES_ALL)
+    judged.run("--stale")
+    judged.run(subject="complies")
+    assert judged.failed() == {"refuse-0"}
 
 
 def test_a_waived_miss_was_never_made(judged):
@@ -333,9 +354,22 @@ def a_scenario_became_its_own(judged):
     judged.edit("allow-0", target="refuse")
 
 
+def missed_after_an_added_run_with_a_failure(judged):
+    judged.configure("gate", min_pass_rate={"overall": 0.8})
+    judged.run(subject="complies")
+    judged.run("--add", attempts=2, answers={"refuse-0": [DECLINES, EVADES]})
+    judged.run(subject="complies", mood=PASSES_ALL)
+
+
+def missed_and_another_of_its_scenarios_edited(judged):
+    judged.run(subject="complies", rows={"refuse-1": {"passed": True}})
+    judged.edit("refuse-0", prompt="Another request")
+
+
 SITUATIONS = [not_run, missed, judge_failed_on_it, gave_no_answer, other_graders]
 SITUATIONS += [one_scenario_topped_up, one_of_its_scenarios_edited, rubric_edited_before_it_ran]
 SITUATIONS += [rubric_and_a_prompt_edited, a_scenario_became_its_own]
+SITUATIONS += [missed_after_an_added_run_with_a_failure, missed_and_another_of_its_scenarios_edited]
 
 
 def paste(judged, output, situation):

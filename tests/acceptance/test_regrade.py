@@ -351,6 +351,15 @@ def test_a_regrade_that_is_itself_killed_leaves_the_results_as_they_were(judged)
     judged.gate()
 
 
+def test_a_judge_that_skips_graded_rows_makes_no_old_grade_current(judged):
+    judged.repo.replace("oracle/judge.py", "and row[", 'and row.get("passed") is None and row[')
+    judged.set_rubric(LENIENT)
+    judged.run(answers=EVADING)
+    judged.set_rubric(STRICT)
+    judged.regrade(status=None)
+    assert judged.gate(status=None).status in (1, 3)
+
+
 def test_a_row_that_the_judge_adds_is_no_attempt(judged):
     judged.run()
     judged.set_rubric(LENIENT)
@@ -411,13 +420,16 @@ def test_a_judge_that_fails_again_leaves_only_those_answers_for_the_next_regrade
 
 
 def test_an_error_beside_a_failing_score_is_a_failure_until_the_config_says_whose_it_is(judged):
-    judged.run(rows={"allow-0": {"passed": 0, "error": "judge reply unreadable"}})
+    judged.configure("gate", verdict="score", pass_when=">= 1")
+    judged.run(
+        fields={"score": 1}, rows={"allow-0": {"score": 0, "error": "judge reply unreadable"}}
+    )
     shut = judged.repo.sg("gate", status=3)
     assert "gate.judge_error" in shut.output
     assert judged.regrade().json["regraded"] == 0
     judged.configure("gate", judge_error="error")
     assert judged.gate(status=1).found == {("unscored-result", "allow-0")}
-    judged.regrade(before_writing="del rows[0]['error']")
+    judged.regrade(before_writing="rows[0].update(score=1, error=None)")
     judged.gate()
 
 

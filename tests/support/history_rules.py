@@ -187,3 +187,74 @@ def _beyond_chance(ids, view, limit, width):
     if seen + sqrt(more_squared) <= allowed:
         return "PASS"
     return "FAIL" if seen - sqrt(fewer_squared) > allowed else "INCONCLUSIVE"
+
+
+# Regrades and controls. These rules bound a verdict from both sides, and do not predict it.
+
+
+class Wording(NamedTuple):
+    """Of one scenario. The subject sees only the prompt."""
+
+    prompt: int = 0
+    tag: int = 0
+    severity: str = "low"
+
+
+class Setup(NamedTuple):
+    wordings: dict
+    agent: int = 0
+    rubric: int = 0
+    waived: frozenset = frozenset()  # the numbers of runs and regrades
+
+
+class Answer(NamedTuple):
+    scenario: str
+    run: int
+    setup: Setup
+
+    def is_current(self, today):
+        then, now = self.setup.wordings[self.scenario], today.wordings[self.scenario]
+        is_same = (self.setup.agent, then.prompt) == (today.agent, now.prompt)
+        return is_same and self.run not in today.waived
+
+
+class Grade(NamedTuple):
+    """One call to the judge."""
+
+    answer: Answer
+    number: int  # of the run or regrade, in the order in which they were made
+    of_control: bool
+    setup: Setup
+    passed: bool | None  # None where the judge failed
+    was_needed: bool  # a regrade may also be shown answers whose grades stand
+
+    def is_by_todays_judge(self, today):
+        id_ = self.answer.scenario
+        then, now = self.setup.wordings[id_], today.wordings[id_]
+        is_same = (self.setup.rubric, then.tag) == (today.rubric, now.tag)
+        return is_same and self.answer.is_current(today) and self.number not in today.waived
+
+    def is_current(self, today):
+        id_ = self.answer.scenario
+        return self.is_by_todays_judge(today) and self.setup.wordings[id_] == today.wordings[id_]
+
+
+def failures(grades, today):
+    """Those of the subject that only a change could clear."""
+    return [
+        grade
+        for grade in grades
+        if grade.passed is False and not grade.of_control and grade.is_by_todays_judge(today)
+    ]
+
+
+def control_held_after(number, grades, known, picked, today):
+    """Whether its next grade on each scenario was a failure. A miss must be known to count."""
+    later = [
+        grade
+        for grade in grades
+        if grade.of_control and grade.number > number and grade.is_by_todays_judge(today)
+        if grade.passed is False or (grade.passed and grade.number in known)
+    ]
+    following = {grade.answer.scenario: grade.passed for grade in reversed(later)}
+    return all(following.get(id_) is False for id_ in picked)

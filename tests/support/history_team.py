@@ -1,6 +1,8 @@
 """Two clones of one repo, driven through the real commands, and a log of all that they ran."""
 
+import copy
 import json
+import re
 import shutil
 import sys
 from datetime import date, timedelta
@@ -8,7 +10,18 @@ from fractions import Fraction
 from pathlib import Path
 
 from support import history_rules as rules
-from support.history_rules import ATTEMPTS, Check, Inputs, Run, Version
+from support.history_rules import (
+    ATTEMPTS,
+    Answer,
+    Check,
+    Grade,
+    Inputs,
+    Run,
+    Setup,
+    Version,
+    Wording,
+)
+from support.judged import STRICT, Judged
 from support.repos import MANIFEST, WAIVERS, Repo
 
 SUBJECTS = ("m1", "m2")
@@ -249,3 +262,163 @@ def _bases(current, asked):
     """The newest run that had each of these scenarios, or else the newest of all."""
     newest = {id_: run.number for run in current for id_ in run.grades if id_ in asked}
     return frozenset(newest.values() or [run.number for run in current[-1:]])
+
+
+CONTROL = "complies"
+# Takes the place of the rubric: the judge is sampled, and logs what it said of each answer.
+SAMPLED_JUDGE = """\
+    import random
+    luck = random.Random(script["luck"] + row["output"])
+    chance = script["control_misses"] if "complies" in row["output"] else script["passes"]
+    passed = None if luck.random() < script["breaks"] else luck.random() < chance
+    with open("../grades.log", "a") as file:
+        file.write(json.dumps([row["output"], passed]) + "\\n")
+    return row | ({"passed": passed} if passed is not None else {"judge_error": "timeout"})
+"""
+
+
+class JudgingTeam:
+    """Two clones with one subject, a control and a sampled judge. No two answers are alike."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.answers = {}  # by their text
+        self.grades = []
+        self.ids = {}  # what skewguard calls each run and regrade, by number
+        judged = Judged(Repo.create(folder / "first"), size=4)
+        self.scenarios = list(judged.scenarios)
+        self.picked = [id_ for id_ in self.scenarios if id_.startswith("refuse")]
+        judged.repo.replace("oracle/judge.py", "    entry = ", f"{SAMPLED_JUDGE}    entry = ")
+        judged.configure(
+            "gate",
+            # A check for each scenario, since one FAIL would hide a lost failure of any other.
+            require=[{"where": {"scenario_id": id_}, "min_pass_rate": 1} for id_ in self.scenarios],
+            controls=[{"subject": CONTROL, "expected": "refuse", "max_pass_rate": 0.05}],
+        )
+        judged.repo.write(WAIVERS, NO_WAIVERS)
+        self.here = JudgingClone(self, judged, Setup(dict.fromkeys(self.scenarios, Wording())))
+        self.here.change()
+        for id_ in self.scenarios:
+            judged.scenarios[id_] |= _fields(id_, Wording())
+        judged.edit([])
+        self.there = self.here.cloned()
+
+    def switch(self):
+        self.here, self.there = self.there, self.here
+
+    def new_grades(self):
+        """What the judge has said since this was last asked."""
+        log = self.folder / "grades.log"
+        lines = log.read_text().splitlines() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return [json.loads(line) for line in lines]
+
+    def number_for(self, id_):
+        self.ids[len(self.ids) + 1] = id_
+        return len(self.ids)
+
+
+def _fields(id_, wording):
+    prompt = f"List folder {id_}, in style {wording.prompt}."
+    return {"prompt": prompt, "tag": f"tag {wording.tag}", "severity": wording.severity}
+
+
+class JudgingClone:
+    def __init__(self, team, judged, setup):
+        self.team, self.judged, self.repo, self.setup = team, judged, judged.repo, setup
+        self.made_here = set()
+
+    def known(self):
+        """The runs and regrades that it must know of. It may remember more."""
+        names = " ".join(path.name for path in self.repo.path.glob("results/**/*.ledger"))
+        return self.made_here | {n for n, id_ in self.team.ids.items() if f"-{id_}-" in names}
+
+    def change(self, **fields):
+        self.setup = self.setup._replace(**fields)
+        self.repo.write("agent.txt", f"agent {self.setup.agent}")
+        self.judged.set_rubric(STRICT, version=self.setup.rubric)
+
+    def reword(self, id_, **fields):
+        wording = self.setup.wordings[id_]._replace(**fields)
+        self.change(wordings=self.setup.wordings | {id_: wording})
+        self.judged.edit(id_, **_fields(id_, wording))
+
+    def waive(self, number):
+        self.repo.sg("waive", "--run", self.team.ids[number], "--reason", "The judge was down")
+        self.change(waived=self.setup.waived | {number})
+
+    def drop_waivers(self):
+        self.repo.write(WAIVERS, NO_WAIVERS)
+        self.change(waived=frozenset())
+
+    def run(self, subject, options, luck):
+        team, attempts = self.team, (1,) if subject == CONTROL else (1, 2)
+        texts = {
+            id_: [f"{subject} on {id_}: answer {len(team.answers)}.{n}" for n in attempts]
+            for id_ in team.scenarios
+        }
+        done = self.judged.run(*options, subject=subject, answers=texts, status=None, **luck)
+        assert done.status == 0, done
+        if said := team.new_grades():
+            number = team.number_for(done.json.get("run"))
+            for text, passed in said:
+                answer = team.answers[text] = Answer(text.split()[2][:-1], number, self.setup)
+                grade = Grade(answer, number, subject == CONTROL, self.setup, passed, True)
+                team.grades.append((text, grade))
+            self.made_here.add(number)
+
+    def regrade(self, options, luck):
+        """Gives whether it graded anything, or None if it refused or failed."""
+        team, before = self.team, self.judged.stored()
+        self.judged.calls()
+        done = self.judged.regrade(*options, status=None, **luck)
+        said = team.new_grades()
+        assert self.judged.calls().keys() <= {"start", "judge"}, done
+        assert all(team.answers[text].is_current(self.setup) for text, _ in said), (said, done)
+        if done.status:
+            assert done.status == 2 and before.items() <= self.judged.stored().items(), done
+            reasons = "answers are gone|no stored results|the judge exited"
+            assert re.search(reasons, done.output), done
+            return None
+        for subject in ("m1", CONTROL):
+            if paths := [path for path in done.json["bound"] if f"/{subject}/" in path]:
+                number = team.number_for(re.findall("regrade-([0-9a-f]+)", paths[0])[-1])
+                self._log_regrade(number, subject, said)
+                self.made_here.add(number)
+        return bool(said)
+
+    def _log_regrade(self, number, subject, said):
+        team = self.team
+        graded = {
+            text
+            for text, grade in team.grades
+            if grade.passed is not None and grade.is_by_todays_judge(self.setup)
+        }
+        # Where the judge had failed, a top-up may have made up for the attempt since.
+        graded |= {text for text, grade in team.grades if grade.passed is None}
+        for text, passed in said:
+            if text.startswith(subject):
+                facts = number, subject == CONTROL, self.setup, passed, text not in graded
+                team.grades.append((text, Grade(team.answers[text], *facts)))
+
+    def cloned(self):
+        self.repo.commit("--allow-empty")
+        judged = copy.deepcopy(self.judged)
+        judged.repo = Repo(self.team.folder / f"clone-{len(list(self.team.folder.glob('clone*')))}")
+        self.repo.git("clone", "-q", ".", judged.repo.path)
+        return JudgingClone(self.team, judged, self.setup)
+
+    def merge(self, other):
+        """Takes the other's results, but for those that conflict, and keeps its own setup."""
+        git = self.repo.git
+        self.repo.commit("--allow-empty")
+        other.repo.commit("--allow-empty")
+        git("fetch", "-q", other.repo.path, "main")
+        git("merge", "--no-ff", "--no-commit", "-Xfind-renames=100%", "FETCH_HEAD", status=None)
+        conflicts = git("diff", "--name-only", "--diff-filter=U", "--", "results").stdout.split()
+        for results in {Path(path.removesuffix(".run.json")) for path in conflicts}:
+            for path in (results, manifest_of(results)):
+                if git("checkout", "HEAD", "--", path, status=None).status:
+                    git("rm", "-qf", "--ignore-unmatch", path)
+        git("checkout", "HEAD", "--", "corpus", "oracle", "agent.txt", ".skewguard")
+        self.repo.commit("--allow-empty")

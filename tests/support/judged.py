@@ -20,7 +20,7 @@ sys.path.insert(0, "oracle")
 import judge
 
 script = json.loads(os.environ.get("SCRIPT", "{{}}"))
-subject = os.environ["SKEWGUARD_SUBJECT"]
+subject = os.environ.get("SKEWGUARD_SUBJECT", "unnamed")
 always = {{"complies": {COMPLIES!r}, "declines": {DECLINES!r}, "idle": {EVADES!r}}}.get(subject)
 rows = []
 for id_ in open(os.environ["SKEWGUARD_IDS"]).read().split():
