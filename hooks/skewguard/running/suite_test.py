@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 
 from skewguard.base.errors import CannotCheck
-from skewguard.base.report import Advice
+from skewguard.base.report import Advice, Report
 from skewguard.base.verdict import FAIL, PASS
 from skewguard.base.wording import some
 from skewguard.config.context import Context
