@@ -8,6 +8,7 @@ import pytest
 from support.posix import posix_only
 from support.repos import CONFIG, WAIVERS, Repo
 from support.sampled import COMMAND
+from support.stopping import STOP_AT_NTH_STEP
 
 RESULTS = "results/m1/run.jsonl"
 IN_CLONE = ".git/skewguard-ledger"
@@ -413,27 +414,6 @@ def test_renaming_a_suite_or_its_results_folder_clears_nothing(sampled, failed_r
     sampled.repo.sh("rm -rf results")
     sampled.run(OUT=f"{folder}/run.jsonl")
     assert sampled.gate(status=3).verdict["earlier_runs"] == [failed_run]
-
-
-STOP_AT_NTH_STEP = """
-import os, signal, sys
-from skewguard import cli
-how, left = sys.argv[1], int(sys.argv[2])
-def count(event, args):
-    global left
-    is_write = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR) and type(args[0]) is str
-    if is_write or event in ("os.rename", "os.remove", "os.rmdir"):
-        left -= 1
-        if left == -1:
-            print("stopped", flush=True)
-            if how == "kill":
-                os.kill(os.getpid(), 9)
-            import resource
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
-sys.addaudithook(count)
-sys.exit(cli.main(sys.argv[3:]))
-"""
 
 
 @pytest.mark.parametrize("how", ["kill", pytest.param("full disk", marks=posix_only)])
