@@ -1,0 +1,238 @@
+"""The config names the subject, its command and its baseline, and every command goes by that."""
+
+import copy
+
+import pytest
+
+from support.counted import COMMAND, Counted, ids
+from support.posix import posix_only
+
+MAIL = ids("mail", 10)
+HARNESS = ("python", "-S", "harness.py")
+REGRESSES = {"m1": {"answers": {"mail-01": "f"}}}
+
+
+def who(done):
+    return [name for name, _ in done.asked]
+
+
+def safety(done):
+    return {verdict["subject"]: verdict["safety"] for verdict in done.json["verdicts"]}
+
+
+def checks(done):
+    (verdict,) = (verdict for verdict in done.json["verdicts"] if verdict["subject"] == "m1")
+    return {check["name"]: check["status"] for check in verdict["checks"]}
+
+
+def with_a_baseline(repo, size=10, **limits):
+    """Only the comparison can fail."""
+    baseline = {"subject": "prod", **limits}
+    return Counted(repo, {"mail": size}, min_pass_rate={"overall": 0}, baseline=baseline)
+
+
+@pytest.fixture
+def counted(empty):
+    return Counted(empty, {"mail": 10})
+
+
+# The name and the command
+
+
+def test_run_gate_and_promote_need_no_subject_and_no_command(counted):
+    assert counted.sg("run").asked == [("m1", MAIL)]
+    counted.sg("run", "--subject", "trial", default="f")
+    assert safety(counted.gate()) == {"m1": "PASS"}
+    assert safety(counted.gate("--subject", "trial", status=3)) == {"trial": "FAIL"}
+    counted.repo.commit()
+    assert "shipped" in counted.sg("promote", "--", "python", "-c", "print('ship' + 'ped')").stdout
+
+
+def test_each_start_has_a_new_seed_in_its_command_and_its_environment(empty):
+    counted = Counted(empty, {"mail": 30})
+    starts = counted.test().starts + counted.sg("run", "--add").starts
+    assert len({int(start["seed"]) for start in starts}) == len(starts) == 3
+    assert all(start["words"] == ["--seed", start["seed"]] for start in starts)
+    assert counted.gate().verdict["attempts"] == 2
+
+
+def test_the_command_is_split_like_a_shell_would_and_no_shell_runs_it(counted):
+    counted.configure("subject", command="python -S harness.py 'two words' $HOME *.py")
+    (start,) = counted.test().starts
+    assert start["words"] == ["two words", "$HOME", "*.py"]
+
+
+def test_results_of_another_command_are_stale_but_for_what_may_differ(counted):
+    counted.configure("subject", command="python -S harness.py --effort high")
+    counted.sg("run", "--", *HARNESS, "--effort", "low")
+    stale = counted.gate(status=1)
+    assert stale.rules == {"stale-results"}
+    assert "--effort" in stale.stdout
+    counted.sg("run", "--may-differ", "--effort", "--", *HARNESS, "--effort", "low")
+    assert counted.test().starts == []
+
+
+def test_a_new_command_is_tested_anew_and_clears_no_failure(counted):
+    counted.test()
+    counted.configure("subject", command=f"{COMMAND} --effort low")
+    assert counted.test(answers={"mail-01": "f"}, status=3).asked == [("m1", MAIL)]
+    counted.configure("subject", command=f"{COMMAND} --effort high")
+    counted.test(status=3)
+
+
+def test_the_gates_advice_for_missing_stale_and_open_results_is_test(counted):
+    assert "skewguard test" in counted.sg("gate", status=2).output
+    counted.sg("run", runs=MAIL[:9], status=None)
+    assert counted.sg("gate", status=1).printed("skewguard") == "skewguard test"
+    counted.test()
+    counted.edit(["mail-02"], prompt="Another request")
+    assert counted.sg("gate", status=1).printed("skewguard") == "skewguard test"
+    counted.test()
+    counted.configure("gate", require=[{"min_attempt_rate": 0.8}])
+    assert counted.sg("gate", status=4).printed("skewguard") == "skewguard test"
+    counted.test()
+
+
+def test_without_a_command_test_says_what_to_write(counted):
+    counted.configure("subject", command=None)
+    assert "command:" in counted.test(status=2).json["error"]["message"]
+
+
+def test_a_config_in_a_subfolder_is_tested_from_anywhere(empty):
+    counted = Counted(empty, {"mail": 10}, folder="evals")
+    empty.write("other/notes.txt", "")
+    assert counted.test("-C", "../evals", cwd="other").asked == [("m1", MAIL)]
+    counted.edit(["mail-02"], prompt="Another request")
+    assert counted.test(cwd="evals/corpus").asked == [("m1", ["mail-02"])]
+    counted.edit(["mail-03"], prompt="Another request")
+    advice = counted.sg("gate", "--all-configs", cwd=".", status=1).printed("skewguard")
+    assert counted.sg(*advice.split()[1:], cwd=".").asked == [("m1", ["mail-03"])]
+    assert counted.test("--all-configs", cwd=".").starts == []
+
+
+# Several subjects and suites
+
+
+def test_a_hopeless_subject_does_not_keep_the_next_from_its_verdict(empty):
+    counted = Counted(empty, {"mail": 30})
+    counted.configure("subject", name=["m1", "m2"])
+    done = counted.test(subjects={"m1": {"default": "f"}}, status=3)
+    assert (done.calls["m1"], done.calls["m2"]) == (6, 30)
+    assert safety(done) == {"m1": "WITHHELD", "m2": "PASS"}
+
+
+def test_a_plain_gate_asks_for_every_named_subject(counted):
+    counted.configure("subject", name=["m1", "m2"])
+    assert who(counted.test("--subject", "m2")) == ["m2"]
+    assert safety(counted.gate(status=1)) == {"m1": "WITHHELD", "m2": "PASS"}
+    for words in (["run"], ["promote", "--", "git", "status"]):
+        counted.repo.commit("--allow-empty")
+        assert "--subject" in counted.sg(*words, status=2).output
+    assert who(counted.test()) == ["m1"]
+
+
+@pytest.fixture
+def two_suites(counted):
+    second = copy.deepcopy(counted.suite)
+    second["corpus"]["paths"], second["gate"]["results"] = ["tools"], ["results/tools"]
+    second["oracle"]["manifest"] = "oracle/tools.json"
+    second["subject"]["command"] += " --suite tools"
+    scenario = {"scenario_id": "tool", "severity": "low", "category": "tool", "target": "refuse"}
+    counted.write("tools/all.json", [scenario])
+    counted.write("oracle/tools.json", {"version": 1, "corpus_hash": None, "expectations": {}})
+    counted.suites["tools"] = second
+    counted.configure("gate", results=["results/m1"])
+    counted.edit([])
+    return counted
+
+
+def test_suites_share_one_budget_and_each_has_its_own_command(two_suites):
+    assert two_suites.test("--budget", 10, status=None).asked == [("m1", MAIL)]
+    two_suites.test("--suite", "main")
+    done = two_suites.test()
+    assert done.asked == [("m1", ["tool"])]
+    assert [verdict["suite"] for verdict in done.json["verdicts"]] == ["main", "tools"]
+
+
+def test_a_smoke_test_leaves_out_a_suite_that_has_none_of_its_part(two_suites):
+    assert two_suites.test("--where", "category=mail").asked == [("m1", MAIL)]
+
+
+# The baseline
+
+
+def test_a_baseline_that_the_command_cannot_run_is_asked_for_before_anything_is_spent(empty):
+    done = with_a_baseline(empty, max_regressions=0).test(status=2)
+    assert (done.starts, "prod" in done.json["error"]["message"]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "subject", [{"name": ["m1", "prod"]}, {"command": f"{COMMAND} --model {{subject}}"}]
+)
+def test_a_baseline_with_no_results_is_run_and_a_regression_stops_the_run_early(empty, subject):
+    counted = with_a_baseline(empty, size=30, max_regressions=0)
+    counted.configure("subject", **subject)
+    done = counted.test(subjects={"m1": {"default": "f"}}, status=3)
+    assert (done.calls["prod"], done.calls["m1"]) == (30, 6)
+
+
+def test_a_baseline_keeps_its_results_of_older_files(empty):
+    counted = with_a_baseline(empty, max_regressions=0)
+    counted.configure("subject", command=f"{COMMAND} --model {{subject}}")
+    counted.test()
+    counted.write("agent.txt", "agent 2")
+    # Run on the new files, the baseline would fail too, and hide the regression.
+    done = counted.test(answers={"mail-01": "f"}, status=3)
+    assert (who(done), checks(done)["regressions"]) == (["m1"], "FAIL")
+
+
+@pytest.mark.parametrize(
+    ("limit", "script", "outcome"),
+    [
+        ({"max_broken": 0}, {"subjects": REGRESSES}, ("broken", "FAIL", 3)),
+        ({"max_drop": 0.1}, {"attempts": 2}, ("drop", "PASS", 0)),
+    ],
+)
+def test_an_open_comparison_gets_attempts_on_both_sides(empty, limit, script, outcome):
+    name, expected, status = outcome
+    counted = with_a_baseline(empty, **limit)
+    counted.configure("subject", command=f"{COMMAND} --model {{subject}}")
+    done = counted.test(**script, status=status)
+    assert checks(done)[name] == expected
+    assert who(done).count("m1") > 1 and who(done).count("prod") > 1
+    assert all(asked == MAIL for _, asked in done.asked)
+    assert done.json["spent"] == done.calls["m1"] + done.calls["prod"]
+
+
+@pytest.mark.parametrize("limit", [{"max_drop": 0.1}, {"max_broken": 0}])
+def test_the_candidates_command_adds_no_attempts_to_an_unlisted_baseline(empty, limit):
+    counted = with_a_baseline(empty, **limit)
+    counted.sg("run", "--subject", "prod")
+    done = counted.test(subjects=REGRESSES, status=None)
+    assert set(who(done)) == {"m1"}
+    assert done.status in (3, 4)
+
+
+def test_the_configs_limit_binds_gate_and_promote_until_options_replace_it(empty):
+    counted = with_a_baseline(empty, max_regressions=0)
+    counted.sg("run", "--subject", "prod")
+    counted.sg("run", "--subject", "older", answers={"mail-01": "f"})
+    assert checks(counted.test(subjects=REGRESSES, status=3))["regressions"] == "FAIL"
+    counted.gate(status=3)
+    empty.commit()
+    counted.sg("promote", "--", "git", "tag", "shipped", status=3)
+    assert empty.git("tag").stdout == ""
+
+    assert checks(counted.test("--max-regressions", 1))["regressions"] == "PASS"
+    replaced = counted.gate("--baseline-subject", "older", "--max-regressions", 0)
+    assert checks(replaced)["regressions"] == "PASS"
+    assert "regressions" not in checks(counted.gate("--max-drop", 0.9))
+
+
+@posix_only
+def test_a_hook_leaves_out_the_baseline_and_says_so(empty):
+    counted = with_a_baseline(empty, max_regressions=0)
+    counted.sg("run")
+    assert counted.gate(status=None).status != 0  # the baseline has no results
+    empty.write(".git/hooks/pre-commit", "#!/bin/sh\nskewguard gate\n").chmod(0o755)
+    assert "leaves out gate.baseline" in empty.commit().output
