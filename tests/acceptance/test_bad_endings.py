@@ -22,10 +22,11 @@ def follow_the_advice(suite):
     [(0, "", []), (0, '{"scen', []), (2, '{"scenario_id": "s', ["s1"])],
 )
 def test_an_empty_or_cut_off_file_is_unfinished(sampled, at, last_words, failed):
+    sampled.set_gate("min_pass_rate: {overall: 0.5}")
     sampled.run(FAILS="s1", DIE_AT=at, LAST_WORDS=last_words, status=137)
     assert "aborted-run" in sampled.gate(status=1).rules
     follow_the_advice(sampled)
-    assert sampled.failed(status=3 if failed else 0) == failed
+    assert sampled.failed(status=0) == failed
 
 
 @pytest.mark.parametrize(

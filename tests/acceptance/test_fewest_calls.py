@@ -281,6 +281,8 @@ def test_a_useless_start_is_the_last_until_its_cause_is_mended(thirty, script, c
     done = thirty.sg("test", **script, status=1)
     assert len(done.starts) == 1
     assert cause in done.stdout
+    if "restore or remove it" in done.stdout:
+        thirty.repo.sh("rm -r results")
     assert thirty.test().verdict["score"] == 1
 
 

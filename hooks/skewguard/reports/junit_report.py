@@ -11,7 +11,9 @@ from skewguard.reports import grouping, verdict_table
 
 
 def render(report: Report) -> str:
-    cases = list(_cases(report)) or [_case("skewguard", report.summary or "check")]
+    tag = "failure" if report.status else None
+    alone = _case("skewguard", report.summary or "check", tag, report.summary)
+    cases = list(_cases(report)) or [alone]
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name="skewguard", tests=str(len(cases)))
     suite.extend(cases)
@@ -35,6 +37,8 @@ def _cases(report: Report) -> Iterator[Element]:
 def _of_verdict(verdict: Verdict) -> Iterator[Element]:
     if verdict.scores is None:
         yield _case(verdict.suite, "integrity", "failure", verdict.integrity)
+        for name in verdict.cannot_pass:
+            yield _case(verdict.suite, f"safety: {name}", "failure", "it is missed already")
         return
     yield _case(verdict.suite, "integrity")
     for check in verdict.checks:

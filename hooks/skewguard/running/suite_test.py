@@ -157,10 +157,12 @@ class SuiteTest:
         tried.note(step, before)
         if self._request.is_dry:
             return
+        row = self._spending.rows[-1]
+        row["attempts"] = 0  # until some are recorded
         done = self._started(step)
         self._state, self._cached = worktree_states(self._context)[0], {}
         if step.attempts:
-            self._spending.rows[-1]["attempts"] = done.data.get("attempts", 0)
+            row["attempts"] = done.data.get("attempts", 0)
         if done.status in _INTERRUPTED:
             raise Interrupted(done.status)
         if why := steps.why_to_stop(step, done, self.evaluated(step.subject)):
@@ -171,7 +173,11 @@ class SuiteTest:
         if step.kind != steps.REGRADE:
             run = starting.Request((), self._gate.results, step.subject, keeps_stdout)
             run = run._replace(is_top_up=not adds, adds=adds, only=step.ids)
-            return starting.run(self._context, run)
+            done = starting.run(self._context, run)
+            self._spending.notes += (
+                note for note in done.advice if note not in self._spending.notes
+            )
+            return done
         done = regrading.regrade(self._context, regrading.Request((), step.subject, keeps_stdout))
         self._spending.notes.append(Advice(done.summary))
         return done

@@ -6,6 +6,7 @@ from contextlib import suppress
 from skewguard.base.errors import CannotCheck
 from skewguard.base.report import FINDINGS, Report, combined
 from skewguard.base.verdict import FAIL, PASS
+from skewguard.config import Selector
 from skewguard.config.context import Context
 from skewguard.gate import gating, smoke
 from skewguard.lockstep import checking
@@ -20,6 +21,7 @@ def test(context: Context, request: Request) -> Report:
     suites = list(_suites(context, request.gate))
     if not (request.where or request.is_dry) and (report := _settled(context, request.gate)):
         return spending.report(report)
+    suites = _with_a_part(suites, request.where) if request.where else suites
     if skewed := _skewed(suites):
         return skewed
     with finishing.exclusively(context.repo):
@@ -52,6 +54,19 @@ def _suites(context: Context, request: gating.Request) -> Iterator[Context]:
             "example: subject: {name: my-model, command: python harness.py, files: [harness.py]}",
             config.path,
         )
+
+
+def _with_a_part(suites: Sequence[Context], where: Selector) -> list[Context]:
+    found, errors = [], []
+    for local in suites:
+        try:
+            smoke.part(worktree_states(local)[0], where)
+            found.append(local)
+        except CannotCheck as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    return found
 
 
 def _skewed(suites: Sequence[Context]) -> Report | None:
