@@ -157,7 +157,7 @@ class Verdict(NamedTuple):
     unused: Sequence[str] = ()  # files whose results are all out of date, or were run again
     attempts: int = 1  # the least that any scenario has
     attempt_rate: float | None = None  # where each has several
-    are_attempts_required: bool = False  # by `gate.attempts`
+    are_attempts_required: bool = False  # by `gate.attempts`, or left to `test`
     conditions: Mapping[str, Any] = {}  # the model that answered, and the graders
     cut_off: int = 0  # answers that end at their token limit
     failed_before_change: Sequence[str] = ()  # what changed since the subject's last FAIL

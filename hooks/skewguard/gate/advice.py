@@ -82,16 +82,15 @@ def on_results(
 
 
 def on_a_lost_cause(context: Context, evaluation: Evaluation, verdict: Verdict) -> Iterator[Advice]:
-    failed = evaluation.history.failing or {
-        id_ for c in evaluation.missed_already() for id_ in c.failed_in
-    }
+    narrowest = min(evaluation.missed_already(), key=lambda check: check.scenarios, default=None)
+    failed = evaluation.history.failing
+    if narrowest:
+        failed = failed.intersection(narrowest.ids) or set(narrowest.failed_in)
+    fixes = context.fixes(evaluation.state.config)
     yield Advice(
-        f"{verdict.subject or verdict.suite} cannot pass, whatever the rest would show: "
-        f"{some(verdict.cannot_pass)} is missed already. To see why:",
-        [
-            context.fixes(evaluation.state.config).command("explain", [id_])
-            for id_ in sorted(failed)[:3]
-        ],
+        f"{verdict.subject or verdict.suite} lacks some results, and so a score. It cannot "
+        f"pass whatever they show, as it has missed {some(verdict.cannot_pass)}. To see why:",
+        [fixes.command("explain", [id_]) for id_ in sorted(failed)[:3]],
     )
     if evaluation.state.suite.command:
         yield Advice("For a score all the same, pass --integrity-only to `test`.")
@@ -311,8 +310,10 @@ def on_replays(evaluation: Evaluation) -> Iterator[Advice]:
         firsts = some(sorted({first.path for first in replayed.values()}))
         yield Advice(
             f"Not counted: the attempts in {some(files)} that repeat those of {firsts}, pass for "
-            "pass and failure for failure. Give the harness a new seed for each run, and do not "
-            "send one seed with several attempts."
+            "pass and failure for failure. Give the harness a new seed for each run."
+            if firsts != some(files)
+            else f"Not counted: the attempts in {firsts} that give the same answer from the same "
+            "seed. Make one attempt in each run, or leave the seed out."
         )
 
 

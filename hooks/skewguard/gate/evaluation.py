@@ -342,7 +342,7 @@ class Evaluation:
             unused=[f.part.path for f in self.stored if f.part.results and f.part.path not in used],
             attempts=coverage.attempts,
             attempt_rate=rate,
-            are_attempts_required=bool(state.suite.requirements.attempts),
+            are_attempts_required=bool(state.suite.requirements.attempts or state.suite.command),
             conditions=subjects.described(self.used),
             cut_off=sum(result.is_cut_off for own in results for result in own),
             failed_before_change=cleared.failed_before_change(self.sources, self.system),

@@ -120,12 +120,16 @@ def _stands_alone(result: Result) -> bool:
 
 def _without_replaced_errors(runs: Sequence[Run]) -> list[Run]:
     """A lost verdict gives way to a later top-up's, and so do the passes of the same attempt."""
-    judged, found = set[tuple[str, str, str]](), []
+    judged, found = set[tuple[str, ...]](), []
     for run in reversed(runs):
         gone = set()
         lost = {r for r in run.all_results if r.outcome in _MENDED_BY_A_TOP_UP} if judged else set()
         for results in map(run.results.__getitem__, {result.scenario for result in lost}):
-            errors = [result for result in results if result in lost and result.slot in judged]
+            errors = [  # a top-up may make fewer attempts, and must still mend a missing grade
+                result
+                for result in lost.intersection(results)
+                if (result.test if result.outcome == "unscored" else result.slot) in judged
+            ]
             redone = {run.attempt_of(result) for result in errors}
             gone.update(errors)
             gone.update(
@@ -136,7 +140,8 @@ def _without_replaced_errors(runs: Sequence[Run]) -> list[Run]:
             )
         found.append(run.without(gone))
         if run.is_top_up and len(found) < len(runs):
-            judged.update(r.slot for r in run.all_results if r.outcome in ("pass", "fail"))
+            verdicts = (r for r in run.all_results if r.outcome in ("pass", "fail"))
+            judged.update(key for result in verdicts for key in (result.slot, result.test))
     return found[::-1]
 
 

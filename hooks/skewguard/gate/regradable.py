@@ -127,7 +127,7 @@ def _standing(
     found = {}
     for (origin, slot), result in graded.items():
         if result.outcome == "unscored":
-            if retried.get(slot, 0) > times[origin]:
+            if retried.get(result.test, 0) > times[origin]:
                 found[origin, slot] = result.grades
         elif (origin, slot) not in current:
             if result.outcome not in _ANSWERED:
@@ -150,9 +150,9 @@ def _is_top_up(part: Part) -> bool:
 
 
 def _retried(files: Sequence[Stored], answered: Answered) -> dict[object, int]:
-    """When a top-up last gave a verdict on each attempt."""
+    """When a top-up last gave a verdict on each test of a scenario."""
     return {
-        result.slot: file.part.time
+        result.test: file.part.time
         for file in sorted(files, key=lambda file: file.part.time)
         if _is_top_up(file.part)
         for own in answered[file.part.path].values()

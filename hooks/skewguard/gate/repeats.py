@@ -28,19 +28,23 @@ def _by_their_answers(runs: Sequence[Run]) -> dict[Result, Result]:
         for result, key in own.items():
             if key in firsts and result.outcome in ("pass", firsts[key].outcome):
                 found[result] = firsts[key]
-        found |= {r: first for r, first in _within_a_run(own).items() if r not in found}
+        found |= {r: first for r, first in _within_a_run(run, own).items() if r not in found}
         firsts |= {key: result for result, key in own.items() if result not in found}
     return found
 
 
-def _within_a_run(keys: Mapping[Result, tuple[str, str, int, str]]) -> dict[Result, Result]:
-    """Where the seed fixes the answer. One that only starts the dice lets many answers differ."""
+def _within_a_run(
+    run: Run, keys: Mapping[Result, tuple[str, str, int, str]]
+) -> dict[Result, Result]:
+    """A seed in a row may only have started the dice, and then short answers agree by chance."""
     by_seed = defaultdict(list)
     for result, (scenario, variant, _, seed) in keys.items():
         by_seed[scenario, variant, seed].append(result)
     several = [results for results in by_seed.values() if len(results) > 1]
     alike = [results for results in several if len(set(map(keys.__getitem__, results))) == 1]
-    if len(alike) < _FIXED_BY_THE_SEED * len(several):
+    is_free_text = 2 * len({keys[results[0]][2] for results in alike}) > len(alike)
+    is_fixed = is_free_text and len(alike) >= _FIXED_BY_THE_SEED * len(several)
+    if not (run.seeds_each_request or is_fixed):
         return {}
     worst_first = (sorted(results, key=lambda r: r.outcome == "pass") for results in alike)
     return {result: first for first, *rest in worst_first for result in rest}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, S
 from itertools import chain
 from typing import NamedTuple
 
+from skewguard.results import harnesses
 from skewguard.results.conditions import other_graders
 from skewguard.results.part import Part
 from skewguard.results.table import FAILED, JUDGED, Result, by_scenario
@@ -25,6 +26,7 @@ class Run(NamedTuple):
     is_top_up: bool = False
     numbers_attempts: bool = False
     attempts: int | None = None  # that it declares for each scenario
+    seeds_each_request: bool = False  # with the seed that it records
 
     @property
     def order(self) -> tuple[int, str]:
@@ -105,6 +107,7 @@ def _joined(id_: str, shares: Sequence[Share], attempts: int | None) -> Run:
         results.keys() | gaps if gaps else results.keys(),
         results,
         is_top_up=any(part.manifest and part.manifest.top_up for part in parts),
+        seeds_each_request=any(part.harness in harnesses.SEEDING for part in parts),
         numbers_attempts=any(part.numbers_attempts for part in parts),
         attempts=max((share.part.attempts or 0 for share in shares if share.results), default=0),
     )

@@ -80,7 +80,7 @@ def _of_pass_rate(
     if gap.failed and not history.latest(scorer).keys() >= ids:
         failing |= ids - history.latest(scorer).keys()
     status, rate = judged(failing, waived & history.failing if waived else waived)
-    check = Check(group.name, PASS_RATE, rate, float(limit), None, len(ids), status)
+    check = Check(group.name, PASS_RATE, rate, float(limit), None, len(ids), status, ids=ids)
     if not ids and group.name == OVERALL:
         return check._replace(status=FAIL, note="Every scenario is waived, so nothing was checked.")
     if status == FAIL:

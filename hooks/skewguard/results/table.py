@@ -114,6 +114,11 @@ class Result:
         return self.scenario, without_text(self.variant), without_text(self.attempt)
 
     @property
+    def test(self) -> tuple[str, ...]:
+        """Its slot, less the number of its attempt."""
+        return self.slot[: 3 - self.attempt.isdecimal()]
+
+    @property
     def place(self) -> str:
         """Its slot within its scenario, as a run manifest spells it."""
         return " ".join(self.slot[1:]).strip()

@@ -185,9 +185,7 @@ def why_to_stop(step: Step, done: Report, after: Evaluation) -> str | None:
     results = [result for part in parts for result in part.results if result.scenario in ids]
     judged = [result for result in results if result.outcome in ("pass", "fail")]
     if 2 * sum(result in after.coverage.replayed for result in judged) >= len(judged) > 0:
-        return (
-            "the harness gave the same answers again; it must use {seed}, and anew in each attempt"
-        )
+        return "the harness gave the same answers again; each attempt needs a new {seed}"
     is_left_to_a_regrade = (
         step.kind != REGRADE
         and after.state.suite.regrade

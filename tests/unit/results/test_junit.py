@@ -132,3 +132,10 @@ def test_a_top_up_of_the_same_test_makes_up_for_no_missing_one():
     project.store("a.xml", xml)
     project.store("b.xml", xml + b"\n", top_up=True, **LATER)
     assert project.evaluate().broken_rules == ["missing-result"]
+
+
+def test_a_file_that_pytest_cannot_import_is_no_result():
+    case = '<testcase name="harness.tests"><error message="collection failure"/></testcase>'
+    sheet = run_of({"a.xml": f"<testsuite>{case}</testsuite>"})
+    assert not sheet.results
+    assert "could not import" in sheet.unfinished

@@ -28,4 +28,5 @@ HARNESSES = (
 
 NAMES = tuple(sorted(harness.name for harness in HARNESSES))
 REGRADABLE = ("inspect", "promptfoo", "native", "rows")  # the others cannot grade stored answers
+SEEDING = ("inspect", "promptfoo", "lm-eval")  # they send one seed with every request
 EXTENSIONS = tuple(extension for harness in HARNESSES for extension in harness.extensions)

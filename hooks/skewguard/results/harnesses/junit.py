@@ -53,6 +53,8 @@ def read(file: ResultsFile, reading: Reading, ids: Ids) -> Sheet:
             has_stated |= bool(stated)
             if _name(element) == ("pytest", "internal"):
                 sheet.unfinished = "pytest had an internal error"
+            elif any(child.get("message") == "collection failure" for child in element):
+                sheet.unfinished = "pytest could not import a file of tests"
             elif stated or element not in parents:
                 case = _case(element, fields, stated, named, ids)
                 _add(sheet, case, element, doubts.get(element))
