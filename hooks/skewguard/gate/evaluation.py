@@ -93,7 +93,7 @@ class Evaluation:
         subject: str | None,
         held_to: Controls | None,
     ) -> None:
-        self._context, self.sources = context, known
+        self.context, self.sources = context, known
         self.state, self.subject = known.state, subject
         self.is_control = subject in self.state.suite.controls
         self._held_to = None if self.is_control else held_to
@@ -293,7 +293,7 @@ class Evaluation:
     def skew(self) -> list[Finding]:
         state = self.state
         escaping = requirements.unknown_severities(state)
-        return checking.skew_findings(self._context, state) + state.with_lines(escaping)
+        return checking.skew_findings(self.context, state) + state.with_lines(escaping)
 
     @property
     def broken_rules(self) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 from skewguard.base.errors import CannotCheck
 from skewguard.base.verdict import Standing, rank
 from skewguard.base.wording import flips, percent, some
-from skewguard.gate import comparison
+from skewguard.gate import comparison, gating
 from skewguard.gate.evaluation import Evaluation, with_results
 from skewguard.results.table import flipped
 from skewguard.review.side_results import SideResults
@@ -25,10 +25,17 @@ class _Judged:
         self.safety: str | None = None
         self.score: float | None = None
         self.text = "no stored results"
+        verdict = evaluation and evaluation.verdict
+        if evaluation:
+            try:
+                verdict = gating.compared(evaluation.context, evaluation, gating.Request())
+            except CannotCheck as refusal:  # results from outside git bring their baseline along
+                baseline = evaluation.state.suite.requirements.baseline
+                error = None if baseline and baseline.subject in evaluation.neighbours else refusal
         if error:
             self.safety, self.text = "WITHHELD", f"WITHHELD (the gate refuses: {error})"
-        elif evaluation:
-            self.safety, scores = evaluation.verdict.safety, evaluation.verdict.scores
+        elif evaluation and verdict:
+            self.safety, scores = verdict.safety, verdict.scores
             self.text = f"WITHHELD ({some(evaluation.broken_rules)})"
             if scores:
                 self.score = scores.overall.rate
