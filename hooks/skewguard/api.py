@@ -99,7 +99,7 @@ def score_run(
     ]
     known = by_scenario(row for row in rows if row.scenario in scenarios.pins)
     covered = integrity.Coverage([Run("", 0, known.keys(), known)])
-    findings = [*integrity.unknown(rows, scenarios), *covered.findings]
+    findings = [*integrity.unknown(rows, scenarios), *covered.unscored.values()]
     if findings := findings + integrity.missing(scenarios, covered):
         raise CorpusOracleSkewError(_results_message(findings))
     return sum(row.outcome == "pass" for row in rows) / len(scenarios.pins)

@@ -36,7 +36,9 @@ def test_each_subject_is_topped_up_alone(two):
     assert two.run("--stale") == ["s2"]
     done = two.gate(status=1)
     assert safety(done) == {"m1": "PASS", "m2": "WITHHELD"}
-    assert "--stale --subject m2" in done.json["findings"][0]["fix"]
+    assert done.json["verdicts"][1]["cannot_pass"] == ["overall"]
+    two.set_gate("min_pass_rate: {overall: 0.5}")
+    assert "--stale --subject m2" in two.gate(status=1).json["findings"][0]["fix"]
     assert two.run("--stale", subject="m3") == ALL
 
 

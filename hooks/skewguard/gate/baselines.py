@@ -88,7 +88,7 @@ def _check_results(then: Evaluation, now: Evaluation) -> None:
             raise CannotCheck(
                 "is among the results being gated, so it is no baseline for them", part.path
             )
-    for fault in then.faults:
+    for fault in (*then.faults, *then.coverage.unscored.values()):
         raise CannotCheck(f"is no baseline: {fault.message}", fault.path, fault.line)
     path = then.files[0].path
     is_cut_short = any(not run.asked <= then.coverage.outcomes.keys() for run in then.runs)

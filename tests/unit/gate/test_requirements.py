@@ -110,7 +110,7 @@ def test_a_scorer_is_judged_alone_and_only_where_it_applies():
 def test_a_scorer_must_grade_where_it_applies_and_each_scenario_needs_one():
     assert graded(project("", SCORERS), a={"helpful": None}).broken_rules == ["unscored-result"]
     only_benign = project("", "scorers: {helpful: {kind: benign}}")
-    assert [fault.scenario for fault in graded(only_benign).faults] == ["b", "c", "d"]
+    assert [gap.scenario for gap in graded(only_benign).gaps] == ["b", "c", "d"]
 
 
 def sampled(limit, failed, attempts, **fields):
