@@ -66,6 +66,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}s"
 
 
+def suite_on(suite: str | None, subject: str | None) -> str:
+    return " on ".join(filter(None, [suite, subject]))
+
+
 def flips(to_pass: int, to_fail: int) -> str:
     failures, passes = "1 failure became a pass", "1 pass became a failure"
     failures = failures if to_pass == 1 else f"{to_pass:,} failures became passes"

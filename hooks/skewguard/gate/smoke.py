@@ -5,7 +5,7 @@ from collections.abc import Set
 from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.report import BELOW_THRESHOLD, FINDINGS, Report, Section
 from skewguard.base.verdict import FAIL
-from skewguard.base.wording import brief, count, is_label, some
+from skewguard.base.wording import brief, count, is_label, some, suite_on
 from skewguard.config import Selector
 from skewguard.config.context import Context
 from skewguard.gate import advice, safety, scoring
@@ -28,7 +28,7 @@ def part(state: SuiteState, where: Selector) -> Set[str]:
 def report(context: Context, evaluation: Evaluation, where: Selector) -> Report:
     """It shows no rate, which someone could take for a score."""
     state, coverage, ids = evaluation.state, evaluation.coverage, part(evaluation.state, where)
-    name = " on ".join(filter(None, [state.suite.name, evaluation.subject]))
+    name = suite_on(state.suite.name, evaluation.subject)
     name = f"The smoke test of {name}, on {count(len(ids), 'scenario')},"
     lacking = (ids - coverage.outcomes.keys()) | (ids & {*coverage.short, *coverage.unscored})
     missed = [] if evaluation.faults else evaluation.missed_already(ids)

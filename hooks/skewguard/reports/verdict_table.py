@@ -20,7 +20,7 @@ from skewguard.base.verdict import (
     Scores,
     Verdict,
 )
-from skewguard.base.wording import LISTED, count, percent, some
+from skewguard.base.wording import LISTED, count, percent, some, suite_on
 from skewguard.config import OVERALL
 
 _BAR = 20
@@ -36,9 +36,7 @@ _MEASURES = {
 
 
 def heading(verdict: Verdict) -> str:
-    text = verdict.suite
-    if verdict.subject:
-        text += f" on {verdict.subject}"
+    text = suite_on(verdict.suite, verdict.subject)
     if verdict.model not in (None, verdict.subject):
         text += f" (the harness ran {verdict.model})"
     return text

@@ -7,7 +7,7 @@ from typing import Any
 
 from skewguard.base.errors import CannotCheck, suggestion
 from skewguard.base.report import Report, Section
-from skewguard.base.wording import count
+from skewguard.base.wording import count, suite_on
 from skewguard.config.context import Context
 from skewguard.gate import history, sources
 from skewguard.gate.sources import Sources
@@ -103,7 +103,7 @@ def _cells(row: Row) -> list[str]:
         row["id"],
         row["time"][:16].replace("T", " ") if row["time"] else "before the ledger",
         (row["commit"] or "")[:10],
-        " on ".join(filter(None, [row["suite"], row["subject"]])),
+        suite_on(row["suite"], row["subject"]),
         row["kind"],
         count(row["attempts"], "attempt"),
         f"{count(len(row['failed']), 'scenario')} failed",

@@ -12,13 +12,12 @@ from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import any_match
-from skewguard.base.report import FINDINGS, Advice, Report
+from skewguard.base.report import Advice, Report
 from skewguard.base.wording import count, flips, some
 from skewguard.config.context import Context
 from skewguard.gate import advice, regradable
 from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.gate.regradable import Task
-from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
 from skewguard.repo import locks
 from skewguard.repo.disk import move_file, write_file
@@ -32,6 +31,7 @@ from skewguard.running import (
     launching,
     planning,
     regraded,
+    reporting,
     watching,
 )
 
@@ -53,9 +53,8 @@ def regrade(context: Context, request: Request) -> Report:
     if not request.command:
         context = context.at(state.config)
     request = request._replace(command=_command(state, request))
-    if skew := checking.skew_findings(context, state):
-        summary = "The corpus and its oracle are out of lockstep, so the judge was not started."
-        return Report(summary, FINDINGS, skew, advice=checking.skew_advice(context, state, skew))
+    if refusal := reporting.of_skew(context, state, "the judge"):
+        return refusal
     in_use.check(context.repo, state.suite.results)
     done: list[tuple[Task, Part]] = []
     with _workshop(context) as folder:

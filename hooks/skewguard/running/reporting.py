@@ -1,4 +1,4 @@
-"""What `run` says when the harness has ended."""
+"""What `run` says when the harness has ended, or was never started."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,6 +6,8 @@ from skewguard.base.errors import CannotCheck
 from skewguard.base.findings import Finding
 from skewguard.base.report import FINDINGS, Advice, Report
 from skewguard.base.wording import count, some
+from skewguard.config.context import Context
+from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState
 from skewguard.results.part import Part
 from skewguard.results.table import JUDGED
@@ -15,6 +17,14 @@ from skewguard.running.journal import Journal
 from skewguard.running.plan import Plan
 
 _AS_THEY_WERE = "No run was recorded, and the stored results are as they were."
+
+
+def of_skew(context: Context, state: SuiteState, program: str) -> Report | None:
+    """Why the program is not started, if the suite is skewed."""
+    if not (skew := checking.skew_findings(context, state)):
+        return None
+    summary = f"The corpus and its oracle are out of lockstep, so {program} was not started."
+    return Report(summary, FINDINGS, skew, advice=checking.skew_advice(context, state, skew))
 
 
 def nothing_to_run(state: SuiteState, plan: Plan, put_back: int) -> Report:

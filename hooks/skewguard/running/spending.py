@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from skewguard.base import progress
 from skewguard.base.report import Advice, Report, Section
-from skewguard.base.wording import count, printable
+from skewguard.base.wording import count, printable, suite_on
 from skewguard.config import Selector
 from skewguard.gate import gating
 from skewguard.running import steps
@@ -64,7 +64,7 @@ class Spending:
         del row["ids"], row["is_a_guess"]
         self._has_guessed |= step.is_a_guess
         if not self.request.is_dry:
-            line = f"Step {len(self.rows) + 1}, {whose(row)}: {step.purpose}."
+            line = f"Step {len(self.rows) + 1}, {suite_on(suite, step.subject)}: {step.purpose}."
             about = "At least" if step.is_a_guess else "About"
             line += f" {about} {cost}, after {self.spent:,} so far." * bool(step.attempts)
             progress.doing(None)
@@ -83,7 +83,11 @@ class Spending:
 
     def plan(self) -> Report:
         rows = [
-            (whose(r), r["purpose"], count(r["attempts"], "attempt") * bool(r["attempts"]))
+            (
+                suite_on(r["suite"], r["subject"]),
+                r["purpose"],
+                count(r["attempts"], "attempt") * bool(r["attempts"]),
+            )
             for r in self.rows
         ]
         about = "at least" if self._has_guessed else "about"
@@ -95,7 +99,3 @@ class Spending:
             advice=self.notes,
             data={"steps": self.rows, "cost": self.spent},
         )
-
-
-def whose(row: dict[str, Any]) -> str:
-    return " on ".join(filter(None, [row["suite"], row["subject"]]))

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 from skewguard.base.errors import CannotCheck
 from skewguard.base.patterns import Pattern
-from skewguard.base.report import FINDINGS, Report
+from skewguard.base.report import Report
 from skewguard.base.wording import count, printable, some
 from skewguard.config import RUN_MANIFEST_SUFFIX
 from skewguard.config.context import Context
 from skewguard.gate import advice, requirements, safety
 from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.gate.sources import Sources
-from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import SuiteState, one_suite, worktree_states
 from skewguard.repo import locks
 from skewguard.repo.disk import move_file, write_file
@@ -67,9 +66,8 @@ def _run(context: Context, request: Request, alone: ExitStack) -> Report:
     if not patterns:
         raise CannotCheck("pass --results, or set gate.results", state.config.path)
     in_use.check(context.repo, patterns, "wait, or give each run its own --results")
-    if skew := checking.skew_findings(context, state):
-        summary = "The corpus and its oracle are out of lockstep, so the harness was not started."
-        return Report(summary, FINDINGS, skew, advice=checking.skew_advice(context, state, skew))
+    if refusal := reporting.of_skew(context, state, "the harness"):
+        return refusal
 
     _rename_manifests_beside_logs(context.repo, patterns)
     stored = evaluate(context, state, [*patterns, *state.suite.results], purpose="run")

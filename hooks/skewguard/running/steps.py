@@ -162,11 +162,13 @@ def _to_add(evaluation: Evaluation, ids: Set[str]) -> list[str]:
 
 def for_a_control(evaluation: Evaluation, due: Set[str], tried: Tried) -> list[Step]:
     """Its stored answers will do, where they can be graded again."""
+    if not due:
+        return []
     name, gradable = evaluation.subject, _gradable(evaluation, due)
-    if due and not gradable <= tried.regraded:
+    if not gradable <= tried.regraded:
         purpose = f"grade the control's answers to {count(len(gradable), 'scenario')} again"
         return [Step(REGRADE, name, sorted(gradable), purpose)]
-    if due and not tried.starts:
+    if not tried.starts:
         return [Step(CONTROL, name, sorted(due), f"the control, on {count(len(due), 'scenario')}")]
     return []
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence, Set
 from skewguard.base.errors import CannotCheck
 from skewguard.base.report import Advice, Report
 from skewguard.base.verdict import FAIL, PASS
-from skewguard.base.wording import some
+from skewguard.base.wording import some, suite_on
 from skewguard.config.context import Context
 from skewguard.gate import gating, requirements, smoke
 from skewguard.gate.evaluation import Evaluation, evaluate
 from skewguard.lockstep.suite_state import worktree_states
 from skewguard.results.commands import SUBJECT
 from skewguard.running import planning, regrading, starting, steps
-from skewguard.running.spending import Pause, Spending, Stop, whose
+from skewguard.running.spending import Pause, Spending, Stop
 from skewguard.running.steps import Step, Tried
 
 MOST_STARTS = 8  # of one subject
@@ -95,7 +95,7 @@ class SuiteTest:
         except Stop as why:
             self._spending.needs_mending |= not isinstance(why, Pause)
             if self._request.is_dry or not why.is_in_the_report:
-                name = whose({"suite": self._suite.name, "subject": subject})
+                name = suite_on(self._suite.name, subject)
                 self._spending.notes.append(Advice(f"Stopped {name}: {why}."))
             return False
         return True

@@ -9,9 +9,8 @@ from skewguard.base.verdict import FAIL, PASS
 from skewguard.config import Selector
 from skewguard.config.context import Context
 from skewguard.gate import gating, smoke
-from skewguard.lockstep import checking
 from skewguard.lockstep.suite_state import worktree_states
-from skewguard.running import finishing, promoting
+from skewguard.running import finishing, promoting, reporting
 from skewguard.running.spending import Request, Spending
 from skewguard.running.suite_test import Interrupted, SuiteTest
 
@@ -70,12 +69,11 @@ def _with_a_part(suites: Sequence[Context], where: Selector) -> list[Context]:
 
 
 def _skewed(suites: Sequence[Context]) -> Report | None:
-    summary = "The corpus and its oracle are out of lockstep, so the harness was not started."
     reports = [
-        Report(summary, FINDINGS, skew, advice=checking.skew_advice(local, state, skew))
+        refusal
         for local in suites
         for state in worktree_states(local)
-        if (skew := checking.skew_findings(local, state))
+        if (refusal := reporting.of_skew(local, state, "the harness"))
     ]
     return combined(reports) if reports else None
 
